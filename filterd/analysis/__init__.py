@@ -1,0 +1,1 @@
+"""Pictures in, events out. Start at analyzer.py."""

@@ -1,0 +1,1 @@
+"""Models, and the files they are kept in."""

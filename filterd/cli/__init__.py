@@ -1,0 +1,23 @@
+"""The command line. Commands import the engine only when they run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from filterd.errors import FilterdError
+
+app = typer.Typer(
+    help="A real-time content filter for live video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except FilterdError as error:
+        print(f"filterd: {error}", file=sys.stderr)
+        sys.exit(2)

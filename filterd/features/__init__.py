@@ -1,0 +1,1 @@
+"""What is measured on a picture or a run of pictures."""

@@ -1,0 +1,52 @@
+"""A small copy of a frame, and the values that are computed from it once and shared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import cv2
+
+from filterd.picture import Image
+
+SAMPLES_PER_S = 10
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """`rgb` is upright, with square pixels and about the area of 160x90.
+
+    `view` is the same frame at the detector's size, without black borders. About one sample a second has one,
+    and so does the first after an abrupt change.
+    """
+
+    position_s: float
+    rgb: Image
+    view: Image | None = None
+    shared: dict[object, Any] = field(default_factory=dict, repr=False)
+
+
+def once(measure: Callable[[Sample], T]) -> Callable[[Sample], T]:
+    """Makes a function of a sample keep its result in the sample, for every episode and shot that holds it."""
+
+    @wraps(measure)
+    def cached(sample: Sample) -> T:
+        if measure not in sample.shared:
+            sample.shared[measure] = measure(sample)
+        return cast(T, sample.shared[measure])
+
+    return cached
+
+
+@once
+def grey(sample: Sample) -> Image:
+    return cv2.cvtColor(sample.rgb, cv2.COLOR_RGB2GRAY)
+
+
+@once
+def rgb_histogram(sample: Sample) -> Image:
+    """The share of pixels in each of 4 x 4 x 4 colours."""
+    counts = cv2.calcHist([sample.rgb], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3)
+    return counts.ravel() / (sample.rgb.size // 3)

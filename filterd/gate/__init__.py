@@ -1,0 +1,1 @@
+"""Passes on only the video that was judged and allowed."""

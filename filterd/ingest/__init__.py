@@ -1,0 +1,1 @@
+"""Sources in, upright pictures with sound timestamps out."""

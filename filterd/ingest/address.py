@@ -1,0 +1,54 @@
+"""Where a source is and how to log in to it."""
+
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, urlsplit, urlunsplit
+
+from pydantic import SecretStr
+
+from filterd.settings import Section
+
+
+class Address(Section):
+    """`url` is a URL or a file's path. It may hold a password or a token, so show only `redacted`."""
+
+    url: SecretStr
+    username: str | None = None
+    password: SecretStr | None = None
+    transport: Literal["tcp", "udp"] = "tcp"
+    ca_file: Path | None = None
+    verify_tls: bool = True
+
+    @classmethod
+    def of(cls, url: str | Path) -> "Address":
+        return cls(url=SecretStr(str(url)))
+
+    @property
+    def scheme(self) -> str:
+        """Empty for a file's path."""
+        url = self.url.get_secret_value()
+        scheme, slashes, _ = url.partition("://")
+        if slashes and scheme.isalnum():
+            return scheme.lower()
+        return "whip" if url == "whip:" else ""
+
+    @property
+    def with_login(self) -> str:
+        url = self.url.get_secret_value()
+        if self.username is None or not self.scheme:
+            return url
+        parts = urlsplit(url)
+        password = self.password.get_secret_value() if self.password else ""
+        login = f"{quote(self.username, safe='')}:{quote(password, safe='')}"
+        return urlunsplit(parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}"))
+
+    @property
+    def redacted(self) -> str:
+        """Without its login and query. A raw `/`, `?` or `#` in a password is taken for part of it."""
+        url = self.url.get_secret_value()
+        if "://" not in url or not self.scheme:
+            return url
+        login, _, rest = url.partition("://")[2].rpartition("@")
+        if "?" in login and "=" in login:  # the `@` may as well lie in a query, whose remainder is secret
+            return f"{self.scheme}://..."
+        return f"{self.scheme}://{rest.partition('?')[0].partition('#')[0]}"

@@ -1,0 +1,11 @@
+"""The base of every section of the configuration."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Section(BaseModel):
+    """Immutable settings. An unknown key is an error, and no error repeats a value, which may be a secret."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False, validate_by_name=True
+    )
