@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from filterd.cli import models
 from filterd.errors import FilterdError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(models.app, name="models")
 
 
 def main() -> None:
