@@ -11,6 +11,7 @@ Image = NDArray[Any]
 """Eight-bit pixels, rows first."""
 
 THUMB_SIZE = (64, 36)
+_VIDEO_BLACK = np.array([16.5, 18, 18], np.float32).reshape(3, 1, 1)
 
 
 class Picture(Protocol):
@@ -57,7 +58,7 @@ class ArrayPicture:
 def thumb_of(rgb: Image) -> Image:
     """The planes of a thumb-sized RGB image, in video range as decoders give them."""
     planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb).transpose(2, 0, 1)[[0, 2, 1]]
-    return (planes * np.float32(220 / 255) + np.float32([16.5, 18, 18]).reshape(3, 1, 1)).astype(np.uint8)
+    return (planes * np.float32(220 / 255) + _VIDEO_BLACK).astype(np.uint8)
 
 
 def resize(image: Image, width: int, height: int) -> Image:

@@ -48,7 +48,7 @@ class Moment:
 
 
 class Tracker(Protocol):
-    """Follows a stream and reports on stretches of it. All samples between two `finish` calls have one size."""
+    """Reports on stretches of a stream. All samples between two `finish` calls have one size."""
 
     @property
     def decided_until(self) -> float:

@@ -1,12 +1,13 @@
 """ONNX Runtime sessions, set up to share a core politely."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import onnxruntime
 
 from filterd.errors import ModelError
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(path: Path) -> Session:

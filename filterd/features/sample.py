@@ -29,7 +29,7 @@ class Sample:
 
 
 def once(measure: Callable[[Sample], T]) -> Callable[[Sample], T]:
-    """Makes a function of a sample keep its result in the sample, for every episode and shot that holds it."""
+    """Makes a function of a sample keep its result there, for every episode and shot that holds it."""
 
     @wraps(measure)
     def cached(sample: Sample) -> T:

@@ -33,7 +33,7 @@ class Chunk:
 
 
 class Source:
-    """One connection. Positions begin at `start_s`. Use it from one thread only: closing from another crashes."""
+    """One connection. Positions begin at `start_s`. Use one thread only: closing from another crashes."""
 
     def __init__(self, address: Address, start_s: float = 0.0, timeout_s: float = 5.0) -> None:
         self.container = open_container(address, timeout_s)
@@ -69,7 +69,7 @@ class Source:
         return self._maker.end_s
 
     def chunks(self) -> Iterator[Chunk]:
-        """Every packet of every track, until the source ends. Raises `SourceError` if it breaks or freezes."""
+        """Every packet of every track, to the end. Raises `SourceError` if it breaks or freezes."""
         try:
             for packet in self.container.demux():
                 if not packet.size:
