@@ -5,6 +5,8 @@ import sys
 import typer
 
 from filterd.cli import models
+from filterd.cli.evaluate import evaluate
+from filterd.cli.train import train
 from filterd.errors import FilterdError
 
 app = typer.Typer(
@@ -15,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(models.app, name="models")
+app.add_typer(train, name="train")
+app.add_typer(evaluate, name="eval")
 
 
 def main() -> None:
