@@ -1,0 +1,85 @@
+"""The engine: timestamped pictures in, events out."""
+
+from datetime import datetime
+
+from filterd.analysis.costs import Costs
+from filterd.analysis.looks import Looks
+from filterd.analysis.window import Frame, Window
+from filterd.events import UNJUDGED, Event
+from filterd.picture import Picture
+from filterd.policy.evidence import Evidence
+from filterd.policy.inspector import Inspector
+from filterd.policy.ledger import NOT_JUDGED, Ledger, Span
+from filterd.policy.policy import Policy
+
+SHED_GENRE = 1
+SHED_OPTIONAL_LOOKS = 2
+_INSTANT_S = 0.001
+
+
+class Analyzer:
+    """Judges one stream under one policy. Its owner raises `shed` under overload."""
+
+    def __init__(self, policy: Policy, inspector: Inspector, costs: Costs) -> None:
+        self.policy = policy
+        self.costs = costs
+        self.shed = 0
+        self._inspector = inspector
+        self._window = Window({}, costs)
+        self._ledger: Ledger | None = None
+        self._looks: Looks | None = None
+        self._gap: Span | None = None
+        self._position_s = self._end_s = 0.0
+
+    @property
+    def judged_until(self) -> float:
+        """Only advances. Every frame before it passed the change check, lies between two looks, and is final."""
+        return self._ledger.judged_until if self._ledger else 0.0
+
+    @property
+    def looks(self) -> int:
+        return self._inspector.looks
+
+    def reason_at(self, position_s: float) -> str | None:
+        """Why a position is blocked, or None. From `judged_until` on, that is only what is known so far."""
+        return self._ledger.reason_at(position_s) if self._ledger else UNJUDGED
+
+    def feed(self, picture: Picture, now: datetime) -> list[Event]:
+        self._position_s, self._end_s = picture.position_s, picture.position_s + picture.duration_s
+        ledger = self._ledger = self._ledger or Ledger(self.policy.name, picture.position_s)
+        if self._looks is None:
+            self._close_gap(picture.position_s)
+            evidence = Evidence(self.policy.thresholds, ledger, picture.position_s)
+            self._looks = Looks(self._inspector, evidence, self.costs)
+        with self.costs.of("change"):
+            frame = Frame(picture)
+        self._looks.step(frame, False, self.shed < SHED_OPTIONAL_LOOKS)
+        events = self._window.step(frame)
+        return [*ledger.advance(self._looks.evidence.decided_until, self._position_s), *events]
+
+    def interrupt(self) -> list[Event]:
+        """Pictures were lost. What came before is settled, and the time until the next picture is unjudged."""
+        if self._ledger is None or self._looks is None:
+            return []
+        events = self._settle(self._position_s + _INSTANT_S)
+        if not self.policy.allows_unjudged:
+            self._gap = self._ledger.block(NOT_JUDGED, self.judged_until)
+        return [*events, *self._ledger.advance(self.judged_until, self._position_s)]
+
+    def finish(self) -> list[Event]:
+        """The video has ended."""
+        self._close_gap(self._end_s)
+        return self._settle(self._end_s)
+
+    def _settle(self, end_s: float) -> list[Event]:
+        if self._ledger is None:
+            return []
+        if self._looks is not None:
+            self._looks.finish(end_s)
+            self._looks = None
+        events = self._window.finish(end_s)
+        return [*self._ledger.advance(end_s, self._position_s), *events]
+
+    def _close_gap(self, end_s: float) -> None:
+        if self._gap is not None:
+            self._gap.end_s, self._gap = end_s, None
