@@ -1,0 +1,45 @@
+# filterd's configuration. Every key has a default, shown in the comments; docs/configuration.md says more.
+# Try it with `filterd check`, then `filterd run`. ${NAME} in a value reads the environment.
+# Relative paths start from this file's folder.
+
+streams:
+  # A browser or OBS pushes to POST /whip/phone, with the publish token.
+  phone: {url: "whip:"}
+
+  # living-room:
+  #   url: rtsp://192.168.1.20:554/tv  # also rtsps, whep(s), rtmp(s), srt, http(s) for HLS or TS, or a file
+  #   username: viewer
+  #   password: "${CAMERA_PASSWORD}"   # for WHEP, a password without a username is a bearer token
+  #   policy: default
+  #   priority: 0                      # under overload, the lowest is given up first
+  #   timeout_s: 5                     # silence after which the connection is made again
+  #   transport: tcp                   # or udp, for RTSP
+  #   ca_file: camera-ca.pem           # in place of the system's authorities
+  #   verify_tls: true
+  #   loop: false                      # play a file again when it ends
+
+mqtt:
+  # url: mqtt://127.0.0.1:1883         # or mqtts://. Without it, filterd runs a broker of its own...
+  # listen: 127.0.0.1:1883             # ...here, where others may only subscribe
+  # username: filterd
+  # password: "${MQTT_PASSWORD}"
+  # ca_file: broker-ca.pem
+  # cert_file: client.pem              # with key_file, for brokers that ask for a certificate
+  # key_file: client.key
+  # prefix: filterd
+  # extra_events: []                   # episode and shot events are sent only if listed
+  # valid_s: 15                        # how long a retained verdict holds unless it is refreshed
+  # outbox: 10000                      # events kept while the broker is away
+
+http:
+  # listen: 127.0.0.1:9580
+  # Tokens that are not set here are made on the first start, and kept in state_dir/tokens/.
+  # view_token: "${VIEW_TOKEN}"
+  # publish_token: "${PUBLISH_TOKEN}"
+  # admin_token: "${ADMIN_TOKEN}"
+
+webrtc:
+  # addresses: []                      # local addresses that take media; by default, all of this machine's
+
+# workers: 4                           # processes that analyse; by default, one per core
+# state_dir: state

@@ -1,0 +1,91 @@
+"""From a file to checked settings, or to one line that says what is wrong and where."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic_core import ErrorDetails
+
+from filterd.config.document import Document, Place
+from filterd.config.schema import Config
+from filterd.ingest.address import Address
+
+T = TypeVar("T")
+
+
+def load_config(path: Path | None) -> Config:
+    """The defaults if there is no path. Relative paths in the file start from the file's folder."""
+    if path is None:
+        return Config()
+    document = Document(path)
+    try:
+        config = Config.model_validate(document.values)
+    except ValidationError as error:
+        # A mistyped key also makes the intended one go missing; the typo is the cause.
+        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+        raise document.error(first["loc"], _problem(first)) from None
+    for name, stream in config.streams.items():
+        if stream.policy not in config.policies:
+            problem = f"there is no policy {stream.policy!r}{_hint(stream.policy, list(config.policies))}"
+            raise document.error(("streams", name, "policy"), problem)
+    return _anchored(config, path.absolute().parent)
+
+
+def _problem(details: ErrorDetails) -> str:
+    place = tuple(part for part in details["loc"] if part != "[key]")
+    message = details["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    match details["type"]:
+        case "extra_forbidden":
+            key, place = str(place[-1]), place[:-1]
+            if ":" in key or "=" in key:  # what follows may be a password
+                message = "a key here lacks the ': ' (colon and space) before its value"
+            else:
+                message = f"unknown key {key!r}{_hint(key, _keys_at(place))}"
+        case "missing":
+            message, place = f"the key {place[-1]!r} is missing", place[:-1]
+        case "model_type" | "dict_type":
+            message = "expected keys and values, as in `key: value`"
+        case "tuple_type" | "list_type" | "frozen_set_type":
+            message = "expected a list, as in `[one, two]`"
+    path = ".".join(str(part) if str(part).isprintable() else repr(part) for part in place)
+    return f"{path}: {message}" if path else message
+
+
+def _hint(word: str, known: list[str]) -> str:
+    if close := get_close_matches(word.lower(), known, n=1):
+        return f"; did you mean {close[0]!r}?"
+    return f"; choose from {', '.join(known)}" if known else ""
+
+
+def _keys_at(place: Place) -> list[str]:
+    """The keys of the section at this place. Parts that name no field are a user's names, or indices."""
+    section: type[BaseModel] | None = Config
+    named = False
+    for part in place:
+        if named or isinstance(part, int):
+            named = False
+        elif section and (field := section.model_fields.get(part)):
+            section = _section_in(field.annotation)
+            named = getattr(field.annotation, "__origin__", None) is dict
+    return [field.alias or name for name, field in section.model_fields.items()] if section else []
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if inner := get_args(annotation):
+        return next(filter(None, map(_section_in, inner)), None)
+    return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None
+
+
+def _anchored(value: T, folder: Path) -> T:
+    result: Any = value
+    if isinstance(value, Path):
+        result = folder / value.expanduser()
+    elif isinstance(value, dict):
+        result = {key: _anchored(item, folder) for key, item in value.items()}
+    elif isinstance(value, BaseModel):
+        changes = {name: _anchored(item, folder) for name, item in value}
+        if isinstance(value, Address) and not value.scheme:
+            changes["url"] = SecretStr(str(_anchored(Path(value.url.get_secret_value()), folder)))
+        result = value.model_copy(update=changes)
+    return result  # type: ignore[no-any-return]

@@ -1,0 +1,156 @@
+"""Every setting of the daemon. config.yaml explains them."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    IPvAnyAddress,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+
+from filterd.engine import EngineSettings
+from filterd.ingest.address import Address
+from filterd.ingest.opening import PULLED_SCHEMES
+from filterd.settings import Section
+
+MAX_STREAMS = 1000
+_SCHEMES = (*PULLED_SCHEMES, "whep", "wheps")
+
+
+class Listen(NamedTuple):
+    """Port 0 is any free one."""
+
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _listen(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    found = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):([0-9]{1,5})", value)
+    if not found or int(found[3]) > 65535:
+        raise ValueError("write it as HOST:PORT, such as 127.0.0.1:9580")
+    return Listen(found[1] or found[2], int(found[3]))
+
+
+def _stream_name(name: str) -> str:
+    """Names go into topics, URLs and metric labels as they are."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name) or name == "available":
+        raise ValueError(
+            "a stream's name is up to 64 letters, digits, '_', '-' and '.', "
+            "starts with a letter or digit, and is not 'available'"
+        )
+    return name
+
+
+def _token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]{1,512}", token.get_secret_value()):
+        raise ValueError("a token is 1 to 512 ASCII characters without spaces")
+    return token
+
+
+def _check_host(url: SecretStr) -> None:
+    try:
+        parts = urlsplit(url.get_secret_value())
+        sound = parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise ValueError(
+            "its host or port is not valid; a password with punctuation belongs in the `password` key"
+        )
+
+
+ListenAddress = Annotated[Listen, BeforeValidator(_listen)]
+StreamName = Annotated[str, AfterValidator(_stream_name)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
+
+
+class StreamSettings(Address):
+    policy: str = "default"
+    priority: int = Field(0, ge=-1000, le=1000)
+    timeout_s: float = Field(5.0, ge=0.5, le=120)
+    loop: bool = False
+
+    @field_validator("url")
+    @classmethod
+    def _known_scheme(cls, url: SecretStr) -> SecretStr:
+        text = url.get_secret_value()
+        scheme = Address(url=url).scheme
+        if scheme in _SCHEMES:
+            _check_host(url)
+        elif text != "whip:" and (scheme or not text or re.match(rf"(?i)({'|'.join(_SCHEMES)}|whip):", text)):
+            raise ValueError(f'use a file\'s path, "whip:", or SCHEME://HOST/PATH with {", ".join(_SCHEMES)}')
+        return url
+
+
+class MqttSettings(Section):
+    """Without a `url`, the embedded broker serves at `listen`."""
+
+    url: SecretStr | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    listen: ListenAddress = Listen("127.0.0.1", 1883)
+    prefix: str = "filterd"
+    extra_events: tuple[Literal["episode", "shot"], ...] = ()
+    valid_s: float = Field(15.0, ge=1, le=3600)
+    outbox: int = Field(10_000, ge=1, le=1_000_000)
+
+    @field_validator("url")
+    @classmethod
+    def _mqtt_scheme(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is not None:
+            if Address(url=url).scheme not in ("mqtt", "mqtts"):
+                raise ValueError("it must start with mqtt:// or mqtts://")
+            _check_host(url)
+        return url
+
+    @field_validator("prefix")
+    @classmethod
+    def _plain_topic(cls, prefix: str) -> str:
+        if not re.fullmatch(r"[\w.-]{1,64}(/[\w.-]{1,64}){0,7}", prefix):
+            raise ValueError("use letters, digits, '_', '-' and '.', with '/' between levels")
+        return prefix
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        scheme = Address(url=self.url).scheme if self.url else None
+        if (self.ca_file or self.cert_file or self.key_file) and scheme != "mqtts":
+            raise ValueError("certificates need a `url` that starts with mqtts://")
+        if (self.username or self.password) and scheme is None:
+            raise ValueError("a login needs the broker's `url`")
+        return self
+
+
+class HttpSettings(Section):
+    listen: ListenAddress = Listen("127.0.0.1", 9580)
+    view_token: Token | None = None
+    publish_token: Token | None = None
+    admin_token: Token | None = None
+
+
+class WebrtcSettings(Section):
+    addresses: tuple[IPvAnyAddress, ...] = ()
+
+
+class Config(EngineSettings):
+    streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
+    mqtt: MqttSettings = MqttSettings()
+    http: HttpSettings = HttpSettings()
+    webrtc: WebrtcSettings = WebrtcSettings()
+    workers: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), ge=1, le=256)
+    state_dir: Path = Field(default_factory=lambda: Path(os.environ.get("STATE_DIRECTORY", "state")))
