@@ -70,17 +70,27 @@ class Source:
 
     def chunks(self) -> Iterator[Chunk]:
         """Every packet of every track, to the end. Raises `SourceError` if it breaks or freezes."""
+        yield from filter(None, map(self.chunk, self.packets()))
+
+    def packets(self) -> Iterator["av.Packet[Any] | None"]:
+        """The reading half of `chunks`. The end is marked by None."""
         try:
-            for packet in self.container.demux():
-                if not packet.size:
-                    continue
-                if packet.stream_index == self.video.index:
-                    yield self._decode(packet)
-                elif packet.pts is not None and self._timeline.offset_s is not None:
-                    yield Chunk(packet, float(packet.pts * packet.time_base) + self._timeline.offset_s)
+            yield from (packet for packet in self.container.demux() if packet.size)
         except av.FFmpegError as error:
             raise SourceError(cause_of(error)) from None
-        yield self._decode(None)
+        yield None
+
+    def chunk(self, packet: "av.Packet[Any] | None") -> Chunk | None:
+        """The decoding half. One other thread may run it, provided that it is done before the source closes."""
+        if packet is None or packet.stream_index == self.video.index:
+            return self._decode(packet)
+        if packet.pts is None or self._timeline.offset_s is None:
+            return None
+        return Chunk(packet, float(packet.pts * packet.time_base) + self._timeline.offset_s)
+
+    def skip(self) -> None:
+        """Packets were left out: forgets the pictures from before them that the decoder still holds."""
+        self.video.codec_context.flush_buffers()
 
     def _decode(self, packet: "av.Packet[Any] | None") -> Chunk:
         tick_s = float(self.video.time_base or 1 / 90_000)
