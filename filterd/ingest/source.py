@@ -8,13 +8,19 @@ from typing import Any, Self
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.format import Flags
+from av.stream import Discard, Disposition
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.ingest.losses import Losses
 from filterd.ingest.opening import cause_of, open_container
 from filterd.ingest.pictures import MAX_PIXELS, DecodedPicture, PictureMaker
 from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
+
+_STATE_THEIR_LENGTH = ("mov,", "matroska,")
+_LENGTH_SLACK_S = 2.0
+_ONE_PROGRAMME = ("hls", "dash")  # their video tracks are sizes of the same picture
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,24 +39,36 @@ class Chunk:
 
 
 class Source:
-    """One connection. Positions begin at `start_s`. Use one thread only: closing from another crashes."""
+    """One connection. Positions begin at `start_s`. Closing it while another thread reads it crashes.
 
-    def __init__(self, address: Address, start_s: float = 0.0, timeout_s: float = 5.0) -> None:
+    `track` is the index of the video track to decode, by default the one that a player would choose.
+    """
+
+    def __init__(
+        self, address: Address, start_s: float = 0.0, timeout_s: float = 5.0, track: int | None = None
+    ) -> None:
         self.container = open_container(address, timeout_s)
         try:
-            self.video = _main_video(self.container)
+            self.video, others = _choose_video(self.container, track)
         except SourceError:
             self.container.close()
             raise
+        for other in others:
+            other.discard = Discard.all
+        form = self.container.format
+        self.other_tracks = [] if form.name in _ONE_PROGRAMME else [other.index for other in others]
         decoder = self.video.codec_context
         decoder.thread_count = 1
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         rate = self.video.guessed_rate or self.video.average_rate
         self.frame_s = float(1 / rate) if rate and 0.1 <= rate <= 480 else 1 / 30
-        may_jump = bool(address.scheme) or self.container.format.flags & av.format.Flags.ts_discont.value
+        may_jump = bool(address.scheme) or Flags.ts_discont in Flags(form.flags)
         self._timeline = Timeline(start_s, self.frame_s, LIVE_JUMP_S if may_jump else FILE_JUMP_S)
         self._maker = PictureMaker(start_s, self.frame_s)
+        self._losses = Losses()
+        self._tick_s = float(self.video.time_base or 1 / 90_000)
         self._start_s = start_s
+        self._keyed = False
 
     def __enter__(self) -> Self:
         return self
@@ -71,46 +89,72 @@ class Source:
     def chunks(self) -> Iterator[Chunk]:
         """Every packet of every track, to the end. Raises `SourceError` if it breaks or freezes."""
         yield from filter(None, map(self.chunk, self.packets()))
+        if not self._has_begun:
+            raise SourceError(f"no picture of its {self.video.codec_context.name} video could be decoded")
 
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The reading half of `chunks`. The end is marked by None."""
+        read_s = 0.0
+        measured = self.container.format.name.startswith(_STATE_THEIR_LENGTH)
         try:
-            yield from (packet for packet in self.container.demux() if packet.size)
+            for packet in self.container.demux():
+                if measured and packet.pts is not None:
+                    read_s = max(read_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+                if packet.size:
+                    yield packet
         except av.FFmpegError as error:
             raise SourceError(cause_of(error)) from None
+        stated_s = (self.video.duration or 0) * self._tick_s or self.duration_s or 0
+        if measured and read_s < stated_s - _LENGTH_SLACK_S:
+            raise SourceError(f"it is cut short: it ends after {read_s:.1f} of {stated_s:.1f} s")
         yield None
 
     def chunk(self, packet: "av.Packet[Any] | None") -> Chunk | None:
-        """The decoding half. One other thread may run it, provided that it is done before the source closes."""
-        if packet is None or packet.stream_index == self.video.index:
-            return self._decode(packet)
+        """The decoding half. One other thread may run it, if it is done before the source closes."""
+        if packet is None:
+            return self._drain()
+        if packet.stream_index == self.video.index:
+            return self._decode(packet, self._place(packet))
         if packet.pts is None or self._timeline.offset_s is None:
             return None
-        return Chunk(packet, float(packet.pts * packet.time_base) + self._timeline.offset_s)
+        return Chunk(packet, packet.pts * float(packet.time_base) + self._timeline.offset_s)
 
     def skip(self) -> None:
         """Packets were left out: forgets the pictures from before them that the decoder still holds."""
         self.video.codec_context.flush_buffers()
 
-    def _decode(self, packet: "av.Packet[Any] | None") -> Chunk:
-        tick_s = float(self.video.time_base or 1 / 90_000)
+    @property
+    def _has_begun(self) -> bool:
+        return self.end_s > self._start_s
+
+    def _place(self, packet: "av.Packet[Any]") -> float:
         position_s = self.end_s
-        if packet is not None:
+        # An edit list hides a discarded packet's picture, so it must not be taken for the first frame.
+        if not packet.is_discard:
+            if packet.is_keyframe and not self._keyed and not self._has_begun:
+                self._timeline.restart()
+            self._keyed |= packet.is_keyframe
             stamp = packet.dts if packet.pts is None else packet.pts
-            # An edit list hides these packets' pictures, so they must not be taken for the first frame.
-            if not packet.is_discard:
-                position_s = self._timeline.place(None if stamp is None else stamp * tick_s)
-            packet.pts = round(position_s / tick_s)
+            position_s = self._timeline.place(None if stamp is None else stamp * self._tick_s)
+            self._losses.packet(position_s, packet.size, packet.is_corrupt)
+        packet.pts = round(position_s / self._tick_s)
+        return position_s
+
+    def _drain(self) -> Chunk:
+        chunk = self._decode(None, self.end_s)
+        tail_lost = self._losses.lost_before(self._timeline.head_s + self.frame_s, self.frame_s)
+        return Chunk(None, chunk.position_s, chunk.pictures, chunk.lost or tail_lost)
+
+    def _decode(self, packet: "av.Packet[Any] | None", position_s: float) -> Chunk:
         try:
             frames = self.video.codec_context.decode(packet)
         except av.FFmpegError:
             # Live sources are joined between key frames, and nothing decodes until the next one.
-            return Chunk(packet, position_s, lost=self.end_s > self._start_s)
-        pixel_aspect = self.video.sample_aspect_ratio or self.video.codec_context.sample_aspect_ratio or 1
-        pictures = tuple(
-            self._maker.make(frame, (frame.pts or 0) * tick_s, Fraction(pixel_aspect)) for frame in frames
-        )
-        return Chunk(packet, position_s, pictures, lost=packet is not None and packet.is_corrupt)
+            return Chunk(packet, position_s, lost=self._has_begun)
+        shape = Fraction(self.video.sample_aspect_ratio or self.video.codec_context.sample_aspect_ratio or 1)
+        pictures = tuple(self._maker.make(frame, (frame.pts or 0) * self._tick_s, shape) for frame in frames)
+        gaps = [self._losses.lost_before(picture.position_s, self.frame_s) for picture in pictures]
+        return Chunk(packet, position_s, pictures, any(gaps))
 
 
 def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:
@@ -120,12 +164,14 @@ def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:
             yield from chunk.pictures
 
 
-def _main_video(container: InputContainer) -> av.VideoStream:
+def _choose_video(container: InputContainer, index: int | None) -> tuple[av.VideoStream, list[av.VideoStream]]:
+    """The track to decode, and the others."""
     tracks = [track for track in container.streams.video if not track.disposition & Disposition.attached_pic]
     if not tracks:
         raise SourceError("it has no video track")
-    best = container.streams.best("video")
-    video = next((track for track in tracks if track is best), tracks[0])
+    if index is None and (best := container.streams.best("video")):
+        index = best.index
+    video = next((track for track in tracks if track.index == index), tracks[0])
     if video.codec_context is None:
         raise SourceError("its video codec is not supported")
-    return video
+    return video, [track for track in tracks if track is not video]

@@ -9,19 +9,24 @@ class Timeline:
     """Takes video timestamps in decoding order. A jump closes up; a gap up to `jump_s` is real."""
 
     def __init__(self, start_s: float = 0.0, frame_s: float = 1 / 30, jump_s: float = LIVE_JUMP_S) -> None:
-        self.offset_s: float | None = None
+        self._start_s = start_s
         self._frame_s = frame_s
         self._jump_s = jump_s
-        self._head_s = start_s - frame_s
+        self.restart()
+
+    def restart(self) -> None:
+        """The next timestamp is placed at the start."""
+        self.offset_s: float | None = None
+        self.head_s = self._start_s - self._frame_s
 
     def place(self, time_s: float | None) -> float:
-        position_s = self._head_s + self._frame_s
+        position_s = self.head_s + self._frame_s
         if time_s is not None:
             if (
                 self.offset_s is None
-                or not -_REORDER_S < time_s + self.offset_s - self._head_s < self._jump_s
+                or not -_REORDER_S < time_s + self.offset_s - self.head_s < self._jump_s
             ):
                 self.offset_s = position_s - time_s
             position_s = time_s + self.offset_s
-        self._head_s = max(self._head_s, position_s)
+        self.head_s = max(self.head_s, position_s)
         return position_s

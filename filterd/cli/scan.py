@@ -1,0 +1,52 @@
+"""`filterd scan`: judges files, folders and URLs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def scan(
+    inputs: Annotated[list[str], typer.Argument(help="Files, folders or URLs.", metavar="INPUT...")],
+    config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
+    policy: Annotated[str, typer.Option(help="The policy to judge by.")] = "default",
+    as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")] = None,
+) -> None:
+    """Judge recordings. Exits with 0 if all is allowed, 1 if something is blocked, 2 if an input failed."""
+    import json
+    from datetime import UTC, datetime
+
+    from filterd.config import load_config
+    from filterd.engine import Engine
+    from filterd.events import Event, Summary, to_message
+    from filterd.ingest.address import Address
+    from filterd.scan.display import show
+    from filterd.scan.inputs import expand
+    from filterd.scan.judge import Progress
+    from filterd.scan.pool import judge_all
+
+    engine = Engine(load_config(config), [policy])
+    for warning in engine.warnings:
+        typer.echo(f"filterd: {warning}", err=True)
+    addresses = [Address.of(given) for given in expand(inputs)]
+    names = [address.redacted for address in addresses]
+    status = 0
+
+    def items() -> Iterator[tuple[int, Event | Progress]]:
+        nonlocal status
+        cores = len(os.sched_getaffinity(0))
+        for number, item in judge_all(addresses, lambda: engine.analyzer(policy), jobs or cores):
+            if isinstance(item, Summary):
+                status = max(status, 2 if item.error else 1 if item.blocked else 0)
+            yield number, item
+
+    if as_json:
+        for number, item in items():
+            if not isinstance(item, Progress):
+                print(json.dumps(to_message(item, names[number], datetime.now(UTC))), flush=True)
+    else:
+        show(names, items())
+    raise typer.Exit(status)

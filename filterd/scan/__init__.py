@@ -1,0 +1,1 @@
+"""Judges recordings as fast as they decode."""
