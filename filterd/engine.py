@@ -20,7 +20,7 @@ class DetectorSettings(Section):
 
 
 class ModelsSettings(Section):
-    """`dir` stands in for the model hub. `genre` and `episode` name trained folders to use instead of ours."""
+    """`dir` stands in for the model hub. `genre` and `episode` name folders that `train` made."""
 
     dir: Path | None = None
     genre: Path | None = None

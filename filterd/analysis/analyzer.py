@@ -33,7 +33,7 @@ class Analyzer:
 
     @property
     def judged_until(self) -> float:
-        """Only advances. Every frame before it passed the change check, lies between two looks, and is final."""
+        """Only advances. Each frame before it passed the change check and lies between two looks."""
         return self._ledger.judged_until if self._ledger else 0.0
 
     @property
@@ -58,7 +58,7 @@ class Analyzer:
         return [*ledger.advance(self._looks.evidence.decided_until, self._position_s), *events]
 
     def interrupt(self) -> list[Event]:
-        """Pictures were lost. What came before is settled, and the time until the next picture is unjudged."""
+        """Pictures were lost. Settles what came before; the time until the next picture is unjudged."""
         if self._ledger is None or self._looks is None:
             return []
         events = self._settle(self._position_s + _INSTANT_S)
@@ -66,8 +66,10 @@ class Analyzer:
             self._gap = self._ledger.block(NOT_JUDGED, self.judged_until)
         return [*events, *self._ledger.advance(self.judged_until, self._position_s)]
 
-    def finish(self) -> list[Event]:
-        """The video has ended."""
+    def finish(self, end_s: float = 0.0) -> list[Event]:
+        """The video has ended. After an `interrupt`, `end_s` tells how far the lost pictures went."""
+        if self._looks is None:
+            self._end_s = max(self._end_s, end_s)
         self._close_gap(self._end_s)
         return self._settle(self._end_s)
 

@@ -6,6 +6,7 @@ import typer
 
 from filterd.cli import models
 from filterd.cli.evaluate import evaluate
+from filterd.cli.scan import scan
 from filterd.cli.train import train
 from filterd.errors import FilterdError
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(scan)
 app.add_typer(models.app, name="models")
 app.add_typer(train, name="train")
 app.add_typer(evaluate, name="eval")

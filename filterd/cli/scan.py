@@ -13,7 +13,9 @@ def scan(
     config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
     policy: Annotated[str, typer.Option(help="The policy to judge by.")] = "default",
     as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")
+    ] = None,
 ) -> None:
     """Judge recordings. Exits with 0 if all is allowed, 1 if something is blocked, 2 if an input failed."""
     import json

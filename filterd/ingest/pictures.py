@@ -73,7 +73,8 @@ class DecodedPicture:
             return thumb_of(self.rgb(*THUMB_SIZE))
         width, height = THUMB_SIZE[::-1] if self.turns % 2 else THUMB_SIZE
         luma, *chroma = (
-            np.ndarray((p.height, p.width), np.uint8, memoryview(p), 0, (p.line_size, 1)) for p in frame.planes
+            np.ndarray((p.height, p.width), np.uint8, memoryview(p), 0, (p.line_size, 1))
+            for p in frame.planes
         )
         # Averaging a sparse grid of pixels is steady enough, and reads only a tenth of the frame.
         grid = cv2.resize(luma, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)

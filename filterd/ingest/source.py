@@ -20,6 +20,7 @@ from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
 _STATE_THEIR_LENGTH = ("mov,", "matroska,")
 _LENGTH_SLACK_S = 2.0
+_SKIPPED_BYTES = 4096
 _ONE_PROGRAMME = ("hls", "dash")  # their video tracks are sizes of the same picture
 
 
@@ -95,11 +96,19 @@ class Source:
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The reading half of `chunks`. The end is marked by None."""
         read_s = 0.0
-        measured = self.container.format.name.startswith(_STATE_THEIR_LENGTH)
+        read_bytes, skipped = 0, False
+        form = self.container.format.name
+        measured = form.startswith(_STATE_THEIR_LENGTH)
         try:
             for packet in self.container.demux():
                 if measured and packet.pts is not None:
                     read_s = max(read_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+                if form.startswith("matroska") and packet.pos:
+                    # This demuxer skips damaged stretches without a word.
+                    skipped |= read_bytes > 0 and packet.pos - read_bytes > _SKIPPED_BYTES
+                    read_bytes = packet.pos + packet.size
+                    if skipped and packet.stream_index == self.video.index:
+                        packet.is_corrupt, skipped = True, False
                 if packet.size:
                     yield packet
         except av.FFmpegError as error:
@@ -164,7 +173,9 @@ def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:
             yield from chunk.pictures
 
 
-def _choose_video(container: InputContainer, index: int | None) -> tuple[av.VideoStream, list[av.VideoStream]]:
+def _choose_video(
+    container: InputContainer, index: int | None
+) -> tuple[av.VideoStream, list[av.VideoStream]]:
     """The track to decode, and the others."""
     tracks = [track for track in container.streams.video if not track.disposition & Disposition.attached_pic]
     if not tracks:

@@ -22,10 +22,7 @@ class Timeline:
     def place(self, time_s: float | None) -> float:
         position_s = self.head_s + self._frame_s
         if time_s is not None:
-            if (
-                self.offset_s is None
-                or not -_REORDER_S < time_s + self.offset_s - self.head_s < self._jump_s
-            ):
+            if self.offset_s is None or not -_REORDER_S < time_s + self.offset_s - self.head_s < self._jump_s:
                 self.offset_s = position_s - time_s
             position_s = time_s + self.offset_s
         self.head_s = max(self.head_s, position_s)

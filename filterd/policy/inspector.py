@@ -15,7 +15,7 @@ class Doubt(Protocol):
 
 
 class Inspector:
-    """`reasons` maps each forbidden label to its block's reason. Only scores from `doubt_from` up are doubted."""
+    """`reasons` maps each forbidden label to its block's reason. Scores below `doubt_from` stand."""
 
     def __init__(
         self,

@@ -44,8 +44,8 @@ class Span:
 class Ledger:
     """Merges the spans from all kinds of evidence, which arrive with different delays.
 
-    A block is announced at once, and `allow` only when all the evidence has passed it. A gap between spans that
-    was never announced as allowed is blocked too, so the verdicts and `reason_at` always agree.
+    A block is announced at once, and `allow` only when all the evidence has passed it. A gap between spans
+    that was never announced as allowed is blocked too, so the verdicts and `reason_at` always agree.
     """
 
     def __init__(self, policy: str, start_s: float) -> None:
@@ -78,7 +78,7 @@ class Ledger:
         return min(causes, key=lambda cause: cause.rank).reason if causes else None
 
     def advance(self, judged_until: float, position_s: float) -> list[Verdict]:
-        """Takes note that no more spans will start before `judged_until`, and returns what there is to announce."""
+        """No more spans will start before `judged_until`. Returns what there is to announce."""
         self.judged_until = max(self.judged_until, judged_until)
         verdicts = self._announce_block(position_s)
         if self._blocked_s:

@@ -64,8 +64,8 @@ def _result(name: str, summary: Summary, blocks: Sequence[Verdict]) -> Text:
 def _why(block: Verdict) -> str:
     if block.score is None:
         return block.reason
-    seen = filter(None, [block.label != block.reason and block.label, f"score {block.score:.2f}"])
-    return f"{block.reason} ({', '.join(seen)})"
+    label = "" if block.label in (None, block.reason) else f"{block.label}, "
+    return f"{block.reason} ({label}score {block.score:.2f})"
 
 
 def _clock(seconds: float) -> str:
