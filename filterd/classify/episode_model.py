@@ -1,0 +1,91 @@
+"""Judges an episode: by the paper's fuzzy SVM on its skin, and by a linear model on its appearance."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from filterd.classify.fuzzy_svm import Clusters, sigmoid
+from filterd.classify.model_files import SHIPPED, ModelFiles, load_model, nest, part
+from filterd.classify.svm import Floats
+from filterd.features.episode import FEATURE_VERSION, EpisodeFeatures
+
+KIND = "obscenity"
+NORMAL = "normal"
+UNRECOGNISED = "unrecognised"
+_BANDS = ("skin_bands", "bands")
+
+
+@dataclass(frozen=True, slots=True)
+class Bands:
+    """A score below `doubt` is normal, one from `threshold` up is the category, and the rest unrecognised."""
+
+    doubt: float
+    threshold: float
+
+
+@dataclass(frozen=True)
+class EpisodeModel:
+    """`projection` takes the skin values, with a 1 after them, to the paper's 37.
+
+    `weights` takes the appearance, the fuzzy SVM's membership and a 1 to log-odds. A model trained on
+    skin alone has none.
+    """
+
+    name: str
+    category: str
+    projection: Floats
+    clusters: Clusters
+    weights: Floats | None
+    skin_bands: Bands
+    bands: Bands
+
+    @property
+    def needs_embedding(self) -> bool:
+        """If so, it judges without `Appearance` too, but not well enough to block."""
+        return self.weights is not None
+
+    @property
+    def threshold(self) -> float:
+        return self.bands.threshold
+
+    def scores(self, skin: Floats, appearance: Floats | None) -> Floats:
+        """From 0 to 1, for each row."""
+        membership = self.clusters.membership(skin @ self.projection[:-1] + self.projection[-1])
+        if self.weights is None or appearance is None:
+            return membership
+        return sigmoid(appearance @ self.weights[:-2] + membership * self.weights[-2] + self.weights[-1])
+
+    def judge(self, features: EpisodeFeatures) -> tuple[str, float]:
+        score = float(self.scores(features.skin[None], features.appearance)[0])
+        return self.result(score, self.skin_bands if features.appearance is None else self.bands), score
+
+    def result(self, score: float, bands: Bands) -> str:
+        if score >= bands.threshold:
+            return self.category
+        return UNRECOGNISED if score >= bands.doubt else NORMAL
+
+    def to_files(self) -> ModelFiles:
+        arrays = {"projection": self.projection} | nest("clusters", self.clusters.to_arrays())
+        if self.weights is not None:
+            arrays["weights"] = self.weights
+        bands = {key: asdict(getattr(self, key)) for key in _BANDS}
+        return ModelFiles(
+            KIND, FEATURE_VERSION, {"name": self.name, "category": self.category} | bands, arrays
+        )
+
+    @classmethod
+    def from_files(cls, files: ModelFiles) -> Self:
+        settings, arrays = files.settings, files.arrays
+        return cls(
+            str(settings["name"]),
+            str(settings["category"]),
+            arrays["projection"],
+            Clusters.from_arrays(part("clusters", arrays)),
+            arrays.get("weights"),
+            *(Bands(float(settings[key]["doubt"]), float(settings[key]["threshold"])) for key in _BANDS),
+        )
+
+
+def load_episode_model(folder: Path | None) -> EpisodeModel:
+    """With no folder, the shipped model."""
+    return load_model(folder or SHIPPED / "revealing", KIND, FEATURE_VERSION, EpisodeModel.from_files)

@@ -1,0 +1,52 @@
+"""The obscenity paper's classifier once it is fitted (section 2.3.2). `training/fuzzy_svm.py` fits it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from filterd.classify.model_files import Arrays, nest, part
+from filterd.classify.svm import Floats, Svm
+
+
+def sigmoid(values: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(values / 2)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Each cluster has a Gaussian and an SVM.
+
+    `whitening[n]` maps offsets from `means[n]` to unit covariance. `log_heights[n]` is the log of the density
+    at that mean. `spans[n]` holds each class's mean distance from the SVM's boundary.
+    """
+
+    means: Floats
+    whitening: Floats
+    log_heights: Floats
+    spans: Floats
+    svms: tuple[Svm, ...]
+
+    def weights(self, rows: Floats) -> Floats:
+        """Equations 20 and 21, in logarithms, since the densities underflow. A row for each cluster."""
+        offsets = (rows - self.means[:, None]) @ self.whitening
+        logs = self.log_heights[:, None] - (offsets**2).sum(axis=2) / 2
+        weights = np.exp(logs - logs.max(axis=0))
+        return np.asarray(weights / weights.sum(axis=0))
+
+    def membership(self, rows: Floats) -> Floats:
+        """Of the second class, from 0 to 1 (equation 22). That of the first is the remainder."""
+        distances = np.array([svm.decision(rows) for svm in self.svms])
+        scaled = distances / np.where(distances > 0, self.spans[:, 1:], self.spans[:, :1])
+        return np.asarray((self.weights(rows) * sigmoid(2 * scaled)).sum(axis=0))
+
+    def to_arrays(self) -> Arrays:
+        arrays = {name: array for name, array in vars(self).items() if name != "svms"}
+        for index, svm in enumerate(self.svms):
+            arrays |= nest(f"svm{index}", svm.to_arrays())
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        svms = tuple(Svm.from_arrays(part(f"svm{index}", arrays)) for index in range(len(arrays["means"])))
+        return cls(arrays["means"], arrays["whitening"], arrays["log_heights"], arrays["spans"], svms)
