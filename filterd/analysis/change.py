@@ -1,57 +1,73 @@
-"""The check on every frame: did the picture, or a part of it, change in a way that motion does not explain?"""
+"""The check on every frame: did the picture, or a part, change in a way that motion does not explain?"""
 
 import cv2
 import numpy as np
 
 from filterd.picture import Image
 
-_GRID = (8, 6)
+_GRID = (16, 9)
+_CELLS = 6  # of 144, so that a picture a quarter as wide and high as the frame is noticed
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_FRAME_REACH = np.ones((5, 5), np.uint8)  # how far things may move between frames, in thumb pixels
+_LOOK_REACH = np.ones((11, 11), np.uint8)  # and between looks
 _USUAL_CONTRAST = 40.0
 _JUMP = 12.0
-_OVER_MOTION = 2.0
-_CELLS = 3
-_MOTION_DECAY = 0.85
-_DRIFT = 30.0
+_UNREST_DECAY = 0.93
+_DRIFT = 4.0
 
 
 class ChangeCheck:
-    """Compares thumbs cell by cell. Levels are scaled to the contrast, so that dim video is checked as keenly."""
+    """Thresholds follow the contrast, so that dim video is checked as keenly as bright video."""
 
     def __init__(self) -> None:
-        self._last: Image | None = None
-        self._looked: Image | None = None
-        self._motion = np.zeros(_GRID[::-1], np.float32)
-        self._level = 1.0
+        self._last: _Range | None = None
+        self._looked: _Range | None = None
+        self._unrest = np.zeros(_GRID[::-1], np.float32)
+        self._contrast = 1.0
 
     def abrupt(self, thumb: Image) -> bool:
         """Takes the next frame's thumb."""
-        last, self._last = self._last, thumb
+        last, self._last = self._last, _Range(thumb, _FRAME_REACH)
         if last is None:
             return True
-        change = _cell_change(thumb, last)
-        explained = _OVER_MOTION * cv2.dilate(self._motion, _NEIGHBOURS) + _JUMP * self._level
-        abrupt = np.count_nonzero(change > explained) >= _CELLS
-        # A cut is not motion: counting it would hide the next one.
-        self._motion = np.maximum(
-            _MOTION_DECAY * self._motion, np.minimum(change, explained / 3) if abrupt else change
-        )
+        novelty = last.novelty(self._last)
+        usual = cv2.dilate(self._unrest, _NEIGHBOURS) + _JUMP / 2 * self._contrast
+        abrupt = np.count_nonzero(novelty > 2 * usual) >= _CELLS
+        # A cut raises the bar only a little, or it would hide the next one.
+        self._unrest = cv2.max(_UNREST_DECAY * self._unrest, cv2.min(novelty, usual) if abrupt else novelty)
         return bool(abrupt)
 
     def drifted(self) -> bool:
-        """Whether the picture has slowly become another since the last look, as in a fade."""
+        """Whether much of the picture has become another since the last look, as in a fade."""
         if self._last is None or self._looked is None:
             return True
-        return bool(_cell_change(self._last, self._looked).mean() > _DRIFT * self._level)
+        novelty = self._looked.novelty(_Range(self._last.thumb, _LOOK_REACH))
+        drift = _DRIFT * self._contrast
+        return cv2.mean(np.minimum(novelty, 2 * drift))[0] > drift
 
     def looked(self) -> None:
-        self._looked = self._last
+        """The latest frame was looked at."""
         if self._last is not None:
-            self._level = min(max(float(cv2.meanStdDev(self._last[0])[1][0, 0]) / _USUAL_CONTRAST, 0.25), 1.0)
+            self._looked = _Range(self._last.thumb, _LOOK_REACH)
+            spread = float(cv2.meanStdDev(self._last.thumb[0])[1][0, 0])
+            self._contrast = min(max(spread / _USUAL_CONTRAST, 0.25), 1.0)
 
 
-def _cell_change(thumb: Image, other: Image) -> Image:
-    luma, blue, red = cv2.absdiff(thumb.reshape(3, -1), other.reshape(3, -1)).reshape(thumb.shape)
-    return cv2.resize(cv2.max(luma, cv2.add(blue, red)), _GRID, interpolation=cv2.INTER_AREA).astype(
-        np.float32
-    )
+class _Range:
+    """For each pixel of a thumb, the values that motion could bring to it from nearby."""
+
+    def __init__(self, thumb: Image, reach: Image) -> None:
+        self.thumb = thumb
+        self._values = thumb.reshape(-1, thumb.shape[2])
+        self._lowest = cv2.erode(self._values, reach)
+        self._highest = cv2.dilate(self._values, reach)
+
+    def novelty(self, other: "_Range") -> Image:
+        """How far the two thumbs lie outside each other's range, cell by cell."""
+        outside = cv2.max(self._outside(other._values), other._outside(self._values))
+        luma, blue, red = outside.reshape(self.thumb.shape)
+        weighted = cv2.addWeighted(luma, 1, cv2.add(blue, red), 2, 0)
+        return cv2.resize(weighted, _GRID, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+    def _outside(self, values: Image) -> Image:
+        return cv2.max(cv2.subtract(values, self._highest), cv2.subtract(self._lowest, values))

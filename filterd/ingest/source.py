@@ -1,5 +1,6 @@
 """Reads anything that FFmpeg can open: RTSP, RTMP, SRT, HLS, HTTP and files."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,6 +22,7 @@ from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 _STATE_THEIR_LENGTH = ("mov,", "matroska,")
 _LENGTH_SLACK_S = 2.0
 _SKIPPED_BYTES = 4096
+_EARLY_PACKETS = 1000
 _ONE_PROGRAMME = ("hls", "dash")  # their video tracks are sizes of the same picture
 
 
@@ -89,7 +91,15 @@ class Source:
 
     def chunks(self) -> Iterator[Chunk]:
         """Every packet of every track, to the end. Raises `SourceError` if it breaks or freezes."""
-        yield from filter(None, map(self.chunk, self.packets()))
+        early: deque[av.Packet[Any]] = deque(maxlen=_EARLY_PACKETS)
+        for packet in self.packets():
+            if chunk := self.chunk(packet):
+                yield chunk
+            elif packet is not None and self._timeline.offset_s is None:
+                early.append(packet)  # sound that is stored ahead of the first picture
+            if early and self._timeline.offset_s is not None:
+                yield from filter(None, map(self.chunk, early))
+                early.clear()
         if not self._has_begun:
             raise SourceError(f"no picture of its {self.video.codec_context.name} video could be decoded")
 
