@@ -5,6 +5,7 @@ import sys
 import typer
 
 from filterd.cli import models
+from filterd.cli.censor import censor
 from filterd.cli.evaluate import evaluate
 from filterd.cli.scan import scan
 from filterd.cli.train import train
@@ -18,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(scan)
+app.command()(censor)
 app.add_typer(models.app, name="models")
 app.add_typer(train, name="train")
 app.add_typer(evaluate, name="eval")

@@ -1,0 +1,66 @@
+"""Holds sound and subtitles, and lets through those that go with pictures that were shown."""
+
+import heapq
+import itertools
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from filterd.gate.items import Cover, Track, Unit
+
+MAX_HELD = 50_000
+MAX_BYTES = 64 << 20
+_KEPT_STRETCHES = 256
+_SLACK_S = 0.002
+
+
+class Companions:
+    def __init__(self, tracks: tuple[Track, ...], reason_at: Callable[[float], str | None]) -> None:
+        self._tracks, self._reason_at = tracks, reason_at
+        self._held: list[tuple[float, int, Unit]] = []
+        self._order = itertools.count()
+        self._bytes = 0
+        self._cue_ends_s: dict[int, float] = {}
+        self._shown: deque[tuple[float, float]] = deque(maxlen=_KEPT_STRETCHES)
+        self._head_s = -math.inf
+
+    def add(self, unit: Unit) -> None:
+        if len(self._held) >= MAX_HELD or self._bytes > MAX_BYTES:
+            return
+        due_s = unit.end_s
+        if self._is_cue(unit):  # cues may overlap, and must stay in order
+            due_s = self._cue_ends_s[unit.track] = max(due_s, self._cue_ends_s.get(unit.track, due_s))
+        heapq.heappush(self._held, (due_s, next(self._order), unit))
+        self._bytes += len(unit.data)
+
+    def before(self, video: Unit | Cover) -> Iterator[Unit]:
+        """What has to leave ahead of this piece of video."""
+        showing = bool(self._shown) and self._shown[-1][1] == math.inf
+        if isinstance(video, Unit) and not showing:
+            self._shown.append((video.position_s, math.inf))
+        elif isinstance(video, Cover) and showing:
+            self._shown[-1] = self._shown[-1][0], video.position_s
+        self._head_s = max(self._head_s, video.position_s)
+        return self.release(self._head_s)
+
+    def release(self, until_s: float) -> Iterator[Unit]:
+        while self._held and self._held[0][0] <= until_s + _SLACK_S:
+            unit = heapq.heappop(self._held)[2]
+            self._bytes -= len(unit.data)
+            if passed := self._passed(unit):
+                yield passed
+
+    def _passed(self, unit: Unit) -> Unit | None:
+        cue = self._is_cue(unit)
+        for start_s, end_s in self._shown:
+            if cue and unit.position_s < end_s and start_s < unit.end_s + _SLACK_S:
+                from_s = max(start_s, unit.position_s)
+                return replace(unit, position_s=from_s, duration_s=max(0, min(end_s, unit.end_s) - from_s))
+            if start_s - _SLACK_S <= unit.position_s and unit.end_s <= end_s + _SLACK_S:
+                # Where pictures were lost there is no cover, only the verdict.
+                return None if self._reason_at(min(max(start_s, unit.position_s), self._head_s)) else unit
+        return None
+
+    def _is_cue(self, unit: Unit) -> bool:
+        return self._tracks[unit.track - 1].kind == "subtitle"

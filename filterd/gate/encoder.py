@@ -1,0 +1,118 @@
+"""Encodes pictures with no delay and no B-frames, so that the output can be cut after any of them."""
+
+from collections import deque
+from dataclasses import replace
+from fractions import Fraction
+from typing import cast
+
+import av
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import PictureType
+
+from filterd.gate.items import TICK, VIDEO, Shape, Unit
+from filterd.ingest.pictures import DecodedPicture
+
+_LIVE_KEY_GAP_S = 1.0
+_FILE_KEY_GAP_S = 4.0
+_LIVE_HEVC_LINES = 540  # x265 cannot keep up with more on one core
+_TURNS = {1: ["transpose=cclock"], 2: ["hflip", "vflip"], 3: ["transpose=clock"]}
+_FULL_RANGE = 2
+
+
+def open_encoder(shape: Shape, frame_s: float, fast: bool) -> VideoCodecContext:
+    """Only its first picture is a key, and those marked as I pictures."""
+    if shape.codec == "h264":
+        live_preset = "ultrafast" if shape.width * shape.height > 1280 * 720 else "superfast"
+        name = "libx264"
+        options = {"preset": live_preset if fast else "veryfast", "crf": "22" if fast else "18"}
+        options |= {"tune": "zerolatency", "forced-idr": "1", "x264-params": "keyint=infinite:scenecut=0"}
+    elif shape.codec == "hevc":
+        name = "libx265"
+        options = {"preset": "ultrafast", "crf": "24" if fast else "19", "tune": "zerolatency"}
+        parameters = "keyint=-1:scenecut=0:open-gop=0:info=0:log-level=none:pools=none:frame-threads=1"
+        options |= {"forced-idr": "1", "x265-params": parameters}
+    else:
+        name = "libvpx-vp9"
+        options = {"deadline": "realtime", "cpu-used": "7", "lag-in-frames": "0", "crf": "24", "b": "0"}
+    encoder = cast(VideoCodecContext, av.CodecContext.create(name, "w"))
+    encoder.width, encoder.height, encoder.pix_fmt = shape.width, shape.height, shape.pix_fmt
+    encoder.sample_aspect_ratio = shape.pixel_aspect
+    encoder.time_base, encoder.framerate = TICK, Fraction(1 / frame_s).limit_denominator(1001)
+    encoder.thread_count = 1
+    encoder.options = options
+    return encoder
+
+
+class Run:
+    """One unbroken run of allowed pictures. It is never given another, so no filter can blend one in."""
+
+    def __init__(self, first: DecodedPicture, shape: Shape, live: bool) -> None:
+        self._takes = self._input_of(first, shape)
+        if live and shape.codec == "hevc" and shape.height > _LIVE_HEVC_LINES:
+            width = 2 * round(shape.width * _LIVE_HEVC_LINES / shape.height / 2)
+            shape = replace(shape, width=width, height=_LIVE_HEVC_LINES)
+        self._graph = _graph(first, shape)
+        self._encoder = open_encoder(shape, first.duration_s, fast=live)
+        self._key_gap_s = _LIVE_KEY_GAP_S if live else _FILE_KEY_GAP_S
+        self._next_key_s = first.position_s
+        self._in_graph: deque[tuple[float, float]] = deque()
+
+    def takes(self, picture: DecodedPicture, shape: Shape) -> bool:
+        return self._input_of(picture, shape) == self._takes
+
+    def encode(self, picture: DecodedPicture | None) -> list[Unit]:
+        """None ends the run. The deinterlacer holds one picture back until then."""
+        if picture:
+            self._in_graph.append((picture.position_s, picture.duration_s))
+        self._graph.vpush(picture.frame if picture else None)
+        units = []
+        while self._in_graph:
+            try:
+                frame = self._graph.vpull()
+            except (av.BlockingIOError, av.EOFError):
+                break
+            units += self._encode(frame, *self._in_graph.popleft())
+        return units
+
+    def _encode(self, frame: av.VideoFrame, position_s: float, duration_s: float) -> list[Unit]:
+        encoder = self._encoder
+        if not encoder.is_open:
+            encoder.colorspace, encoder.color_range = frame.colorspace, frame.color_range
+            encoder.color_primaries, encoder.color_trc = frame.color_primaries, frame.color_trc
+        frame.pts, frame.time_base, frame.pict_type = round(position_s / TICK), TICK, PictureType.NONE
+        if position_s + duration_s / 2 >= self._next_key_s:
+            frame.pict_type, self._next_key_s = PictureType.I, position_s + self._key_gap_s
+        return [
+            Unit(VIDEO, position_s, duration_s, bytes(packet), packet.is_keyframe)
+            for packet in encoder.encode(frame)
+        ]
+
+    @staticmethod
+    def _input_of(picture: DecodedPicture, shape: Shape) -> tuple[object, ...]:
+        frame = picture.frame
+        return frame.width, frame.height, frame.format.name, picture.turns, shape
+
+
+def _graph(first: DecodedPicture, shape: Shape) -> av.filter.Graph:
+    frame = first.frame
+    full_range = frame.color_range == _FULL_RANGE and shape.pix_fmt == frame.format.name
+    matrix = ":out_color_matrix=bt709" if frame.format.is_rgb or frame.format.has_palette else ""
+    steps = [
+        *(["yadif=mode=send_frame_nospatial:deint=interlaced"] if frame.interlaced_frame else []),
+        *_TURNS.get(first.turns, []),
+        f"scale={shape.width}:{shape.height}:flags=bilinear:out_range={'pc' if full_range else 'tv'}{matrix}",
+        f"format={shape.pix_fmt}",
+        "buffersink",
+    ]
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add(
+        "buffer",
+        video_size=f"{frame.width}x{frame.height}",
+        pix_fmt=frame.format.name,
+        time_base=str(TICK),
+        colorspace=str(int(frame.colorspace)),
+        range=str(int(frame.color_range)),
+    )
+    graph.link_nodes(source, *(graph.add(*step.split("=", 1)) for step in steps)).configure()
+    return graph

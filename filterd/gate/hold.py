@@ -1,0 +1,133 @@
+"""Holds one connection's video: its packets in decoding order, and its pictures in the order shown."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import av
+
+from filterd.gate.items import Shape
+from filterd.gate.nal import COPIED_CODECS, Bitstream
+from filterd.gate.plan import Target, copied_shape, encoded_shape, encoding_cause
+from filterd.ingest.pictures import DecodedPicture
+
+KEY_WAIT_S = 1.99  # so long after a key picture, the next one is no longer waited for
+MAX_HELD = 4000
+MAX_PACKET_BYTES = 256 << 20
+MAX_LIVE_PIXEL_BYTES = 512 << 20
+MAX_FILE_PIXEL_BYTES = 4 << 30
+_MAX_DECODER_DELAY = 64
+
+
+@dataclass(slots=True)
+class HeldPacket:
+    position_s: float
+    data: bytes
+    key: bool
+    far: bool
+    doubted: bool
+    duration_s: float = 0.0
+    pictures: int = 0
+
+    @property
+    def sound(self) -> bool:
+        """It gave exactly one picture, at its own position, so the verdict there covers all of it."""
+        return self.pictures == 1 and not self.doubted
+
+
+@dataclass(slots=True)
+class HeldPicture:
+    """A `far` picture is encoded, rather than covered, while there is no key to start copying from."""
+
+    position_s: float
+    duration_s: float
+    shape: Shape
+    far: bool
+    pixels: DecodedPicture | None = None
+    size: int = 0
+
+
+class Hold:
+    def __init__(self, video: av.VideoStream | None, target: Target) -> None:
+        self.packets: deque[HeldPacket] = deque()
+        self.pictures: deque[HeldPicture] = deque()
+        self.newest_s = -math.inf
+        self._video, self._target = video, target
+        self._bitstream = None
+        if video and video.codec_context.codec.canonical_name in set(target.video) & set(COPIED_CODECS):
+            self._bitstream = Bitstream(video)
+        self._codec: str | None = None
+        self._by_pts: dict[int | None, HeldPacket] = {}
+        self._keys_s: deque[float] = deque(maxlen=2)
+        self._packet_bytes = self._pixel_bytes = 0
+        self._max_pixel_bytes = MAX_LIVE_PIXEL_BYTES if target.live else MAX_FILE_PIXEL_BYTES
+
+    @property
+    def crowded(self) -> bool:
+        """What has been judged should leave at once."""
+        return self._pixel_bytes > 0.9 * self._max_pixel_bytes
+
+    @property
+    def overflowing(self) -> bool:
+        """The oldest must go, judged or not."""
+        return max(len(self.packets), len(self.pictures)) > MAX_HELD or self._packet_bytes > MAX_PACKET_BYTES
+
+    def add_packet(self, packet: "av.Packet[Any]", position_s: float, lost: bool) -> None:
+        if self._bitstream is None:
+            return
+        data, key = self._bitstream.read(packet)
+        if packet.is_keyframe and not key:  # an open GOP, or intra-refresh: a true key may never come
+            self._keys_s.append(-math.inf)
+        elif key or not self._keys_s:
+            self._keys_s.append(position_s)
+        key_s = self._keys_s[-1] if position_s >= self._keys_s[-1] else self._keys_s[0]
+        doubted = lost or not data or packet.is_discard or packet.is_corrupt
+        held = HeldPacket(position_s, data, key, position_s - key_s >= KEY_WAIT_S, doubted)
+        if twin := self._by_pts.pop(packet.pts, None):
+            twin.doubted = held.doubted = True
+        self._by_pts[packet.pts] = held
+        if len(self._by_pts) > _MAX_DECODER_DELAY:
+            del self._by_pts[next(iter(self._by_pts))]
+        self.packets.append(held)
+        self._packet_bytes += len(data)
+
+    def add_picture(self, picture: DecodedPicture) -> None:
+        shape, copyable = self._shape(picture)
+        packet = self._by_pts.get(picture.frame.pts)
+        if packet:
+            packet.pictures += 1
+            packet.doubted |= not copyable or not self._same_place(packet, picture)
+            if packet.sound:
+                packet.position_s, packet.duration_s = picture.position_s, picture.duration_s
+            else:
+                self._keys_s.append(-math.inf)
+        far = not packet or not packet.sound or packet.far
+        held = HeldPicture(picture.position_s, picture.duration_s, shape, far)
+        if (far or not self._target.live) and self._pixel_bytes < self._max_pixel_bytes:
+            held.pixels, held.size = picture, sum(plane.buffer_size for plane in picture.frame.planes)
+            self._pixel_bytes += held.size
+        self.pictures.append(held)
+        self.newest_s = picture.position_s
+
+    def pop_packet(self) -> HeldPacket:
+        self._packet_bytes -= len(self.packets[0].data)
+        return self.packets.popleft()
+
+    def pop_picture(self) -> HeldPicture:
+        self._pixel_bytes -= self.pictures[0].size
+        return self.pictures.popleft()
+
+    def _shape(self, picture: DecodedPicture) -> tuple[Shape, bool]:
+        """Also whether its packet can be copied. The first picture settles the output's codec."""
+        if self._video and not encoding_cause(self._video, picture, self._target):
+            shape = copied_shape(self._video, picture)
+            self._codec = self._codec or shape.codec
+            if shape.codec == self._codec:
+                return shape, True
+        self._codec = self._codec or self._target.video[0]
+        return encoded_shape(picture, self._codec, self._target.max_height), False
+
+    def _same_place(self, packet: HeldPacket, picture: DecodedPicture) -> bool:
+        assert self._video
+        return abs(picture.position_s - packet.position_s) <= 0.51 * float(self._video.time_base or 0)

@@ -1,0 +1,70 @@
+"""What leaves the gate. These are plain values, so they can cross from one process to another."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+VIDEO = 0
+TICK = Fraction(1, 90_000)
+MAX_REORDER = 4  # how many frames may precede one in decoding order and follow it on the screen
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """How pictures are coded in the output."""
+
+    codec: str = "h264"
+    width: int = 640
+    height: int = 360
+    pixel_aspect: Fraction = Fraction(1)
+    pix_fmt: str = "yuv420p"
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """Sound or subtitles. `layout` names the channels, as FFmpeg does."""
+
+    kind: Literal["audio", "subtitle"]
+    codec: str
+    language: str | None = None
+    rate: int = 0
+    layout: str = ""
+    extradata: bytes | None = None
+    disposition: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Opens each connection. The video is track 0, and `tracks` are numbered from 1."""
+
+    shape: Shape
+    tracks: tuple[Track, ...]
+    frame_s: float = 1 / 30
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A packet. H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`."""
+
+    track: int
+    position_s: float
+    duration_s: float
+    data: bytes
+    key: bool = True
+
+    @property
+    def end_s(self) -> float:
+        return self.position_s + self.duration_s
+
+
+@dataclass(frozen=True, slots=True)
+class Cover:
+    """Stands for one picture that may not be shown."""
+
+    position_s: float
+    duration_s: float
+    reason: str
+    shape: Shape
+
+
+Item = Layout | Unit | Cover

@@ -1,0 +1,109 @@
+"""Writes a programme into a container."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.container import OutputContainer
+from av.stream import Stream
+
+from filterd.gate.items import TICK, VIDEO, Layout, Track
+from filterd.gate.playout import Timed
+from filterd.gate.sound import ENCODERS
+
+_TS_PACKET = 188
+_VIDEO_START = b"\x47\x41\x00"  # of a frame, on the first PID that FFmpeg hands out
+_TABLES_START = b"\x47\x40\x00"
+_DEFAULT_STYLE = (
+    b"[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\nFormat: Name, Fontname, Fontsize, PrimaryColour\n"
+    b"Style: Default,Arial,16,&Hffffff\n\n[Events]\n"
+)
+
+
+class Muxer:
+    def __init__(self, container: OutputContainer, layout: Layout) -> None:
+        shape = layout.shape
+        rate = Fraction(1 / layout.frame_s).limit_denominator(1001)
+        video = container.add_mux_stream(shape.codec, rate, width=shape.width, height=shape.height)
+        video.time_base = TICK
+        self._container = container
+        self._streams = [video, *map(self._add, layout.tracks)]
+
+    def write(self, packets: Iterable[Timed]) -> None:
+        for timed in packets:
+            packet: av.Packet[Any] = av.Packet(len(timed.data))  # with the padding that FFmpeg reads into
+            packet.update(timed.data)
+            packet.stream, packet.time_base, packet.is_keyframe = self._streams[timed.track], TICK, timed.key
+            packet.pts, packet.dts, packet.duration = timed.pts, timed.dts, timed.duration
+            self._container.mux_one(packet)
+
+    def _add(self, track: Track) -> Stream:
+        container = self._container
+        stream: Any
+        if track.kind == "audio":
+            stream = container.add_stream(ENCODERS.get(track.codec, track.codec), track.rate)
+            stream.layout = track.layout
+        elif track.codec in ("mov_text", "ass", "dvb_subtitle"):
+            # Only a stream with an encoder can be given a header, although this one never encodes.
+            stream = container.add_stream(track.codec)
+            stream.codec_context.subtitle_header = _DEFAULT_STYLE
+            stream.codec_context.open()
+            if track.extradata:
+                stream.codec_context.extradata = track.extradata
+        else:
+            stream = container.add_mux_stream(track.codec)
+        stream.disposition = track.disposition
+        if track.language:
+            stream.metadata["language"] = track.language
+        return stream  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    """Part of a transport stream. A player can start at one with a `key_s`, its key picture's time."""
+
+    data: bytes
+    key_s: float | None = None
+
+
+class TransportStream:
+    """MPEG-TS in memory. `version` tells players that its tracks are not those of the one before."""
+
+    def __init__(self, layout: Layout, version: int = 0) -> None:
+        self._slices: list[Slice] = []
+        self._keys_s: deque[float] = deque()
+        options = {
+            "flush_packets": "1",
+            "max_interleave_delta": "100000",  # or an empty subtitle track would hold everything for 10 s
+            "pes_payload_size": "0",
+            "mpegts_copyts": "1",
+            "mpegts_flags": "initial_discontinuity",
+            "tables_version": str(version % 32),
+            "pat_period": "0.4",
+            "max_delay": "100000",
+        }
+        container = av.open(self, "w", "mpegts", container_options=options, buffer_size=1 << 20)
+        container.metadata.update(service_name="filterd", service_provider="filterd")
+        self._muxer = Muxer(container, layout)
+
+    def mux(self, packets: list[Timed]) -> list[Slice]:
+        self._keys_s += (
+            float(packet.pts * TICK) for packet in packets if packet.track == VIDEO and packet.key
+        )
+        self._muxer.write(packets)
+        slices, self._slices = self._slices, []
+        return slices
+
+    def write(self, data: bytes) -> None:
+        """FFmpeg calls this once for each packet, and puts the tables ahead of a key picture."""
+        tables = False
+        key_s = None
+        for start in range(0, min(len(data), 8 * _TS_PACKET), _TS_PACKET):
+            header = data[start : start + 6]
+            tables |= header.startswith(_TABLES_START)
+            if header.startswith(_VIDEO_START) and header[3] & 0x20 and header[4] and header[5] & 0x40:
+                key_s = self._keys_s.popleft()
+        self._slices.append(Slice(data, key_s if tables else None))

@@ -1,0 +1,113 @@
+"""The little that splicing must know of H.264 (ITU-T H.264, table 7-1) and H.265 (ITU-T H.265, table 7-1)."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
+
+import av
+from av.bitstream import BitStreamFilterContext
+
+_START = b"\0\0\1"
+_KEPT_PARAMETER_SETS = 64
+_MAX_PARAMETER_SET_BYTES = 4096
+_CRA, _BLA_WITHOUT_LEADING = 21, 18
+
+
+@dataclass(frozen=True, slots=True)
+class _Types:
+    """Other types, such as a second view or an auxiliary picture, are never judged and are left out."""
+
+    slices: Container[int]
+    entries: Container[int]
+    parameter_sets: Container[int]
+    sps: int
+    notes: Container[int]
+
+
+_TYPES = {
+    "h264": _Types(slices=(1, 5), entries=(5,), parameter_sets=(7, 8), sps=7, notes=(6,)),
+    "hevc": _Types(
+        slices=(*range(10), *range(16, 22)),
+        entries=range(16, 22),
+        parameter_sets=(32, 33, 34),
+        sps=33,
+        notes=(36, 39, 40, 62),
+    ),
+}
+COPIED_CODECS = tuple(_TYPES)
+
+
+def _type(codec: str, nal: bytes) -> int:
+    if codec == "h264":
+        return nal[0] & 31
+    base_layer = len(nal) > 1 and not nal[0] & 1 and not nal[1] >> 3
+    return nal[0] >> 1 if base_layer else -1
+
+
+def _split(data: bytes) -> list[bytes]:
+    return [nal for part in data.split(_START)[1:] if (nal := part.rstrip(b"\0"))]
+
+
+def _join(nals: list[bytes]) -> bytes:
+    return (b"\0" + _START).join([b"", *nals])
+
+
+def as_entry(codec: str, key: bytes) -> bytes:
+    """A key picture made fit to follow other video. The pictures that lead it must be left out.
+
+    H.265 provides for this: a clean random access picture is renamed a broken link.
+    """
+    if codec != "hevc":
+        return key
+    broken_link = bytes([_BLA_WITHOUT_LEADING << 1])
+    return _join([broken_link + nal[1:] if _type(codec, nal) == _CRA else nal for nal in _split(key)])
+
+
+class Bitstream:
+    """Rewrites one track's packets with start codes, so that each key picture carries its parameter sets."""
+
+    def __init__(self, video: av.VideoStream) -> None:
+        self._codec = video.codec_context.codec.canonical_name
+        self._types = _TYPES[self._codec]
+        self._to_start_codes = BitStreamFilterContext(f"{self._codec}_mp4toannexb", video)
+        self._parameter_sets: dict[bytes, None] = {}
+        extradata = video.codec_context.extradata or b""
+        if extradata.startswith((_START, b"\0" + _START)):
+            self._remember(_split(extradata))
+
+    def read(self, packet: "av.Packet[Any]") -> tuple[bytes, bool]:
+        """Its bytes, empty if it makes no sense, and whether it is a key. FFmpeg's flag is too lenient."""
+        try:
+            nals = _split(b"".join(map(bytes, self._to_start_codes.filter(_copy(packet)))))
+        except av.FFmpegError:
+            return b"", False
+        types = self._types
+        typed = [(_type(self._codec, nal), nal) for nal in nals]
+        slices = [kind for kind, _ in typed if kind in types.slices]
+        key = bool(slices) and all(kind in types.entries for kind in slices)
+        own = [nal for kind, nal in typed if kind in types.parameter_sets]
+        self._remember(own)
+        rest = [nal for kind, nal in typed if kind in types.slices or kind in types.notes]
+        ordered = sorted(self._parameter_sets if key else own, key=lambda nal: _type(self._codec, nal))
+        return _join([*ordered, *rest]) if slices else b"", key
+
+    def _remember(self, parameter_sets: list[bytes]) -> None:
+        """In the order last seen, since a later set replaces an earlier one with its id."""
+        known = self._parameter_sets
+        if any(_type(self._codec, nal) == self._types.sps and nal not in known for nal in parameter_sets):
+            known.clear()
+        for nal in parameter_sets:
+            if _type(self._codec, nal) in self._types.parameter_sets and len(nal) <= _MAX_PARAMETER_SET_BYTES:
+                known.pop(nal, None)
+                known[nal] = None
+        while len(known) > _KEPT_PARAMETER_SETS:
+            del known[next(iter(known))]
+
+
+def _copy(packet: "av.Packet[Any]") -> "av.Packet[Any]":
+    """A bitstream filter empties the packet that it is given."""
+    copy: av.Packet[Any] = av.Packet(packet.size)
+    copy.update(bytes(packet))
+    if packet.has_sidedata("new_extradata"):
+        copy.set_sidedata(packet.get_sidedata("new_extradata"))
+    return copy

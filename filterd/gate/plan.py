@@ -1,0 +1,74 @@
+"""Decides what is copied, and what is encoded again."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+
+from filterd.gate.items import MAX_REORDER, Shape
+from filterd.gate.nal import COPIED_CODECS
+from filterd.ingest.pictures import DecodedPicture
+
+LIVE_KEY_GAP_S = 5.1  # a viewer can join, and an HLS segment start, only at a key picture
+_COPIED_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuv420p10le", "yuv422p10le")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What an output can carry. Of each list of codecs, the first is used for whatever must be encoded."""
+
+    live: bool = True
+    video: tuple[str, ...] = COPIED_CODECS
+    audio: tuple[str, ...] = ("aac",)
+    text: tuple[str, ...] = ()
+    bitmaps: tuple[str, ...] = ("dvb_subtitle", "dvb_teletext")
+    b_frames: bool = True
+    max_height: int | None = None
+
+    @property
+    def key_gap_s(self) -> float:
+        return LIVE_KEY_GAP_S if self.live else math.inf
+
+
+def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target: Target) -> str | None:
+    """Why this picture's packet cannot be copied, if it cannot. WebRTC sources have no `video` track."""
+    if video is None:
+        return "WebRTC gives no packets to copy"
+    decoder, frame = video.codec_context, picture.frame
+    codec = decoder.codec.canonical_name
+    if codec not in COPIED_CODECS or codec not in target.video:
+        return f"its codec is {codec}"
+    if frame.format.name not in _COPIED_FORMATS:
+        return f"its pixel format is {frame.format.name}"
+    if frame.interlaced_frame:
+        return "it is interlaced"
+    if picture.turns:
+        return "it is rotated"
+    if not math.isclose(picture.aspect * frame.height / frame.width, _coded_aspect(video), rel_tol=0.01):
+        return "only its container knows the shape of its pixels"
+    if target.max_height and frame.height > target.max_height:
+        return f"it is taller than max_height ({target.max_height})"
+    if decoder.reorder_depth > (MAX_REORDER if target.b_frames else 0):
+        return "its B-frames are nested too deeply" if target.b_frames else "WebRTC cannot carry its B-frames"
+    return None
+
+
+def copied_shape(video: av.VideoStream, picture: DecodedPicture) -> Shape:
+    frame = picture.frame
+    codec = video.codec_context.codec.canonical_name
+    return Shape(codec, frame.width, frame.height, _coded_aspect(video), frame.format.name)
+
+
+def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -> Shape:
+    """Upright, with even sides, and no taller than `max_height`."""
+    width, height = picture.frame.width, picture.frame.height
+    if picture.turns % 2:
+        width, height = height, width
+    scale = min(1, (max_height or height) / height)
+    width, height = (max(16, 2 * int(side * scale / 2 + 0.01)) for side in (width, height))
+    return Shape(codec, width, height, Fraction(picture.aspect * height / width).limit_denominator(50))
+
+
+def _coded_aspect(video: av.VideoStream) -> Fraction:
+    return video.codec_context.sample_aspect_ratio or Fraction(1)

@@ -1,0 +1,162 @@
+"""Makes one continuous programme of what leaves the gate, and of the times when nothing does."""
+
+import heapq
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from filterd.events import UNJUDGED
+from filterd.gate.items import MAX_REORDER, TICK, VIDEO, Cover, Layout, Shape, Unit
+from filterd.gate.nal import as_entry
+from filterd.gate.slate import slate
+from filterd.gate.sound import silence
+from filterd.gate.subtitles import eraser
+
+_TICKS_PER_S = TICK.denominator
+_AUDIBLE_GAP_S = 0.2
+_DEAD_TRACK_S = 2.0
+_MAX_LIVE_GAP_S = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    """A packet ready for a muxer. Times are in ticks of 90 kHz."""
+
+    track: int
+    pts: int
+    dts: int
+    duration: int
+    data: bytes
+    key: bool = True
+
+
+class Playout:
+    """A file keeps the source's positions. A live programme starts at `start_s`, and never jumps."""
+
+    def __init__(self, layout: Layout, live: bool, start_s: float = 0.0) -> None:
+        self.end_s = self._head_s = start_s
+        self._live = live
+        self._slate_frames = 0
+        self._slate: tuple[bytes, ...] = ()
+        self._reason = UNJUDGED
+        self._entry_s: float | None = None  # of the key that the source's video resumed with; None on slate
+        self._erasers: dict[int, bytes] = {}
+        self._ends_s: dict[int, float] = {}
+        self._last_pts: dict[int, int] = {}
+        self._silent: set[int] = set()
+        first = round(start_s * _TICKS_PER_S)
+        step = max(1, round(min(layout.frame_s, 0.1) * _TICKS_PER_S))
+        self._decode_times = [first - step * count for count in range(MAX_REORDER, 0, -1)]
+        self.layout = layout
+        self.connect(layout)
+
+    def connect(self, layout: Layout) -> None:
+        """A connection begins. Sound tracks that it lacks go on in silence, since players wait for them."""
+        spare = self.layout.tracks[len(layout.tracks) :]
+        self.layout = replace(layout, tracks=(*layout.tracks, *(t for t in spare if t.kind == "audio")))
+        self._shape = layout.shape
+        self._offset_s = None if self._live else 0.0
+        self._entry_s = None
+        tracks = enumerate(self.layout.tracks, 1)
+        self._ends_s = {n: self._ends_s.get(n, self.end_s) for n, track in tracks if track.kind == "audio"}
+
+    def play(self, items: Iterable[Unit | Cover]) -> list[Timed]:
+        packets = []
+        for item in items:
+            if isinstance(item, Cover):
+                packets += self._cover(self._place(item.position_s), item.duration_s, item.reason, item.shape)
+            elif item.track == VIDEO:
+                packets += self._video(item)
+            elif self._offset_s is not None and (self._entry_s is not None or not self._live):
+                packets += self._companion(item, item.position_s + self._offset_s)
+        return packets
+
+    def idle(self, reason: str, duration_s: float) -> list[Timed]:
+        """Slate and silence for this long, to the nearest frame. The source then carries on from there."""
+        frame_s = min(max(self.layout.frame_s, 1 / 60), 1 / 5)
+        packets = []
+        for _ in range(round(duration_s / frame_s)):
+            packets += self._cover(self.end_s, frame_s, reason, self._shape)
+            self._offset_s = None
+        return packets
+
+    def _place(self, position_s: float) -> float:
+        if self._offset_s is None or (
+            self._live and position_s + self._offset_s > self.end_s + _MAX_LIVE_GAP_S
+        ):
+            self._offset_s = self.end_s - position_s
+        return position_s + self._offset_s
+
+    def _video(self, unit: Unit) -> list[Timed]:
+        time_s = self._place(unit.position_s)
+        data = unit.data
+        if self._entry_s is None and unit.key:
+            self._entry_s, self._slate = time_s, ()
+            data = as_entry(self._shape.codec, data)
+        if self._entry_s is not None and time_s < self._entry_s:
+            return []
+        if self._entry_s is None or round(time_s * _TICKS_PER_S) <= self._decode_times[0]:
+            return self._cover(time_s, unit.duration_s, self._reason, self._shape)
+        self._reason = UNJUDGED
+        picture = self._picture(time_s, unit.duration_s, data, unit.key)
+        return [*self._hush(time_s - _DEAD_TRACK_S), picture] if self._live else [picture]
+
+    def _cover(self, time_s: float, duration_s: float, reason: str, shape: Shape) -> list[Timed]:
+        self._entry_s, self._reason, self._shape = None, reason, shape
+        if time_s < self._head_s:
+            return []
+        frames = slate(shape, reason, round(self.layout.frame_s, 6))
+        if frames is not self._slate:
+            self._slate, self._slate_frames = frames, 0
+        index = self._slate_frames % len(frames)
+        self._slate_frames += 1
+        erasers = [
+            timed for track, data in self._erasers.items() for timed in self._timed(track, time_s, 0, data)
+        ]
+        self._erasers.clear()
+        picture = self._picture(time_s, duration_s, frames[index], index == 0)
+        return [*erasers, *self._hush(time_s), picture]
+
+    def _picture(self, time_s: float, duration_s: float, data: bytes, key: bool) -> Timed:
+        """Sources' decoding times are unreliable. Ours are the presentation times, sorted and delayed."""
+        pts = round(time_s * _TICKS_PER_S)
+        dts = heapq.heapreplace(self._decode_times, pts)
+        if time_s >= self._head_s:
+            self._head_s, self.end_s = time_s + 0.001, time_s + max(duration_s, 0.002)
+        return Timed(VIDEO, pts, dts, round(duration_s * _TICKS_PER_S), data, key)
+
+    def _companion(self, unit: Unit, time_s: float) -> list[Timed]:
+        track = unit.track
+        if track not in self._ends_s:
+            if blank := eraser(self.layout.tracks[track - 1].codec, unit.data):
+                self._erasers[track] = blank
+            return self._timed(track, time_s, unit.duration_s, unit.data)
+        gap_s = time_s - self._ends_s[track]
+        if track in self._silent and gap_s < -unit.duration_s / 2:
+            return []
+        filled = track in self._silent or gap_s > _AUDIBLE_GAP_S
+        packets = self._hush_track(track, time_s + unit.duration_s / 4) if filled else []
+        self._silent.discard(track)
+        self._ends_s[track] = max(self._ends_s[track], time_s + unit.duration_s)
+        return [*packets, *self._timed(track, time_s, unit.duration_s, unit.data)]
+
+    def _hush(self, until_s: float) -> list[Timed]:
+        return [packet for track in self._ends_s for packet in self._hush_track(track, until_s)]
+
+    def _hush_track(self, track: int, until_s: float) -> list[Timed]:
+        data, duration_s = silence(self.layout.tracks[track - 1])
+        packets = []
+        while self._ends_s[track] + duration_s <= until_s:
+            packets += self._timed(track, self._ends_s[track], duration_s, data)
+            self._ends_s[track] += duration_s
+            self._silent.add(track)
+        return packets
+
+    def _timed(self, track: int, time_s: float, duration_s: float, data: bytes) -> list[Timed]:
+        """Muxers refuse times that go back. Sound that does is dropped, and a cue is moved."""
+        pts = round(time_s * _TICKS_PER_S)
+        earliest = self._last_pts.get(track, -math.inf) + _TICKS_PER_S // 1000
+        if pts < earliest and track in self._ends_s:
+            return []
+        pts = self._last_pts[track] = int(max(pts, earliest))
+        return [Timed(track, pts, pts, round(duration_s * _TICKS_PER_S), data)]

@@ -1,0 +1,36 @@
+"""How a stream is gated."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from filterd.errors import ConfigError
+from filterd.settings import Section
+
+MAX_DELAY_S = 15.0
+
+
+class GateSettings(Section):
+    mode: Literal["hold", "react", "monitor"] = "hold"
+    delay_s: float | None = Field(None, ge=0, le=MAX_DELAY_S)
+    max_height: int | None = Field(None, ge=64, le=4352)
+    latch_after: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        if self.delay_s is not None and self.mode != "hold":
+            raise ValueError(f"`delay_s` has no effect in mode {self.mode}")
+        if self.latch_after is not None and self.mode == "monitor":
+            raise ValueError("`latch_after` has no effect in mode monitor")
+        return self
+
+    def delay_for(self, needed_s: float) -> float:
+        """How long video is held under a policy whose evidence takes `needed_s` to arrive."""
+        if self.mode != "hold":
+            return 0.0
+        if self.delay_s is not None and self.delay_s < needed_s:
+            raise ConfigError(
+                f"delay_s is {self.delay_s:g}, but the policy needs {needed_s:g} s to judge a frame; "
+                "raise it, leave it out, or use mode react"
+            )
+        return self.delay_s or needed_s

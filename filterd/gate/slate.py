@@ -1,0 +1,42 @@
+"""The picture that stands in for blocked video, encoded once for each shape and reason."""
+
+from functools import lru_cache
+
+import av
+import cv2
+import numpy as np
+
+from filterd.events import UNJUDGED
+from filterd.gate.encoder import open_encoder
+from filterd.gate.items import TICK, Shape
+from filterd.picture import Image, fit
+
+_FRAMES = 15
+_BACKGROUND = (40, 40, 40)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw(reason: str, width: int, height: int) -> Image:
+    image = np.full((height, width, 3), _BACKGROUND, np.uint8)
+    title = "Waiting for checked video" if reason == UNJUDGED else "Blocked"
+    for text, size, line in ((title, 0.07, 0.47), (reason, 0.04, 0.58)):
+        (unit_width, unit_height), _ = cv2.getTextSize(text, _FONT, 1, 1)
+        scale = min(size * min(width, height) / unit_height, 0.85 * width / unit_width)
+        weight = max(1, round(1.5 * scale))
+        left = (width - cv2.getTextSize(text, _FONT, scale, weight)[0][0]) // 2
+        cv2.putText(image, text, (left, round(line * height)), _FONT, scale, (235,) * 3, weight, cv2.LINE_AA)
+    return image
+
+
+@lru_cache(maxsize=64)
+def slate(shape: Shape, reason: str, frame_s: float) -> tuple[bytes, ...]:
+    """A key picture and those that follow it. It can be cut short, repeated, and played at any rate."""
+    aspect = float(shape.width * shape.pixel_aspect / shape.height)
+    drawn = draw(reason, *fit(aspect, min(max(shape.width, shape.height, 64), 1920)))
+    frame = av.VideoFrame.from_ndarray(drawn, "rgb24").reformat(shape.width, shape.height, shape.pix_fmt)
+    encoder = open_encoder(shape, frame_s, fast=True)
+    packets = []
+    for index in range(_FRAMES):
+        frame.pts, frame.time_base = round(index * frame_s / TICK), TICK
+        packets += encoder.encode(frame)
+    return tuple(map(bytes, packets))

@@ -1,0 +1,67 @@
+"""Subtitles as the output carries them, and the packets that take them off the screen."""
+
+import re
+from typing import Any
+
+import av
+from av.stream import Stream
+
+from filterd.gate.items import Track, Unit
+from filterd.gate.plan import Target
+
+_TEXT_CODECS = ("mov_text", "subrip", "webvtt", "ass", "text")
+
+
+class Subtitles:
+    """One of the source's subtitle tracks. Text is converted if the output wants another kind."""
+
+    def __init__(self, number: int, stream: Stream, codec: str) -> None:
+        self._number, self._source_codec = number, _codec(stream)
+        same = stream.codec_context and codec == self._source_codec
+        extradata = stream.codec_context.extradata if same else None
+        self.track = Track("subtitle", codec, stream.language, 0, "", extradata, stream.disposition.value)
+
+    def read(self, packet: "av.Packet[Any]", position_s: float) -> list[Unit]:
+        data = bytes(packet)
+        if self._source_codec != self.track.codec:
+            data = _words(self._source_codec, data)
+            if data and self.track.codec == "mov_text":
+                data = len(data[:0xFFFF]).to_bytes(2) + data[:0xFFFF]
+        duration_s = float((packet.duration or 0) * (packet.time_base or 0))
+        return [Unit(self._number, position_s, duration_s, data)] if data else []
+
+    def finish(self) -> list[Unit]:
+        return []
+
+
+def carried_as(stream: Stream, target: Target) -> str | None:
+    codec = _codec(stream)
+    if codec in target.text or codec in target.bitmaps:
+        return codec
+    return target.text[0] if target.text and codec in _TEXT_CODECS else None
+
+
+def eraser(codec: str, shown: bytes) -> bytes | None:
+    """Bitmaps stay until they are replaced. This is an empty page to follow the packet `shown`."""
+    if codec == "dvb_subtitle" and (page := re.search(rb"(?s)\x0f\x10(..)...(.)", shown)):  # ETSI EN 300 743
+        version = (page[2][0] + 0x10) & 0xF0
+        return b"\x0f\x10%b\0\2\0%c\x0f\x80%b\0\0" % (page[1], version | 3, page[1])
+    if codec == "hdmv_pgs_subtitle" and shown[:1] == b"\x16" and len(shown) >= 14:
+        number = (int.from_bytes(shown[8:10]) + 1) % 0x10000
+        return b"\x16\0\x0b" + shown[3:8] + number.to_bytes(2) + b"\0\0\0\0\x80\0\0"
+    return None
+
+
+def _codec(stream: Stream) -> str:
+    """FFmpeg is built without a teletext decoder here, and PyAV knows a codec only by its decoder."""
+    if stream.codec_context:
+        return stream.codec_context.codec.canonical_name
+    return "dvb_teletext" if stream.container.format.name == "mpegts" else "unknown"
+
+
+def _words(codec: str, data: bytes) -> bytes:
+    if codec == "mov_text":
+        return data[2 : 2 + int.from_bytes(data[:2])]
+    if codec == "ass":
+        return re.sub(rb"\{[^{}]*\}", b"", data.split(b",", 8)[-1]).replace(rb"\N", b"\n")
+    return re.sub(rb"</?[a-z][^<>]*>", b"", data)

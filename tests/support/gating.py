@@ -1,0 +1,75 @@
+"""Drives the gate as a worker does, and collects the transport stream that a viewer would get."""
+
+import io
+import math
+from datetime import UTC, datetime
+
+from filterd.gate.gate import Gate
+from filterd.gate.items import Layout
+from filterd.gate.mux import TransportStream
+from filterd.gate.plan import Target
+from filterd.gate.playout import Playout
+from filterd.ingest.address import Address
+from filterd.ingest.source import Source
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+class MarkerJudge:
+    """A cheap stand-in for the Analyzer. It knows the face by its grey margin, and tells only `lag_s` later."""
+
+    def __init__(self, lag_s=0.5):
+        self.judged_until = 0.0
+        self._lag_s = lag_s
+        self._spans = []
+        self._open = False
+
+    def feed(self, picture, now):
+        red, green, blue = picture.rgb(16, 9)[0, 0].astype(int)
+        marked = blue - red < 90
+        if marked and not self._open:
+            self._spans.append([picture.position_s, math.inf])
+        elif self._open and not marked:
+            self._spans[-1][1] = picture.position_s
+        self._open = marked
+        self.judged_until = max(self.judged_until, picture.position_s - self._lag_s)
+
+    def interrupt(self):
+        pass
+
+    def finish(self):
+        self.judged_until = math.inf
+
+    def reason_at(self, position_s):
+        known = position_s < self.judged_until
+        return "marker" if known and any(start <= position_s < end for start, end in self._spans) else None
+
+
+def gated(path, judge, target=Target(), start_s=0.0, tamper=iter, **options):  # noqa: B008
+    """The items of one connection. `tamper` stands between the source's chunks and their readers."""
+    with Source(Address.of(path), start_s) as source:
+        gate = Gate(source, judge, target, **options)
+        for chunk in tamper(source.chunks()):
+            if chunk.lost:
+                judge.interrupt()
+            for picture in chunk.pictures:
+                judge.feed(picture, NOW)
+            yield from gate.feed(chunk)
+        judge.finish()
+        yield from gate.finish()
+
+
+def broadcast(items):
+    """A file object with the transport stream. A number among the items is that many idle seconds."""
+    items = iter(items)
+    playout = Playout(next(items), live=True, start_s=10)
+    stream = TransportStream(playout.layout)
+    slices = []
+    for item in [*items, 0.5]:
+        if isinstance(item, Layout):
+            playout.connect(item)
+        else:
+            slices += stream.mux(
+                playout.idle("unjudged", item) if isinstance(item, float) else playout.play([item])
+            )
+    return io.BytesIO(b"".join(piece.data for piece in slices))
