@@ -12,7 +12,7 @@ from av.stream import Stream
 
 from filterd.gate.items import TICK, VIDEO, Layout, Track
 from filterd.gate.playout import Timed
-from filterd.gate.sound import ENCODERS
+from filterd.gate.sound import ENCODERS, without_header
 
 _TS_PACKET = 188
 _VIDEO_START = b"\x47\x41\x00"  # of a frame, on the first PID that FFmpeg hands out
@@ -31,11 +31,14 @@ class Muxer:
         video.time_base = TICK
         self._container = container
         self._streams = [video, *map(self._add, layout.tracks)]
+        aac = {number for number, track in enumerate(layout.tracks, 1) if track.codec == "aac"}
+        self._bare_aac = set() if container.format.name == "mpegts" else aac
 
     def write(self, packets: Iterable[Timed]) -> None:
         for timed in packets:
-            packet: av.Packet[Any] = av.Packet(len(timed.data))  # with the padding that FFmpeg reads into
-            packet.update(timed.data)
+            data = without_header(timed.data) if timed.track in self._bare_aac else timed.data
+            packet: av.Packet[Any] = av.Packet(len(data))  # with the padding that FFmpeg reads into
+            packet.update(data)
             packet.stream, packet.time_base, packet.is_keyframe = self._streams[timed.track], TICK, timed.key
             packet.pts, packet.dts, packet.duration = timed.pts, timed.dts, timed.duration
             self._container.mux_one(packet)

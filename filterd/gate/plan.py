@@ -65,6 +65,8 @@ def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -
     width, height = picture.frame.width, picture.frame.height
     if picture.turns % 2:
         width, height = height, width
+    if codec == "vp9":  # which has no field for the shape of a pixel
+        width = round(height * picture.aspect)
     scale = min(1, (max_height or height) / height)
     width, height = (max(16, 2 * int(side * scale / 2 + 0.01)) for side in (width, height))
     return Shape(codec, width, height, Fraction(picture.aspect * height / width).limit_denominator(50))

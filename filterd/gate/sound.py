@@ -37,6 +37,11 @@ def _framed(track: Track, data: bytes) -> bytes:
     return (0xFFF1_4000_001F_FC | fields).to_bytes(7) + data
 
 
+def without_header(adts: bytes) -> bytes:
+    has_checksum = not adts[1] & 1
+    return adts[9 if has_checksum else 7 :]
+
+
 @lru_cache(maxsize=32)
 def silence(track: Track) -> tuple[bytes, float]:
     """A silent packet that can be repeated, and how long it lasts."""

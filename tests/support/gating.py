@@ -2,16 +2,22 @@
 
 import io
 import math
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from types import SimpleNamespace
 
+from filterd.gate.censor import censor
 from filterd.gate.gate import Gate
 from filterd.gate.items import Layout
 from filterd.gate.mux import TransportStream
 from filterd.gate.plan import Target
 from filterd.gate.playout import Playout
 from filterd.ingest.address import Address
-from filterd.ingest.source import Source
+from filterd.ingest.source import Source, read_pictures
+from tests.support.numbered import Seen, numbers, watch
 
+FACES = {"policies": {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}}
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
@@ -20,7 +26,7 @@ class MarkerJudge:
 
     def __init__(self, lag_s=0.5):
         self.judged_until = 0.0
-        self._lag_s = lag_s
+        self.policy = SimpleNamespace(delay_s=lag_s)
         self._spans = []
         self._open = False
 
@@ -32,7 +38,7 @@ class MarkerJudge:
         elif self._open and not marked:
             self._spans[-1][1] = picture.position_s
         self._open = marked
-        self.judged_until = max(self.judged_until, picture.position_s - self._lag_s)
+        self.judged_until = max(self.judged_until, picture.position_s - self.policy.delay_s)
 
     def interrupt(self):
         pass
@@ -73,3 +79,32 @@ def broadcast(items):
                 playout.idle("unjudged", item) if isinstance(item, float) else playout.play([item])
             )
     return io.BytesIO(b"".join(piece.data for piece in slices))
+
+
+@dataclass(frozen=True)
+class Score:
+    leaked: set[int]
+    longest_wait_s: float
+    seen: list[Seen]
+    source: Path
+
+
+def score(clip, seed, folder, judge):
+    """Gates a clip, live for odd seeds and to a file for even ones, from a container that the seed picks.
+
+    Leaks are counted against the inserted frames. The wait runs from the end of a span that the judge reports.
+    """
+    suffix = ".mkv" if clip.kind == "vp9" else (".ts", ".mp4", ".mkv")[seed % 3]
+    path = clip.write(folder / f"in{suffix}")
+    if seed % 2:
+        seen = watch(broadcast(gated(path, judge)))
+    else:
+        with Source(Address.of(path)) as source:
+            censor(source, judge, folder / "out.mp4")
+        seen = watch(folder / "out.mp4")
+    shown = set(numbers(seen))
+    waited = longest = 0
+    for number, picture in enumerate(read_pictures(path)):
+        waited = 0 if number in shown or judge.reason_at(picture.position_s) else waited + 1
+        longest = max(longest, waited)
+    return Score(shown & clip.inserted, longest / clip.fps, seen, path)
