@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from filterd.classify.fuzzy_svm import Clusters, sigmoid
 from filterd.classify.model_files import SHIPPED, ModelFiles, load_model, nest, part
 from filterd.classify.svm import Floats
@@ -28,7 +30,7 @@ class EpisodeModel:
     """`projection` takes the skin values, with a 1 after them, to the paper's 37.
 
     `weights` takes the appearance, the fuzzy SVM's membership and a 1 to log-odds. A model trained on
-    skin alone has none.
+    skin alone has none. `trained_on` holds a fingerprint of each training clip.
     """
 
     name: str
@@ -38,6 +40,7 @@ class EpisodeModel:
     weights: Floats | None
     skin_bands: Bands
     bands: Bands
+    trained_on: tuple[int, ...] = ()
 
     @property
     def needs_embedding(self) -> bool:
@@ -66,6 +69,7 @@ class EpisodeModel:
 
     def to_files(self) -> ModelFiles:
         arrays = {"projection": self.projection} | nest("clusters", self.clusters.to_arrays())
+        arrays["trained_on"] = np.array(self.trained_on, np.int64)
         if self.weights is not None:
             arrays["weights"] = self.weights
         bands = {key: asdict(getattr(self, key)) for key in _BANDS}
@@ -76,13 +80,18 @@ class EpisodeModel:
     @classmethod
     def from_files(cls, files: ModelFiles) -> Self:
         settings, arrays = files.settings, files.arrays
+        skin_bands, bands = (
+            Bands(float(settings[k]["doubt"]), float(settings[k]["threshold"])) for k in _BANDS
+        )
         return cls(
             str(settings["name"]),
             str(settings["category"]),
             arrays["projection"],
             Clusters.from_arrays(part("clusters", arrays)),
             arrays.get("weights"),
-            *(Bands(float(settings[key]["doubt"]), float(settings[key]["threshold"])) for key in _BANDS),
+            skin_bands,
+            bands,
+            tuple(arrays["trained_on"].tolist()),
         )
 
 

@@ -15,3 +15,4 @@ Cache = Annotated[
     Path | None,
     typer.Option(help="Where features are kept between runs. Default: ~/.cache/filterd/features."),
 ]
+ModelsDir = Annotated[Path | None, typer.Option(help="Stands in for the model hub, as `models.dir` does.")]

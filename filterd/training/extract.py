@@ -1,6 +1,7 @@
 """Measures many clips in parallel, and keeps the results so that a stopped run resumes."""
 
 import hashlib
+import io
 import multiprocessing
 import os
 import zipfile
@@ -16,6 +17,7 @@ from rich.progress import track
 
 from filterd.classify.model_files import Arrays
 from filterd.errors import SourceError
+from filterd.hub import cache_dir, store
 from filterd.training.dataset import Clip, DataError
 
 Measure = Callable[[Path], Arrays]
@@ -35,7 +37,7 @@ def extract(
     clips: Sequence[Clip], measure: Measure, version: str, cache: Path | None = None, jobs: int | None = None
 ) -> Extracted:
     """`version` names all that `measure` depends on besides the file. Progress goes to standard error."""
-    cache = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "filterd" / "features"
+    cache = cache or cache_dir() / "features"
     entries: dict[Path, Path] = {}
     skipped: dict[Path, str] = {}
     for clip in clips:
@@ -78,13 +80,9 @@ def _load(entry: Path) -> Arrays | None:
 
 
 def _store(entry: Path, arrays: Arrays) -> None:
-    try:
-        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial = entry.with_suffix(f".{os.getpid()}.npz")
-        np.savez(partial, allow_pickle=False, **arrays)
-        partial.replace(entry)
-    except OSError as error:
-        raise DataError(f"cannot write to the cache in {entry.parent}: {error.strerror}") from None
+    packed = io.BytesIO()
+    np.savez(packed, allow_pickle=False, **arrays)
+    store(entry, packed.getvalue())
 
 
 def _run(measure: Measure, paths: list[Path], jobs: int) -> Iterator[tuple[Path, Arrays | str]]:

@@ -1,0 +1,11 @@
+"""A measure that worker processes can import."""
+
+import numpy as np
+
+from filterd.errors import SourceError
+
+
+def size_of(path):
+    if not (size := path.stat().st_size):
+        raise SourceError("it is empty")
+    return {"size": np.array(size)}
