@@ -27,16 +27,16 @@ class MarkerJudge:
     def __init__(self, lag_s=0.5):
         self.judged_until = 0.0
         self.policy = SimpleNamespace(delay_s=lag_s)
-        self._spans = []
+        self.spans = []
         self._open = False
 
     def feed(self, picture, now):
         red, green, blue = picture.rgb(16, 9)[0, 0].astype(int)
         marked = blue - red < 90
         if marked and not self._open:
-            self._spans.append([picture.position_s, math.inf])
+            self.spans.append([picture.position_s, math.inf])
         elif self._open and not marked:
-            self._spans[-1][1] = picture.position_s
+            self.spans[-1][1] = picture.position_s
         self._open = marked
         self.judged_until = max(self.judged_until, picture.position_s - self.policy.delay_s)
 
@@ -48,7 +48,7 @@ class MarkerJudge:
 
     def reason_at(self, position_s):
         known = position_s < self.judged_until
-        return "marker" if known and any(start <= position_s < end for start, end in self._spans) else None
+        return "marker" if known and any(start <= position_s < end for start, end in self.spans) else None
 
 
 def gated(path, judge, target=Target(), start_s=0.0, tamper=iter, **options):  # noqa: B008

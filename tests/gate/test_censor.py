@@ -1,0 +1,125 @@
+import av
+import pytest
+
+from filterd.errors import FilterdError, SourceError
+from filterd.gate.censor import censor
+from filterd.ingest.address import Address
+from filterd.ingest.source import Source, read_pictures
+from tests.support.gating import MarkerJudge
+from tests.support.numbered import Clip, ffmpeg, listen, numbers, watch
+
+CUES = """1
+00:00:00,200 --> 00:00:01,500
+<i>cut short</i>
+
+2
+00:00:01,600 --> 00:00:01,900
+hidden
+
+3
+00:00:02,200 --> 00:00:02,800
+später
+"""
+
+
+def run(source, out, judge=None):
+    with Source(Address.of(source)) as opened:
+        return censor(opened, judge or MarkerJudge(), out)
+
+
+@pytest.fixture(scope="module")
+def film(tmp_path_factory):
+    """Three seconds, of which the second is blocked, in two languages and with subtitles."""
+    folder = tmp_path_factory.mktemp("film")
+    plain = Clip(90, (range(30, 60),), size=(160, 96), audio=("ac3", "aac")).write(folder / "plain.mp4")
+    (folder / "cues.srt").write_text(CUES, encoding="utf-8")
+    ffmpeg("-i", plain, "-i", folder / "cues.srt", "-map", 0, "-map", 1, "-c", "copy", "-c:s", "mov_text", folder / "film.mp4")  # fmt: skip
+    return folder / "film.mp4"
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".webm", ".ts"])
+def test_the_timeline_is_kept_and_sound_and_subtitles_follow_the_picture(suffix, film, tmp_path):
+    out = tmp_path / f"out{suffix}"
+    report = run(film, out)
+    with av.open(out) as container:
+        times_s = [frame.time for frame in container.decode(video=0)]
+    assert [time_s - times_s[0] for time_s in times_s] == pytest.approx(
+        [n / 30 for n in range(90)], abs=0.001
+    )
+    assert numbers(watch(out)) == [*range(30), *range(60, 90)]
+    assert [(round(c.start_s, 2), round(c.end_s, 2), c.reason) for c in report.covered] == [(1, 2, "marker")]
+    assert ffmpeg("-i", out, "-map", "0:v", "-map", "0:a", "-f", "null", "-") == ""
+    for track in range(2):
+        heard = [(time_s - times_s[0], loud) for time_s, loud in listen(out, track)]
+        assert not any(loud for time_s, loud in heard if 1.04 < time_s < 1.96)
+        assert all(loud for time_s, loud in heard if 0.08 < time_s < 0.93 or 2.08 < time_s < 2.9)
+    if suffix == ".ts":
+        assert report.left_out == ["subtitle track 3 (mov_text)"]
+        return
+    ffmpeg("-i", out, "-copyts", tmp_path / "cues.srt")
+    cues = (tmp_path / "cues.srt").read_text(encoding="utf-8")
+    assert "00:00:00,200 --> 00:00:01,000" in cues
+    assert "cut short" in cues
+    assert "hidden" not in cues
+    assert "später" in cues
+
+
+def test_frames_hidden_by_an_edit_list_do_not_leave(tmp_path):
+    whole = Clip(120, (range(20),), gop=60, size=(160, 96)).write(tmp_path / "whole.mp4")
+    ffmpeg("-ss", 1, "-i", whole, "-c", "copy", tmp_path / "trimmed.mp4")
+    assert 0 in numbers(watch(tmp_path / "trimmed.mp4"))
+    run(tmp_path / "trimmed.mp4", tmp_path / "out.ts")
+    assert numbers(watch(tmp_path / "out.ts")) == list(range(30, 120))
+
+
+def test_a_second_video_track_and_cover_art_do_not_leave(tmp_path):
+    main = Clip(30).write(tmp_path / "main.mp4")
+    other = Clip(30, (range(30),), size=(160, 96), first=500).write(tmp_path / "other.mp4")
+    ffmpeg("-i", other, "-frames:v", 1, "-update", 1, tmp_path / "cover.png")
+    inputs = ["-i", main, "-i", other, "-i", tmp_path / "cover.png", "-map", 0, "-map", 1, "-map", 2]
+    ffmpeg(*inputs, "-c", "copy", "-disposition:1", 0, "-disposition:2", "attached_pic", tmp_path / "in.mp4")
+    run(tmp_path / "in.mp4", tmp_path / "out.mp4")
+    assert numbers(watch(tmp_path / "out.mp4")) == list(range(30))
+
+
+def test_b_frames_without_presentation_times_lose_nothing(tmp_path):
+    run(Clip(90, (range(40, 45),), size=(160, 96)).write(tmp_path / "in.avi"), tmp_path / "out.mp4")
+    shown = numbers(watch(tmp_path / "out.mp4"))
+    assert shown == sorted(shown)
+    assert not set(shown) & set(range(40, 45))
+    assert {*range(40), *range(62, 90)} <= set(shown)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_rotated_video_comes_out_upright(degrees, tmp_path):
+    plain = Clip(5).write(tmp_path / "plain.mp4")
+    with av.open(plain) as source, av.open(tmp_path / "in.mp4", "w") as rotated:
+        video = rotated.add_stream_from_template(source.streams.video[0])
+        video.set_display_rotation(degrees)
+        for packet in source.demux():
+            packet.stream = video
+            rotated.mux([packet] if packet.size else [])
+
+    class Lenient(MarkerJudge):
+        def reason_at(self, position_s):
+            return None
+
+    run(tmp_path / "in.mp4", tmp_path / "out.mp4", Lenient())
+    before, after = (list(read_pictures(tmp_path / name))[0] for name in ("in.mp4", "out.mp4"))  # noqa: RUF015
+    assert (before.turns, after.turns) == (degrees // 90, 0)
+    assert after.aspect == pytest.approx(before.aspect)
+    assert abs(before.rgb(32, 32).astype(int) - after.rgb(32, 32)).mean() < 4
+
+
+def test_a_failure_leaves_what_was_there(film, tmp_path):
+    class Failing(MarkerJudge):
+        def finish(self):
+            raise SourceError("broken")
+
+    out = tmp_path / "out.mp4"
+    out.write_text("before")
+    with pytest.raises(SourceError):
+        run(film, out, Failing())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]
+    with pytest.raises(FilterdError, match="cannot be written: No such file"):
+        run(film, tmp_path / "missing" / "out.mp4")

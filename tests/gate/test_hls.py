@@ -1,0 +1,39 @@
+import io
+import re
+
+import pytest
+
+from filterd.gate.hls import KEPT_S, Segmenter
+from filterd.gate.items import Layout, Shape
+from filterd.gate.mux import Slice, TransportStream
+from filterd.gate.playout import Playout
+from filterd.gate.sound import STEREO
+from tests.support.numbered import SLATE, listen, watch
+
+
+def test_each_segment_of_a_slate_plays_alone():
+    playout = Playout(Layout(Shape(), (STEREO,)), live=True, start_s=10)
+    stream, segmenter = TransportStream(playout.layout), Segmenter()
+    for piece in stream.mux(playout.idle("unjudged", 3.9)):
+        segmenter.add(piece)
+    assert [segment.duration_s for segment in segmenter.segments] == pytest.approx([1, 1, 1])
+    for segment in segmenter.segments:
+        seen = watch(io.BytesIO(segment.data))
+        assert [picture.number for picture in seen] == [SLATE] * 30
+        assert seen[0].time_s == pytest.approx(10 + segment.number)
+        assert {bool(loud) for _, loud in listen(io.BytesIO(segment.data))} == {False}
+    assert watch(io.BytesIO(segmenter.since_key))[0].time_s == pytest.approx(13.5)
+
+
+def test_the_playlist_slides_and_marks_a_change_of_tracks():
+    segmenter = Segmenter(first_number=7)
+    for second in range(0, 101, 2):
+        if second in (50, 96):
+            segmenter.new_tracks()
+        segmenter.add(Slice(b"key", second))
+        segmenter.add(Slice(b"more"))
+    playlist = segmenter.playlist("?token=t")
+    assert re.findall(r"(\d+)\.ts\?token=t", playlist) == [str(number) for number in range(50, 57)]
+    assert "TARGETDURATION:2\n#EXT-X-MEDIA-SEQUENCE:50\n#EXT-X-DISCONTINUITY-SEQUENCE:1\n" in playlist
+    assert "#EXT-X-DISCONTINUITY\n#EXTINF:2.000,\n55.ts" in playlist
+    assert len(segmenter.segments) == KEPT_S / 2
