@@ -6,7 +6,10 @@ import typer
 
 from filterd.cli import models, obscenity  # noqa: F401  (some only add their commands to a group)
 from filterd.cli.censor import censor
+from filterd.cli.check import check
+from filterd.cli.demo import demo
 from filterd.cli.evaluate import evaluate
+from filterd.cli.run import run
 from filterd.cli.scan import scan
 from filterd.cli.train import train
 from filterd.errors import FilterdError
@@ -18,6 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run)
+app.command()(demo)
+app.command()(check)
 app.command()(scan)
 app.command()(censor)
 app.add_typer(models.app, name="models")

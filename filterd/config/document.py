@@ -52,7 +52,7 @@ class Document:
             raise self._error_at(None, "it is not UTF-8 text") from None
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            raise self._error_at(mark and mark.line, _syntax_problem(error)) from None
+            raise self._error_at(mark.line if mark else None, _syntax_problem(error)) from None
         except RecursionError:
             raise self._error_at(None, f"it is nested deeper than {MAX_DEPTH} levels") from None
         return root

@@ -9,6 +9,8 @@ from filterd.errors import SourceError
 from filterd.ingest.address import Address
 
 PULLED_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
+REFUSED_LOGIN = "the server refused the user name or password (401)"
+UNKNOWN_PATH = "the server has nothing at this path (404)"
 _NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,https,httpproxy,crypto,rtmp,rtmps,srt,data"
 
 
@@ -46,9 +48,9 @@ def cause_of(error: av.FFmpegError) -> str:
     """Only `strerror` is safe to show: the exception's text holds the URL."""
     match error:
         case av.error.HTTPUnauthorizedError():
-            return "the server refused the user name or password (401)"
+            return REFUSED_LOGIN
         case av.error.HTTPNotFoundError():
-            return "the server has nothing at this path (404)"
+            return UNKNOWN_PATH
         case av.error.FileNotFoundError():
             return "no such file"
         case av.error.ExitError() | av.error.TimeoutError():

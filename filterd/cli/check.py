@@ -1,0 +1,29 @@
+"""`filterd check`: tries everything that `run` would need."""
+
+import typer
+
+from filterd.cli.run import ConfigFile, chosen_file
+
+
+def check(config: ConfigFile = None) -> None:
+    """Try the configuration, the models, each source and the broker. Exits with 2 on a failure."""
+    import asyncio
+
+    from filterd.config import load_config
+    from filterd.daemon.checks import findings
+    from filterd.daemon.logs import start_logging
+
+    path = chosen_file(config)
+    settings = load_config(path)
+    start_logging()
+    typer.echo(f"ok    config: {path or 'none, so the defaults'}")
+
+    async def show() -> bool:
+        passed = True
+        async for finding in findings(settings):
+            mark = "ok  " if finding.passed else typer.style("FAIL", fg="red")
+            typer.echo(f"{mark}  {finding.subject}: {finding.text}")
+            passed &= finding.passed
+        return passed
+
+    raise typer.Exit(0 if asyncio.run(show()) else 2)

@@ -1,0 +1,82 @@
+"""Tries the models, the broker and each source once."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+import aiomqtt
+
+from filterd.config import Config, MqttSettings, StreamSettings
+from filterd.engine import Engine
+from filterd.errors import FilterdError, SourceError
+from filterd.ingest.source import Source
+from filterd.ingest.webrtc import use_addresses
+from filterd.ingest.webrtc_whep import whep_session
+from filterd.outputs.mqtt import broker_name, cause_of_mqtt_failure, client_for
+
+_AT_ONCE = 4
+_KEY_FRAME_WAIT_S = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    passed: bool
+    text: str
+
+
+async def findings(config: Config) -> AsyncIterator[Finding]:
+    use_addresses([str(address) for address in config.webrtc.addresses])
+    turns = asyncio.Semaphore(_AT_ONCE)
+
+    async def attempt(subject: str, trial: Callable[[], Awaitable[str]]) -> Finding:
+        async with turns:
+            try:
+                return Finding(subject, True, await trial())
+            except FilterdError as error:
+                return Finding(subject, False, str(error))
+
+    trials = {"models": partial(_try_models, config), "broker": partial(_try_broker, config.mqtt)}
+    for name, stream in config.streams.items():
+        trials[f"stream {name} ({stream.redacted})"] = partial(_try_stream, stream)
+    for task in [asyncio.create_task(attempt(*trial)) for trial in trials.items()]:
+        yield await task
+
+
+async def _try_models(config: Config) -> str:
+    engine = await asyncio.to_thread(Engine, config, config.policies)
+    return "; ".join([f"ready for the policies {', '.join(config.policies)}", *engine.warnings])
+
+
+async def _try_broker(settings: MqttSettings) -> str:
+    if settings.url is None:
+        return f"the embedded one will listen on {settings.listen}"
+    try:
+        async with client_for(settings):
+            return f"connected to {broker_name(settings)}"
+    except aiomqtt.MqttError as error:
+        raise FilterdError(f"{broker_name(settings)}: {cause_of_mqtt_failure(error)}") from None
+
+
+async def _try_stream(stream: StreamSettings) -> str:
+    if stream.scheme == "whip":
+        return "waits for a publisher"
+    if stream.scheme not in ("whep", "wheps"):
+        return await asyncio.to_thread(_try_source, stream)
+    async with whep_session(stream, stream.timeout_s) as session:
+        async for received in session.frames(stream.timeout_s):
+            return f"WebRTC, {received.frame.width}x{received.frame.height}"
+    raise SourceError("it sent no pictures")
+
+
+def _try_source(stream: StreamSettings) -> str:
+    with Source(stream, timeout_s=stream.timeout_s) as source:
+        codec, deadline_s = source.video.codec_context.name, time.monotonic() + _KEY_FRAME_WAIT_S
+        for chunk in source.chunks():
+            for picture in chunk.pictures:
+                return f"{codec}, {picture.frame.width}x{picture.frame.height}"
+            if time.monotonic() > deadline_s:
+                return f"{codec}, but no key frame came in {_KEY_FRAME_WAIT_S:.0f} s"
+    raise SourceError("it has no pictures")

@@ -1,0 +1,68 @@
+"""The supervisor's hold on a worker, and the local process that provides one."""
+
+import asyncio
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import Protocol
+
+from filterd.config import Config
+from filterd.daemon import messages
+from filterd.daemon.messages import Command, Reply
+
+
+class WorkerLink(Protocol):
+    """Anything that runs a `Worker` somewhere and carries its messages."""
+
+    def send(self, command: Command) -> None:
+        """Never waits, and never fails: a dead worker shows in `receive`."""
+
+    async def receive(self) -> Reply | None:
+        """None once the worker is gone."""
+
+    def kill(self) -> None: ...
+
+    async def wait(self) -> str:
+        """How it ended, in words."""
+
+
+class LocalWorker:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin
+        assert process.stdout
+        self._process, self._commands, self._replies = process, process.stdin, process.stdout
+
+    @classmethod
+    async def start(cls, config: Config) -> "LocalWorker":
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "filterd.daemon.worker"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            # With an arena for each thread, glibc would hold on to every stream's peak of memory.
+            env={"MALLOC_ARENA_MAX": "2", **os.environ},
+            # Ctrl-C is for the supervisor. A worker ends when its pipe closes.
+            process_group=0,
+        )
+        worker = cls(process)
+        worker._commands.write(messages.encode(config))
+        return worker
+
+    def send(self, command: Command) -> None:
+        if not self._commands.is_closing():
+            self._commands.write(messages.encode(command))
+
+    async def receive(self) -> Reply | None:
+        reply: Reply | None = await messages.read(self._replies)
+        return reply
+
+    def kill(self) -> None:
+        if self._process.returncode is None:
+            # Process.kill() may reap the child, and asyncio then loses its exit status.
+            with suppress(ProcessLookupError):
+                os.kill(self._process.pid, signal.SIGKILL)
+
+    async def wait(self) -> str:
+        await self._process.communicate()
+        code = await self._process.wait()
+        return f"exit status {code}" if code >= 0 else str(signal.strsignal(-code)).lower()

@@ -1,0 +1,74 @@
+"""Keeps a stream's inbox filled from WebRTC. This runs on the worker's event loop."""
+
+import asyncio
+import time
+
+from filterd.config import StreamSettings
+from filterd.daemon.inbox import Arrival, Inbox, Playhead
+from filterd.daemon.pull import CLOSED
+from filterd.errors import SourceError
+from filterd.events import Status
+from filterd.ingest.webrtc import Frames, Session
+from filterd.ingest.webrtc_whep import whep_session
+from filterd.network import Backoff
+
+_WAITING = "waiting for a publisher"
+
+
+async def pull_whep(settings: StreamSettings, inbox: Inbox, playhead: Playhead) -> None:
+    backoff = Backoff()
+    while True:
+        began_s = time.monotonic()
+        try:
+            async with whep_session(settings, settings.timeout_s) as session:
+                await _receive(session, settings.timeout_s, inbox, playhead)
+                inbox.tell(Status("offline", CLOSED))
+        except SourceError as error:
+            inbox.tell(Status("offline", str(error)))
+        await asyncio.sleep(backoff.after(time.monotonic() - began_s))
+
+
+class WhipEndpoint:
+    """Has one publisher at a time. A new one replaces the old, which has usually just reloaded its page."""
+
+    def __init__(self, inbox: Inbox, playhead: Playhead) -> None:
+        self._inbox = inbox
+        self._playhead = playhead
+        self._current: tuple[str, asyncio.Task[None]] | None = None
+        inbox.tell(Status("idle", _WAITING))
+
+    async def answer(self, name: str, offer: str) -> str:
+        session = Session()
+        try:
+            answer = await session.answer(offer)
+        except BaseException:
+            await session.close()
+            raise
+        self.hang_up()
+        self._inbox.tell(Status("connecting"))
+        self._current = name, asyncio.create_task(self._serve(session))
+        await asyncio.sleep(0)  # a task that is cancelled before it starts would never close its session
+        return answer
+
+    def hang_up(self, name: str | None = None) -> None:
+        if self._current and name in (None, self._current[0]):
+            self._current[1].cancel()
+            self._current = None
+            self._inbox.tell(Status("idle", _WAITING))
+
+    async def _serve(self, session: Session) -> None:
+        try:
+            # Publishers seldom reconnect by themselves, so a silent one is kept while it answers ICE checks.
+            await _receive(session, None, self._inbox, self._playhead)
+            self._inbox.tell(Status("idle", _WAITING))
+        except SourceError as error:
+            self._inbox.tell(Status("idle", str(error)))
+        finally:
+            await asyncio.shield(session.close())
+
+
+async def _receive(session: Session, silence_s: float | None, inbox: Inbox, playhead: Playhead) -> None:
+    frames = Frames(playhead.resume_s)
+    async for received in session.frames(silence_s):
+        size = received.frame.width * received.frame.height * 3 // 2
+        inbox.put(Arrival(frames, received, size, time.monotonic(), is_video=True, is_key=True))

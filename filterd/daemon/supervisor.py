@@ -1,0 +1,232 @@
+"""Places streams on workers, and replaces workers that die or hang."""
+
+import asyncio
+import itertools
+import logging
+import math
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from filterd.config import Config, StreamSettings
+from filterd.daemon.inbox import Playhead
+from filterd.daemon.messages import REPORT_S, Answer, HangUp, Offer, Report, Start, Stop
+from filterd.daemon.process import LocalWorker, WorkerLink
+from filterd.errors import SourceError
+from filterd.events import Status
+from filterd.network import Backoff
+from filterd.outputs.board import Board
+
+log = logging.getLogger(__name__)
+
+SILENT_S = 3.0
+HUNG_S = 8.0
+_START_S = 60.0
+_ANSWER_S = 10.0
+_MAX_OFFERS = 16
+_REPEAT_S = 600.0  # two failures this close together are taken to have one cause
+
+
+@dataclass(eq=False)
+class _Run:
+    key: int
+    name: str
+    settings: StreamSettings
+    playhead: Playhead = field(default_factory=Playhead)
+    heard_s: float = math.inf
+    reported: bool = False
+    ended: bool = False
+
+
+@dataclass(eq=False)
+class _Seat:
+    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams."""
+
+    apart: bool = False
+    runs: dict[int, _Run] = field(default_factory=dict)
+    link: WorkerLink | None = None
+    task: asyncio.Task[None] | None = None
+    failed_s: float = -math.inf
+    hung: list[_Run] = field(default_factory=list)
+
+
+class Supervisor:
+    def __init__(
+        self,
+        config: Config,
+        board: Board,
+        tasks: asyncio.TaskGroup,
+        start_worker: Callable[[Config], Awaitable[WorkerLink]] = LocalWorker.start,
+    ) -> None:
+        self._config = config
+        self._board = board
+        self._tasks = tasks
+        self._start_worker = start_worker
+        self._keys = itertools.count()
+        self._seats: list[_Seat] = []
+        self._places: dict[str, tuple[_Seat, _Run]] = {}
+        self._answers: dict[str, asyncio.Future[Answer]] = {}
+        self._watching = tasks.create_task(self._watch())
+
+    @property
+    def healthy(self) -> bool:
+        """False if no worker at all is analysing. Dead sources and brokers do not count."""
+        return not self._seats or any(
+            run.ended or (seat.link and run.reported and time.monotonic() - run.heard_s < SILENT_S)
+            for seat, run in self._places.values()
+        )
+
+    def add(self, name: str, settings: StreamSettings) -> None:
+        self._board.add(name, settings.policy, self._config.policies[settings.policy].unjudged)
+        shared = [seat for seat in self._seats if not seat.apart]
+        if len(shared) < self._config.workers:
+            seat = self._open(_Seat())
+        else:
+            seat = min(shared, key=lambda seat: len(seat.runs))
+        self._place(_Run(next(self._keys), name, settings), seat)
+
+    def remove(self, name: str) -> None:
+        seat, run = self._places.pop(name)
+        del seat.runs[run.key]
+        self._board.remove(name)
+        if not seat.runs:
+            self._close(seat)
+        elif seat.link and not run.ended:
+            seat.link.send(Stop(run.key))
+
+    def stop(self) -> None:
+        self._watching.cancel()
+        for seat in list(self._seats):
+            self._close(seat)
+        for name in self._places:
+            self._board.lose(name, Status("offline", "filterd has stopped"))
+
+    def takes_whip(self, name: str) -> bool:
+        return name in self._places and self._places[name][1].settings.scheme == "whip"
+
+    async def offer(self, name: str, sdp: str) -> tuple[str, str] | None:
+        """The new session's name and the answer, or None if the stream cannot take a publisher just now."""
+        seat, run = self._places[name]
+        if seat.link is None or len(self._answers) >= _MAX_OFFERS:
+            return None
+        session = secrets.token_urlsafe(16)
+        self._answers[session] = asyncio.get_running_loop().create_future()
+        seat.link.send(Offer(run.key, session, sdp))
+        try:
+            answer = await asyncio.wait_for(self._answers[session], _ANSWER_S)
+        except TimeoutError:
+            return None
+        finally:
+            del self._answers[session]
+        if answer.refusal:
+            raise SourceError(answer.refusal)
+        return (session, answer.sdp) if answer.sdp else None
+
+    def hang_up(self, name: str, session: str) -> None:
+        seat, run = self._places[name]
+        if seat.link:
+            seat.link.send(HangUp(run.key, session))
+
+    def _open(self, seat: _Seat) -> _Seat:
+        self._seats.append(seat)
+        seat.task = self._tasks.create_task(self._keep_filled(seat))
+        return seat
+
+    def _close(self, seat: _Seat) -> None:
+        self._seats.remove(seat)
+        assert seat.task
+        seat.task.cancel()
+
+    def _place(self, run: _Run, seat: _Seat) -> None:
+        seat.runs[run.key] = run
+        self._places[run.name] = seat, run
+        if seat.link and not run.ended:
+            run.heard_s, run.reported = time.monotonic(), False
+            seat.link.send(Start(run.key, run.settings, run.playhead.resume_s()))
+
+    async def _keep_filled(self, seat: _Seat) -> None:
+        backoff = Backoff()
+        while True:
+            began_s = time.monotonic()
+            try:
+                cause = await self._employ(seat)
+            except OSError as error:
+                cause = str(error.strerror)
+            cause = "it hung" if seat.hung else cause
+            log.error("a worker was lost (%s); starting another", cause)
+            for run in seat.runs.values():
+                if not run.ended:
+                    self._board.lose(run.name, Status("offline", f"its worker was lost ({cause})"))
+            self._board.metrics.worker_restarts.inc()
+            self._isolate(seat)
+            await asyncio.sleep(backoff.after(time.monotonic() - began_s))
+
+    async def _employ(self, seat: _Seat) -> str:
+        link = seat.link = await self._start_worker(self._config)
+        try:
+            for run in list(seat.runs.values()):
+                self._place(run, seat)
+            while reply := await link.receive():
+                match reply:
+                    case Report() if reply.key in seat.runs:
+                        self._on_report(link, seat.runs[reply.key], reply)
+                    case Answer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
+                        waiting.set_result(reply)
+        finally:
+            seat.link = None
+            link.kill()
+            cause = await link.wait()
+        return cause
+
+    def _on_report(self, link: WorkerLink, run: _Run, report: Report) -> None:
+        if run.ended:
+            return
+        run.heard_s, run.reported = time.monotonic(), True
+        if report.position_s > run.playhead.end_s:
+            run.playhead.move(report.position_s)
+        self._board.update(run.name, report.status, report.position_s, report.events, report.usage)
+        if report.status.status == "ended":
+            run.ended = True
+            link.send(Stop(run.key))
+
+    def _isolate(self, seat: _Seat) -> None:
+        """After repeated failures, moves the suspects to a new worker.
+
+        A crash does not tell which stream caused it, so the streams are halved until it is alone.
+        """
+        runs = [run for run in seat.runs.values() if not run.ended]
+        suspects = [run for run in seat.hung if run in runs]
+        seat.hung = []
+        if not any(run.reported for run in runs):
+            return  # it failed before it had touched a stream
+        now_s = time.monotonic()
+        repeated, seat.failed_s = now_s - seat.failed_s < _REPEAT_S, now_s
+        if not repeated or len(runs) < 2:
+            return
+        if not 0 < len(suspects) < len(runs):
+            suspects = runs[: len(runs) // 2]
+        log.warning("moving %s to a separate worker", ", ".join(run.name for run in suspects))
+        apart = self._open(_Seat(apart=True, failed_s=now_s))
+        for run in suspects:
+            self._place(seat.runs.pop(run.key), apart)
+
+    async def _watch(self) -> None:
+        while True:
+            slept_s = time.monotonic()
+            await asyncio.sleep(REPORT_S)
+            now_s = time.monotonic()
+            if now_s - slept_s < SILENT_S:  # otherwise we were held up ourselves, and have reports to read
+                for seat in self._seats:
+                    self._check(seat, now_s)
+
+    def _check(self, seat: _Seat, now_s: float) -> None:
+        if seat.link is None:
+            return
+        silent = [run for run in seat.runs.values() if not run.ended and now_s - run.heard_s > SILENT_S]
+        for run in silent:
+            if run.reported:
+                self._board.update(run.name, Status("stalled", "its worker does not respond"))
+        if any(now_s - run.heard_s > (HUNG_S if run.reported else _START_S) for run in silent):
+            seat.hung = silent
+            seat.link.kill()

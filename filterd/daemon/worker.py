@@ -1,0 +1,190 @@
+"""A worker: one Engine, and for each of its streams a source and a loop. Run as a module, it serves pipes."""
+
+import asyncio
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from filterd.analysis.analyzer import Analyzer
+from filterd.config import Config, StreamSettings
+from filterd.daemon import messages
+from filterd.daemon.logs import start_logging
+from filterd.daemon.messages import REPORT_S, Answer, Command, HangUp, Offer, Reply, Report, Start, Stop
+from filterd.daemon.overload import Governor
+from filterd.daemon.pull import Puller
+from filterd.daemon.stream import Stream
+from filterd.engine import Engine
+from filterd.errors import FilterdError, SourceError
+from filterd.events import Status
+from filterd.network import Backoff
+
+if TYPE_CHECKING:
+    from filterd.daemon.rtc import WhipEndpoint
+
+log = logging.getLogger("filterd.worker")
+
+
+class Models:
+    """Loads what the policies in use need. A policy that cannot be carried out harms no other."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._lock = threading.Lock()
+        self._engine: Engine | None = None
+        self._policies: set[str] = set()
+
+    def analyzer(self, policy: str) -> Analyzer:
+        with self._lock:
+            if self._engine is None or policy not in self._policies:
+                try:
+                    self._load({policy, *self._policies, *(s.policy for s in self._config.streams.values())})
+                except FilterdError:
+                    self._load({policy, *self._policies})
+            assert self._engine
+            return self._engine.analyzer(policy, time.thread_time)
+
+    def _load(self, policies: set[str]) -> None:
+        self._engine, self._policies = Engine(self._config, policies), policies
+        for warning in self._engine.warnings:
+            log.warning("%s", warning)
+
+
+class Worker:
+    """`send` is called from every stream's thread."""
+
+    def __init__(self, config: Config, send: Callable[[Reply], None]) -> None:
+        self._config = config
+        self._send = send
+        self._models = Models(config)
+        self._runs: dict[int, asyncio.Task[None]] = {}
+        self._streams: dict[int, Stream] = {}
+        self._endpoints: dict[int, WhipEndpoint] = {}
+
+    async def serve(self, commands: AsyncIterator[Command]) -> None:
+        """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
+        async with asyncio.TaskGroup() as tasks:
+            governing = tasks.create_task(self._govern())
+            async for command in commands:
+                match command:
+                    case Start():
+                        self._runs[command.key] = tasks.create_task(self._run(command))
+                    case Stop():
+                        self._runs.pop(command.key).cancel()
+                    case Offer():
+                        tasks.create_task(self._answer(command))
+                    case HangUp() if command.key in self._endpoints:
+                        self._endpoints[command.key].hang_up(command.session)
+            for task in (governing, *self._runs.values()):
+                task.cancel()
+
+    async def _run(self, start: Start) -> None:
+        stream = Stream(start, await self._analyzer_for(start), self._send)
+        self._streams[start.key] = stream
+        try:
+            await asyncio.gather(_on_thread(stream.run), self._feed(stream, start.settings))
+        finally:
+            stream.stopping = True
+            del self._streams[start.key]
+            if endpoint := self._endpoints.pop(start.key, None):
+                endpoint.hang_up()
+
+    async def _analyzer_for(self, start: Start) -> Analyzer:
+        status, backoff = Status("connecting"), Backoff(60)
+
+        async def load() -> Analyzer:
+            nonlocal status
+            while True:
+                try:
+                    return await asyncio.to_thread(self._models.analyzer, start.settings.policy)
+                except FilterdError as error:
+                    status = Status("offline", str(error))
+                await asyncio.sleep(backoff.after())
+
+        loading = asyncio.create_task(load())
+        try:
+            while not (await asyncio.wait([loading], timeout=REPORT_S))[0]:
+                self._send(Report(start.key, status, start.start_s))
+            return loading.result()
+        finally:
+            loading.cancel()
+
+    async def _feed(self, stream: Stream, settings: StreamSettings) -> None:
+        if settings.scheme not in ("whip", "whep", "wheps"):
+            puller = Puller(settings, stream.inbox, stream.playhead)
+            stream.source_hangs = lambda: puller.hangs
+            return await _on_thread(puller.run)
+        # Imported only where it is needed, as it takes time and memory.
+        from filterd.daemon.rtc import WhipEndpoint, pull_whep
+        from filterd.ingest.webrtc import use_addresses
+
+        use_addresses([str(address) for address in self._config.webrtc.addresses])
+        if settings.scheme == "whip":
+            self._endpoints[stream.key] = WhipEndpoint(stream.inbox, stream.playhead)
+        else:
+            await pull_whep(settings, stream.inbox, stream.playhead)
+
+    async def _answer(self, offer: Offer) -> None:
+        endpoint = self._endpoints.get(offer.key)
+        try:
+            self._send(
+                Answer(offer.session, await endpoint.answer(offer.session, offer.sdp) if endpoint else "")
+            )
+        except SourceError as error:
+            self._send(Answer(offer.session, refusal=str(error)))
+
+    async def _govern(self) -> None:
+        governor = Governor()
+        while True:
+            await asyncio.sleep(REPORT_S)
+            streams = self._streams.values()
+            lag_s = max((stream.take_lag_s() for stream in streams), default=0.0)
+            busy = [stream for stream in streams if stream.status.status in ("live", "stalled")]
+            busy.sort(key=lambda stream: (stream.priority, -stream.key))
+            levels = dict(zip(busy, governor.step(lag_s, len(busy), time.monotonic()), strict=True))
+            for stream in streams:
+                stream.shed = levels.get(stream, 0)
+
+
+async def _on_thread(function: Callable[[], None]) -> None:
+    """On a thread of its own: these run for as long as their stream, and would exhaust a shared pool."""
+    executor = ThreadPoolExecutor(1)
+    done = executor.submit(function)
+    executor.shutdown(wait=False)
+    await asyncio.wrap_future(done)
+
+
+async def _serve_pipes() -> None:
+    # Whatever a library prints must not get in among the messages.
+    replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(2, 1)
+    pipe = asyncio.StreamReader()
+    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(pipe), sys.stdin)
+
+    def send(reply: Reply) -> None:
+        with lock:
+            try:
+                replies.write(messages.encode(reply))
+                replies.flush()
+            except BrokenPipeError:
+                os._exit(0)
+
+    async def commands() -> AsyncIterator[Command]:
+        while command := await messages.read(pipe):
+            yield command
+        os._exit(0)
+
+    try:
+        await Worker(await messages.read(pipe), send).serve(commands())
+    except Exception:
+        log.exception("a worker failed")
+        os._exit(1)  # an orderly exit would wait for threads that may be stuck in FFmpeg
+
+
+if __name__ == "__main__":
+    start_logging()
+    asyncio.run(_serve_pipes())

@@ -1,0 +1,138 @@
+"""Receives video over WebRTC. No STUN or TURN server is asked, and no name is looked up by multicast."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import aioice.ice
+import av
+from aioice.ice import get_host_addresses
+from aiortc import RTCConfiguration, RTCPeerConnection, RTCRtpReceiver, RTCSessionDescription
+from aiortc.mediastreams import MediaStreamError, MediaStreamTrack
+
+from filterd.errors import SourceError
+from filterd.ingest.pictures import PictureMaker
+from filterd.ingest.source import Chunk
+from filterd.ingest.timeline import Timeline
+
+_CLOCK_HZ = 90_000
+_MAX_TRACKS = 4
+_CONNECT_S = 20.0
+_GAP_S = 0.15
+_MAX_BEHIND_S = 10.0
+_CLOCK_DRIFT = 0.01
+_NO_CODEC = "its video codec is not supported; WebRTC takes VP8, or H.264 in the Baseline profile"
+# Browsers hide their addresses behind .local names. Their connectivity checks reveal the address anyway,
+# provided that the list of candidates is left open.
+_UNUSED_LINES = re.compile(r"^a=(candidate:.*\.local |end-of-candidates).*\n?", re.MULTILINE)
+
+
+def use_addresses(addresses: Sequence[str]) -> None:
+    """Sets the local addresses for media, by default all. aioice has no option, and omits loopback."""
+    aioice.ice.get_host_addresses = lambda use_ipv4, use_ipv6: (
+        list(addresses) or [*get_host_addresses(use_ipv4, use_ipv6), "127.0.0.1"]
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    """`lost` tells that pictures are missing before this one."""
+
+    frame: av.VideoFrame
+    time_s: float
+    lost: bool
+
+
+class Session:
+    """One peer connection that receives one video track."""
+
+    def __init__(self) -> None:
+        self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+        self._drains: list[asyncio.Task[None]] = []
+
+    async def offer(self) -> str:
+        self._peer.addTransceiver("video", "recvonly")
+        await self._peer.setLocalDescription(await self._peer.createOffer())
+        return self._peer.localDescription.sdp
+
+    async def answer(self, offer: str) -> str:
+        await self.accept(offer, "offer")
+        await self._peer.setLocalDescription(await self._peer.createAnswer())
+        answer = self._peer.localDescription.sdp
+        if "m=video 0 " in answer:
+            raise SourceError(_NO_CODEC)
+        return answer
+
+    async def accept(self, sdp: str, kind: str) -> None:
+        tracks = re.findall(r"^m=(\w+)", sdp, re.MULTILINE)
+        if tracks.count("video") != 1 or len(tracks) > _MAX_TRACKS:
+            raise SourceError(f"the {kind} must have one video track, and at most {_MAX_TRACKS} tracks")
+        try:
+            await self._peer.setRemoteDescription(RTCSessionDescription(_UNUSED_LINES.sub("", sdp), kind))
+        except Exception as error:  # aiortc's parser fails in many ways, assertions included
+            raise SourceError(f"the {kind} is not a valid WebRTC session description") from error
+        receivers = [receiver for receiver in self._peer.getReceivers() if receiver.track]
+        video = [receiver for receiver in receivers if receiver.track.kind == "video"]
+        if not video:
+            raise SourceError(_NO_CODEC if "a=recvonly" not in sdp else f"the {kind} sends no video")
+        self._video: RTCRtpReceiver = video[0]
+        self._drains = [asyncio.create_task(_drain(other.track)) for other in receivers if other not in video]
+
+    async def frames(self, silence_s: float | None) -> AsyncIterator[Received]:
+        """Until the peer leaves. Take them promptly: aiortc queues them without limit."""
+        timeout_s: float | None = _CONNECT_S
+        previous_s, least_delay_s, dropped = 0.0, float("inf"), 0
+        while True:
+            try:
+                async with asyncio.timeout(timeout_s):
+                    frame = await self._video.track.recv()
+            except MediaStreamError:
+                return
+            except TimeoutError:
+                raise SourceError("timed out waiting for video; can UDP pass between the peers?") from None
+            assert isinstance(frame, av.VideoFrame)
+            timeout_s, time_s = silence_s, (frame.pts or 0) / _CLOCK_HZ
+            step_s, previous_s = time_s - previous_s, time_s
+            delay_s = time.monotonic() - time_s
+            least_delay_s = min(least_delay_s + _CLOCK_DRIFT * abs(step_s), delay_s)
+            if delay_s - least_delay_s > _MAX_BEHIND_S:
+                raise SourceError(f"the video fell {_MAX_BEHIND_S:.0f} s behind its timestamps")
+            known, dropped = dropped, await self._dropped() if step_s > _GAP_S else dropped
+            yield Received(frame, time_s, lost=dropped > known)
+
+    async def close(self) -> None:
+        for drain in self._drains:
+            drain.cancel()
+        await self._peer.close()
+
+    async def _dropped(self) -> int:
+        report = await self._video.getStats()
+        return sum(stats.framesDropped or 0 for stats in report.values() if stats.type == "inbound-rtp")
+
+
+class Frames:
+    """Turns one session's frames into chunks, as `Source` does packets. `start_s` is asked at the first."""
+
+    def __init__(self, start_s: Callable[[], float]) -> None:
+        self._start_s = start_s
+        self._clocks: tuple[Timeline, PictureMaker] | None = None
+
+    def chunk(self, received: Received) -> Chunk:
+        if self._clocks is None:
+            start_s = self._start_s()
+            self._clocks = Timeline(start_s), PictureMaker(start_s)
+        timeline, maker = self._clocks
+        picture = maker.make(received.frame, timeline.place(received.time_s))
+        return Chunk(None, picture.position_s, (picture,), received.lost)
+
+    def skip(self) -> None:
+        """Frames arrive decoded, so leaving some out harms no others."""
+
+
+async def _drain(track: MediaStreamTrack) -> None:
+    with suppress(MediaStreamError):
+        while True:
+            await track.recv()

@@ -1,0 +1,101 @@
+"""The present state of every stream. All events pass through here on their way out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, Literal, Protocol
+
+from filterd.events import UNJUDGED, Event, Status, Verdict, to_message
+from filterd.outputs.metrics import Metrics, Usage
+
+Message = dict[str, Any]
+STATE_TYPES = ("verdict", "genre", "status")
+
+
+class Listener(Protocol):
+    """Neither method may wait."""
+
+    def publish(self, message: Message) -> None: ...
+
+    def forget(self, stream: str) -> None: ...
+
+
+@dataclass(slots=True)
+class StreamState:
+    """`latest` holds the last message of each of `STATE_TYPES`. `judged` is the Analyzer's last verdict."""
+
+    policy: str
+    unjudged: Literal["block", "allow"]
+    position_s: float = 0.0
+    status: Status | None = None
+    judged: Verdict | None = None
+    announced: Verdict | None = None
+    latest: dict[str, Message] = field(default_factory=dict)
+
+
+class Board:
+    """Fails closed: the Analyzer's verdict stands only while its stream is live."""
+
+    def __init__(self) -> None:
+        self.streams: dict[str, StreamState] = {}
+        self.metrics = Metrics()
+        self.listeners: list[Listener] = [self.metrics]
+
+    def add(self, name: str, policy: str, unjudged: Literal["block", "allow"]) -> None:
+        self.streams[name] = StreamState(policy, unjudged)
+        self.update(name, Status("connecting"), usage=Usage())
+
+    def remove(self, name: str) -> None:
+        del self.streams[name]
+        for listener in self.listeners:
+            listener.forget(name)
+
+    def lose(self, name: str, status: Status) -> None:
+        """The stream's Analyzer is gone, and its verdict with it."""
+        self.streams[name].judged = None
+        self.update(name, status)
+
+    def update(
+        self,
+        name: str,
+        status: Status,
+        position_s: float = 0.0,
+        events: Iterable[Event] = (),
+        usage: Usage | None = None,
+    ) -> None:
+        state = self.streams[name]
+        resumed_s, state.position_s = state.position_s, max(state.position_s, position_s)
+        if usage:
+            self.metrics.count(name, usage)
+        if status != state.status:
+            state.status = status
+            self._publish(name, status)
+        for event in events:
+            if isinstance(event, Verdict):
+                state.judged = event
+                # The same verdict again is news only if it now reaches further back.
+                if state.announced and (
+                    _differ(event, state.announced) or event.since < state.announced.since
+                ):
+                    self._publish(name, event)
+            else:
+                self._publish(name, event)
+        if status.status == "live" and state.judged:
+            standing = replace(state.judged, since=resumed_s, position=state.position_s)
+        else:
+            standing = Verdict(state.unjudged, UNJUDGED, state.policy, state.position_s, state.position_s)
+        if state.announced is None or _differ(standing, state.announced):
+            self._publish(name, standing)
+
+    def _publish(self, name: str, event: Event) -> None:
+        state, message = self.streams[name], to_message(event, name, datetime.now(UTC))
+        if isinstance(event, Verdict):
+            state.announced = event
+        if message["type"] in STATE_TYPES:
+            state.latest[message["type"]] = message
+        for listener in self.listeners:
+            listener.publish(message)
+
+
+def _differ(one: Verdict, other: Verdict) -> bool:
+    return (one.verdict, one.reason) != (other.verdict, other.reason)

@@ -1,0 +1,100 @@
+"""Prometheus metrics. Labels are stream names and fixed words, so their number is bounded."""
+
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from filterd.events import UNJUDGED, StreamStatus
+
+SHED_STREAM = 3
+_SHED_WORK = ("genre", "optional_looks", "stream")
+_DELAYS_S = (0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 5, 10)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+@dataclass(slots=True)
+class Usage:
+    """What a stream has done since its last report, and its present `lag_s` and `shed`."""
+
+    frames: int = 0
+    dropped: int = 0
+    looks: int = 0
+    reconnects: int = 0
+    stage_s: dict[str, float] = field(default_factory=dict)
+    lag_s: float = 0.0
+    shed: int = 0
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(namespace="filterd", registry=self.registry)
+        self._per_stream: list[Any] = []
+        self._lag_s: dict[str, float] = {}
+        own: dict[str, Any] = {"namespace": "filterd", "registry": self.registry}
+        self.worker_restarts = Counter("worker_restarts", "Workers that died or hung", **own)
+        self.mqtt_connected = Gauge("mqtt_connected", "1 while the broker is reached", **own)
+        self.mqtt_waiting = Gauge("mqtt_outbox_events", "Events that wait for the broker", **own)
+        self.mqtt_dropped = Counter("mqtt_dropped_events", "Events lost to a full outbox", **own)
+
+        def metric(kind: Any, name: str, text: str, *labels: str, **options: Any) -> Any:
+            self._per_stream.append(kind(name, text, ("stream", *labels), **own, **options))
+            return self._per_stream[-1]
+
+        self._status = metric(Gauge, "stream_status", "1 for the present status", "status")
+        self._blocked = metric(Gauge, "stream_blocked", "1 while the verdict is block, for whatever reason")
+        self._unjudged = metric(Gauge, "stream_unjudged", "1 while the video is not being judged")
+        self._verdicts = metric(Counter, "verdicts", "Verdicts announced", "verdict", "reason")
+        self._frames = metric(Counter, "frames", "Pictures analysed")
+        self._dropped = metric(Counter, "dropped_frames", "Pictures shed or found damaged")
+        self._looks = metric(Counter, "looks", "Runs of the detector")
+        self._reconnects = metric(Counter, "reconnects", "Connections to the source that failed or broke")
+        self._stages = metric(Counter, "stage_cpu_seconds", "Processor time of each stage", "stage")
+        self._lag = metric(Gauge, "lag_seconds", "How long received video waits to be analysed")
+        self._shed = metric(Gauge, "shed", "1 while this work is left out under overload", "work")
+        self._delay = metric(
+            Histogram,
+            "time_to_verdict_seconds",
+            "From the arrival of the first picture that a verdict covers to its announcement",
+            "verdict",
+            buckets=_DELAYS_S,
+        )
+
+    def count(self, stream: str, usage: Usage) -> None:
+        self._frames.labels(stream).inc(usage.frames)
+        self._dropped.labels(stream).inc(usage.dropped)
+        self._looks.labels(stream).inc(usage.looks)
+        self._reconnects.labels(stream).inc(usage.reconnects)
+        self._lag.labels(stream).set(usage.lag_s)
+        self._lag_s[stream] = usage.lag_s
+        for stage, seconds in usage.stage_s.items():
+            self._stages.labels(stream, stage).inc(seconds)
+        for level, work in enumerate(_SHED_WORK, 1):
+            self._shed.labels(stream, work).set(usage.shed >= level)
+
+    def publish(self, message: dict[str, Any]) -> None:
+        stream = message["stream"]
+        if message["type"] == "status":
+            for status in get_args(StreamStatus):
+                self._status.labels(stream, status).set(status == message["status"])
+        elif message["type"] == "verdict":
+            self._blocked.labels(stream).set(message["verdict"] == "block")
+            self._unjudged.labels(stream).set(message["reason"] == UNJUDGED)
+            self._verdicts.labels(stream, message["verdict"], message["reason"]).inc()
+            if message["reason"] != UNJUDGED:
+                delay_s = message["position"] - message["since"] + self._lag_s[stream]
+                self._delay.labels(stream, message["verdict"]).observe(max(delay_s, 0))
+
+    def forget(self, stream: str) -> None:
+        del self._lag_s[stream]
+        for metric in self._per_stream:
+            metric.remove_by_labels({"stream": stream})

@@ -1,0 +1,99 @@
+"""The HTTP server."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Protocol
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from filterd.config import Listen
+from filterd.errors import ConfigError
+from filterd.network import cause_of_failure
+from filterd.outputs.board import Board
+from filterd.web.tokens import Handler, Tokens
+from filterd.web.whip import CORS_HEADERS, Publishers, whip_routes
+
+log = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 1 << 16
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
+
+
+class Streams(Publishers, Protocol):
+    """What the server needs of the supervisor."""
+
+    @property
+    def healthy(self) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    board: Board
+    streams: Streams
+    tokens: Tokens
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/healthz", self._health),
+            web.get("/metrics", self._metrics),
+            web.get("/v1/streams/{stream}/verdict", self.tokens.guard("view", self._verdict)),
+            *whip_routes(self.streams, self.tokens),
+        ]
+
+    async def _health(self, _: web.Request) -> web.Response:
+        if not self.streams.healthy:
+            raise web.HTTPServiceUnavailable(text="no worker is analysing\n")
+        return web.Response(text="ok\n")
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        local = request.remote and ip_address(request.remote).is_loopback
+        if not local or any(header in request.headers for header in _PROXY_HEADERS):
+            self.tokens.require("view", request)
+        body = generate_latest(self.board.metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    async def _verdict(self, request: web.Request) -> web.Response:
+        if (state := self.board.streams.get(request.match_info["stream"])) is None:
+            raise web.HTTPNotFound(text="there is no stream of this name\n")
+        verdict = state.latest["verdict"]
+        return web.json_response(verdict, status=200 if verdict["verdict"] == "allow" else 403)
+
+
+@asynccontextmanager
+async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
+    """Yields the address in use. There is no access log, since a query may hold a token."""
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_log_failures])
+    app.add_routes(site.routes())
+    app.on_response_prepare.append(_add_headers)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, *listen).start()
+        except OSError as error:
+            raise ConfigError(f"http.listen: cannot listen on {listen}: {cause_of_failure(error)}") from None
+        yield Listen(*runner.addresses[0][:2])
+    finally:
+        await runner.cleanup()
+
+
+@web.middleware
+async def _log_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (web.HTTPException, ConnectionError):
+        raise
+    except Exception:
+        log.exception("%s %r failed", request.method, request.path)
+        raise
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.setdefault("Cache-Control", "no-store")
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    if request.path.startswith("/whip/"):
+        response.headers.update(CORS_HEADERS)

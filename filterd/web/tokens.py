@@ -1,0 +1,63 @@
+"""Who may do what. Being local earns no trust: the person being protected may sit at this machine."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Literal, get_args
+
+from aiohttp import web
+
+from filterd.config import HttpSettings
+from filterd.errors import ConfigError
+
+Role = Literal["view", "publish", "admin"]
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class Tokens:
+    """The admin token also does what the others do."""
+
+    def __init__(self, settings: HttpSettings, state_dir: Path) -> None:
+        self._tokens: dict[Role, bytes] = {}
+        for role in get_args(Role):
+            given = getattr(settings, f"{role}_token")
+            self._tokens[role] = (
+                given.get_secret_value().encode() if given else _kept(state_dir / "tokens" / role)
+            )
+
+    def require(self, role: Role, request: web.Request) -> None:
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        token = bearer.strip() if scheme.lower() == "bearer" else request.query.get("token", "")
+        given = token.encode(errors="replace")
+        if not any(secrets.compare_digest(given, self._tokens[held]) for held in (role, "admin")):
+            raise web.HTTPUnauthorized(
+                text=f"this needs the {role} token\n", headers={"WWW-Authenticate": "Bearer"}
+            )
+
+    def guard(self, role: Role, handler: Handler) -> Handler:
+        async def guarded(request: web.Request) -> web.StreamResponse:
+            self.require(role, request)
+            return await handler(request)
+
+        return guarded
+
+
+def _kept(path: Path) -> bytes:
+    """The token in this file, which is made if need be, readable by its owner alone."""
+    try:
+        if not path.exists():
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+                print(secrets.token_urlsafe(24), file=draft, flush=True)
+                os.fsync(draft.fileno())
+            Path(draft.name).replace(path)
+        token = path.read_bytes().strip()
+    except OSError as error:
+        raise ConfigError(
+            f"{path}: {error.strerror}; state_dir must be a folder that filterd can write"
+        ) from None
+    if not token:
+        raise ConfigError(f"{path} is empty; delete it to have a new token made")
+    return token
