@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-_TOOLS = Path(__file__).parents[2] / ".tools" / "env"
-_SEARCHED = os.pathsep.join([os.environ["PATH"], str(_TOOLS / "bin"), str(_TOOLS / "sbin"), "/usr/sbin"])
+_TOOLS = Path(__file__).parents[2] / ".tools"
+_FOLDERS = [_TOOLS / "bin", _TOOLS / "env/bin", _TOOLS / "env/sbin", "/usr/sbin"]
+_SEARCHED = os.pathsep.join([os.environ["PATH"], *map(str, _FOLDERS)])
 
 
 def program(name):

@@ -1,0 +1,100 @@
+"""The real daemon as a process, and the clients that follow it."""
+
+import json
+import sys
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import paho.mqtt.client as mqtt
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.servers import Process, free_port, wait_for
+
+FACES = {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}
+
+
+class Filterd(Process):
+    """`filterd run`, by default with the embedded broker and one worker. Each token is its role's name."""
+
+    def __init__(self, folder, streams, **settings):
+        port, self.mqtt_port = free_port(), free_port()
+        tokens = {f"{role}_token": role for role in ("view", "publish", "admin")}
+        defaults = {
+            "streams": {name: {"policy": "faces", **stream} for name, stream in streams.items()},
+            "policies": FACES,
+            "mqtt": {"listen": f"127.0.0.1:{self.mqtt_port}"},
+            "http": {"listen": f"127.0.0.1:{port}", **tokens},
+            "webrtc": {"addresses": ["127.0.0.1"]},
+            "state_dir": "state",
+            "workers": 1,
+        }
+        self.config = folder / "filterd.yaml"
+        self.config.write_text(yaml.safe_dump(defaults | settings))
+        self.url = f"http://127.0.0.1:{port}"
+        command = [sys.executable, "-m", "filterd", "run", "-c", self.config]
+        super().__init__(command, folder / "filterd.log", port)
+
+    @property
+    def workers(self):
+        """Their process ids."""
+        lists = Path(f"/proc/{self.popen.pid}/task").glob("*/children")
+        return [int(pid) for path in lists for pid in path.read_text().split()]
+
+    def get(self, path):
+        """The status and the body."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with direct.open(self.url + path, timeout=30) as reply:
+                return reply.status, reply.read().decode()
+        except urllib.error.HTTPError as refusal:
+            return refusal.code, refusal.read().decode()
+
+    def verdict(self, stream):
+        """Such as `block unjudged`."""
+        message = json.loads(self.get(f"/v1/streams/{stream}/verdict?token=view")[1])
+        return f"{message['verdict']} {message['reason']}"
+
+    def wait_for_verdict(self, stream, start):
+        wait_for(lambda: self.verdict(stream).startswith(start), explain=lambda: self.output)
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        samples = (sample for family in families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+
+class Subscriber:
+    """Collects all that a broker on loopback sends. Use it in a `with`."""
+
+    def __init__(self, port, **session):
+        self.received = []
+        self._port, self._subscribed = port, []
+        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, **session)
+        self.client.reconnect_delay_set(1, 1)
+        self.client.on_connect = lambda client, *_: client.subscribe("#", qos=1)
+        self.client.on_subscribe = lambda *_: self._subscribed.append(True)
+        self.client.on_message = lambda _client, _data, message: self.received.append(message)
+
+    def __enter__(self):
+        self.client.connect("127.0.0.1", self._port)
+        self.client.loop_start()
+        wait_for(lambda: self._subscribed)
+        return self
+
+    def __exit__(self, *_):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+    def texts(self, topic):
+        return [message.payload.decode() for message in self.received if message.topic == topic]
+
+    def events(self, topic, kind=None):
+        """Without repeats."""
+        by_id = {event["id"]: event for event in map(json.loads, filter(None, self.texts(topic)))}
+        return [event for event in by_id.values() if kind in (None, event["type"])]
+
+    def verdicts(self, stream):
+        return self.events(f"filterd/{stream}/events", "verdict")
