@@ -10,7 +10,7 @@ from filterd.gate.companions import Companions
 from filterd.gate.hold import Hold
 from filterd.gate.items import Item, Layout
 from filterd.gate.plan import Target
-from filterd.gate.sound import Sound
+from filterd.gate.sound import STEREO, Sound, SoundEncoder
 from filterd.gate.splicer import Splicer
 from filterd.gate.subtitles import Subtitles, carried_as
 from filterd.ingest.source import Chunk, Source
@@ -50,11 +50,16 @@ class Gate:
         self._readers: dict[int, Sound | Subtitles] = {}
         if source:
             self._open_tracks(source, target)
-        self._tracks = tuple(reader.track for reader in self._readers.values())
+        self._voice = None if source else SoundEncoder(1, STEREO)
+        self._tracks = tuple(reader.track for reader in self._readers.values()) if source else (STEREO,)
         self._hold = Hold(source.video if source else None, target)
         self._splicer = Splicer(self._hold, target, self._reason_at)
         self._companions = Companions(self._tracks, self._reason_at)
         self._announced = False
+
+    @property
+    def holds_pictures(self) -> bool:
+        return bool(self._hold.pictures)
 
     def feed(self, chunk: Chunk) -> list[Item]:
         hold, packet = self._hold, chunk.packet
@@ -67,21 +72,27 @@ class Gate:
             return []
         for picture in chunk.pictures:
             hold.add_picture(picture)
-        until_s = hold.newest_s if hold.crowded else hold.newest_s - self._delay_s
+        return self.advance(hold.newest_s)
+
+    def hear(self, frame: av.AudioFrame, position_s: float) -> None:
+        """Takes the sound that goes with pictures that have no packets."""
+        assert self._voice
+        for unit in self._voice.encode(frame, position_s):
+            self._companions.add(unit)
+
+    def advance(self, newest_s: float) -> list[Item]:
+        """Lets out what is due when the stream has got this far, perhaps on a later connection."""
+        until_s = newest_s if self._hold.crowded else newest_s - self._delay_s
         if self._mode == "hold":
             until_s = min(until_s, math.nextafter(self._judge.judged_until, -math.inf))
         return self._release(until_s)
 
-    def drain(self) -> list[Item]:
-        """Empties the hold, when no more is coming for now. What is still unjudged is covered."""
-        return self._release(math.inf)
-
     def finish(self) -> list[Item]:
-        """The connection has ended."""
+        """Empties the hold. What is still unjudged is covered."""
         for reader in self._readers.values():
             for unit in reader.finish():
                 self._companions.add(unit)
-        items = self.drain()
+        items = self._release(math.inf)
         for unit in self._splicer.end_run():
             items += [*self._companions.before(unit), unit]
         return [*items, *self._companions.release(math.inf)]

@@ -81,9 +81,8 @@ class Hold:
             self._keys_s.append(-math.inf)
         elif key or not self._keys_s:
             self._keys_s.append(position_s)
-        key_s = self._keys_s[-1] if position_s >= self._keys_s[-1] else self._keys_s[0]
         doubted = lost or not data or packet.is_discard or packet.is_corrupt
-        held = HeldPacket(position_s, data, key, position_s - key_s >= KEY_WAIT_S, doubted)
+        held = HeldPacket(position_s, data, key, self._is_far(position_s), doubted)
         if twin := self._by_pts.pop(packet.pts, None):
             twin.doubted = held.doubted = True
         self._by_pts[packet.pts] = held
@@ -102,7 +101,7 @@ class Hold:
                 packet.position_s, packet.duration_s = picture.position_s, picture.duration_s
             else:
                 self._keys_s.append(-math.inf)
-        far = not packet or not packet.sound or packet.far
+        far = (packet.far or not packet.sound) if packet else not copyable or self._is_far(picture.position_s)
         held = HeldPicture(picture.position_s, picture.duration_s, shape, far)
         if (far or not self._target.live) and self._pixel_bytes < self._max_pixel_bytes:
             held.pixels, held.size = picture, sum(plane.buffer_size for plane in picture.frame.planes)
@@ -117,6 +116,11 @@ class Hold:
     def pop_picture(self) -> HeldPicture:
         self._pixel_bytes -= self.pictures[0].size
         return self.pictures.popleft()
+
+    def _is_far(self, position_s: float) -> bool:
+        """Pictures that lead a key are measured from the one before it."""
+        keys_s = self._keys_s or [position_s]
+        return position_s - (keys_s[-1] if position_s >= keys_s[-1] else keys_s[0]) >= KEY_WAIT_S
 
     def _shape(self, picture: DecodedPicture) -> tuple[Shape, bool]:
         """Also whether its packet can be copied. The first picture settles the output's codec."""

@@ -88,15 +88,22 @@ class TransportStream:
             "pat_period": "0.4",
             "max_delay": "100000",
         }
-        container = av.open(self, "w", "mpegts", container_options=options, buffer_size=1 << 20)
-        container.metadata.update(service_name="filterd", service_provider="filterd")
-        self._muxer = Muxer(container, layout)
+        self._container = av.open(self, "w", "mpegts", container_options=options, buffer_size=1 << 20)
+        self._container.metadata.update(service_name="filterd", service_provider="filterd")
+        self._muxer = Muxer(self._container, layout)
 
     def mux(self, packets: list[Timed]) -> list[Slice]:
         self._keys_s += (
             float(packet.pts * TICK) for packet in packets if packet.track == VIDEO and packet.key
         )
         self._muxer.write(packets)
+        return self._written()
+
+    def close(self) -> list[Slice]:
+        self._container.close()
+        return self._written()
+
+    def _written(self) -> list[Slice]:
         slices, self._slices = self._slices, []
         return slices
 

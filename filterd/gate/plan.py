@@ -8,9 +8,11 @@ import av
 
 from filterd.gate.items import MAX_REORDER, Shape
 from filterd.gate.nal import COPIED_CODECS
+from filterd.gate.settings import GateSettings
 from filterd.ingest.pictures import DecodedPicture
 
 LIVE_KEY_GAP_S = 5.1  # a viewer can join, and an HLS segment start, only at a key picture
+_SMALLEST_SIDE = 32
 _COPIED_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuv420p10le", "yuv422p10le")
 
 
@@ -31,6 +33,13 @@ class Target:
         return LIVE_KEY_GAP_S if self.live else math.inf
 
 
+def live_target(settings: GateSettings, codec: str | None = None) -> Target:
+    """`codec` is the one that viewers are already playing, if there are any."""
+    if settings.publish and settings.publish.webrtc:
+        return Target(video=("h264",), b_frames=False, max_height=settings.max_height)
+    return Target(video=(codec,) if codec else COPIED_CODECS, max_height=settings.max_height)
+
+
 def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target: Target) -> str | None:
     """Why this picture's packet cannot be copied, if it cannot. WebRTC sources have no `video` track."""
     if video is None:
@@ -41,6 +50,8 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target
         return f"its codec is {codec}"
     if frame.format.name not in _COPIED_FORMATS:
         return f"its pixel format is {frame.format.name}"
+    if min(frame.width, frame.height) < _SMALLEST_SIDE or frame.width % 2 or frame.height % 2:
+        return f"no slate can be made at its size of {frame.width}x{frame.height}"
     if frame.interlaced_frame:
         return "it is interlaced"
     if picture.turns:
@@ -68,7 +79,7 @@ def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -
     if codec == "vp9":  # which has no field for the shape of a pixel
         width = round(height * picture.aspect)
     scale = min(1, (max_height or height) / height)
-    width, height = (max(16, 2 * int(side * scale / 2 + 0.01)) for side in (width, height))
+    width, height = (max(_SMALLEST_SIDE, 2 * int(side * scale / 2 + 0.01)) for side in (width, height))
     return Shape(codec, width, height, Fraction(picture.aspect * height / width).limit_denominator(50))
 
 

@@ -14,7 +14,7 @@ from filterd.gate.subtitles import eraser
 
 _TICKS_PER_S = TICK.denominator
 _AUDIBLE_GAP_S = 0.2
-_DEAD_TRACK_S = 2.0
+_DEAD_TRACK_S = 1.0
 _MAX_LIVE_GAP_S = 1.5
 
 
@@ -56,7 +56,9 @@ class Playout:
         self.layout = replace(layout, tracks=(*layout.tracks, *(t for t in spare if t.kind == "audio")))
         self._shape = layout.shape
         self._offset_s = None if self._live else 0.0
-        self._entry_s = None
+        self._entry_s, self._slate = None, ()
+        self._erasers.clear()
+        self._own_tracks = len(layout.tracks)
         tracks = enumerate(self.layout.tracks, 1)
         self._ends_s = {n: self._ends_s.get(n, self.end_s) for n, track in tracks if track.kind == "audio"}
 
@@ -99,7 +101,10 @@ class Playout:
             return self._cover(time_s, unit.duration_s, self._reason, self._shape)
         self._reason = UNJUDGED
         picture = self._picture(time_s, unit.duration_s, data, unit.key)
-        return [*self._hush(time_s - _DEAD_TRACK_S), picture] if self._live else [picture]
+        packets = []
+        for track in self._ends_s if self._live else ():
+            packets += self._hush(track, time_s - _DEAD_TRACK_S * (track <= self._own_tracks))
+        return [*packets, picture]
 
     def _cover(self, time_s: float, duration_s: float, reason: str, shape: Shape) -> list[Timed]:
         self._entry_s, self._reason, self._shape = None, reason, shape
@@ -115,7 +120,8 @@ class Playout:
         ]
         self._erasers.clear()
         picture = self._picture(time_s, duration_s, frames[index], index == 0)
-        return [*erasers, *self._hush(time_s), picture]
+        hush = [packet for track in self._ends_s for packet in self._hush(track, time_s)]
+        return [*erasers, *hush, picture]
 
     def _picture(self, time_s: float, duration_s: float, data: bytes, key: bool) -> Timed:
         """Sources' decoding times are unreliable. Ours are the presentation times, sorted and delayed."""
@@ -135,15 +141,12 @@ class Playout:
         if track in self._silent and gap_s < -unit.duration_s / 2:
             return []
         filled = track in self._silent or gap_s > _AUDIBLE_GAP_S
-        packets = self._hush_track(track, time_s + unit.duration_s / 4) if filled else []
+        packets = self._hush(track, time_s + unit.duration_s / 4) if filled else []
         self._silent.discard(track)
         self._ends_s[track] = max(self._ends_s[track], time_s + unit.duration_s)
         return [*packets, *self._timed(track, time_s, unit.duration_s, unit.data)]
 
-    def _hush(self, until_s: float) -> list[Timed]:
-        return [packet for track in self._ends_s for packet in self._hush_track(track, until_s)]
-
-    def _hush_track(self, track: int, until_s: float) -> list[Timed]:
+    def _hush(self, track: int, until_s: float) -> list[Timed]:
         data, duration_s = silence(self.layout.tracks[track - 1])
         packets = []
         while self._ends_s[track] + duration_s <= until_s:

@@ -2,12 +2,26 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from filterd.errors import ConfigError
+from filterd.ingest.address import Address
 from filterd.settings import Section
 
 MAX_DELAY_S = 15.0
+
+
+class PublishSettings(Address):
+    """An RTSP server to publish to. With `webrtc`, the codecs are those that it can pass on to browsers."""
+
+    webrtc: bool = True
+
+    @field_validator("url")
+    @classmethod
+    def _rtsp(cls, url: SecretStr) -> SecretStr:
+        if Address(url=url).scheme not in ("rtsp", "rtsps"):
+            raise ValueError("it must start with rtsp:// or rtsps://")
+        return url
 
 
 class GateSettings(Section):
@@ -15,6 +29,7 @@ class GateSettings(Section):
     delay_s: float | None = Field(None, ge=0, le=MAX_DELAY_S)
     max_height: int | None = Field(None, ge=64, le=4352)
     latch_after: int | None = Field(None, ge=1)
+    publish: PublishSettings | None = None
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:

@@ -33,7 +33,8 @@ def film(tmp_path_factory):
     folder = tmp_path_factory.mktemp("film")
     plain = Clip(90, (range(30, 60),), size=(160, 96), audio=("ac3", "aac")).write(folder / "plain.mp4")
     (folder / "cues.srt").write_text(CUES, encoding="utf-8")
-    ffmpeg("-i", plain, "-i", folder / "cues.srt", "-map", 0, "-map", 1, "-c", "copy", "-c:s", "mov_text", folder / "film.mp4")  # fmt: skip
+    inputs = ["-i", plain, "-i", folder / "cues.srt", "-map", 0, "-map", 1]
+    ffmpeg(*inputs, "-c", "copy", "-c:s", "mov_text", folder / "film.mp4")
     return folder / "film.mp4"
 
 

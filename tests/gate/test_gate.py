@@ -9,7 +9,7 @@ from filterd.engine import Engine, EngineSettings
 from filterd.errors import ConfigError
 from filterd.gate import hold
 from filterd.gate.gate import ALLOW, Gate
-from filterd.gate.items import VIDEO, Cover, Unit
+from filterd.gate.items import VIDEO, Cover, Track, Unit
 from filterd.gate.plan import LIVE_KEY_GAP_S, Target
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
@@ -235,3 +235,29 @@ def test_a_delay_shorter_than_the_policy_needs_is_refused():
     assert GateSettings(mode="react").delay_for(2) == 0
     with pytest.raises(ConfigError, match="needs 2 s"):
         GateSettings(delay_s=0).delay_for(2)
+
+
+def test_a_dvb_subtitle_passes_and_is_erased_when_the_slate_comes(tmp_path):
+    def page(version):
+        """ETSI EN 300 743: page 5 shows one filled region."""
+        segments = {
+            0x10: [30, version << 4 | 8, 0, 0, 0, 0, 0, 0],
+            0x11: [0, 8, 0, 8, 0, 8, 0x48, 0, 1, 0x14],
+            0x80: [],
+        }
+        return b"".join(bytes([15, kind, 0, 5, 0, len(body), *body]) for kind, body in segments.items())
+
+    track = Track("subtitle", "dvb_subtitle", "deu", extradata=b"\0\5\0\5\x10")
+    faces = list(gated(small(tmp_path / "faces.ts", inserts=(range(30, 60),)), MarkerJudge(), mode="monitor"))
+    for index, frame in enumerate((80, 45, 15)):
+        faces.insert(frame, Unit(1, frame / 30, 0, page(2 - index)))
+    (tmp_path / "in.ts").write_bytes(broadcast([replace(faces[0], tracks=(track,)), *faces[1:]]).read())
+    with av.open(broadcast(gated(tmp_path / "in.ts", MarkerJudge()))) as out:
+        (subtitles,) = out.streams.subtitles
+        assert (subtitles.language, subtitles.codec_context.extradata[:5]) == ("deu", track.extradata)
+        packets = [packet for packet in out.demux(subtitles) if packet.size]
+        times_s = [float(packet.pts * packet.time_base) - 10 for packet in packets]
+        pages = [subtitles.codec_context.decode2(packet) for packet in packets]
+    assert times_s == pytest.approx([0.5, 1, 2.67], abs=0.11)
+    assert pages[1] is not None
+    assert [len(packet.split(b"\x0f\x11")) - 1 for packet in map(bytes, packets)] == [1, 0, 1]

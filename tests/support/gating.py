@@ -22,7 +22,7 @@ NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 class MarkerJudge:
-    """A cheap stand-in for the Analyzer. It knows the face by its grey margin, and tells only `lag_s` later."""
+    """A cheap stand-in for the Analyzer. It knows the face by its grey margin, and tells `lag_s` later."""
 
     def __init__(self, lag_s=0.5):
         self.judged_until = 0.0
@@ -31,7 +31,7 @@ class MarkerJudge:
         self._open = False
 
     def feed(self, picture, now):
-        red, green, blue = picture.rgb(16, 9)[0, 0].astype(int)
+        red, _, blue = picture.rgb(16, 9)[0, 0].astype(int)
         marked = blue - red < 90
         if marked and not self._open:
             self.spans.append([picture.position_s, math.inf])
@@ -71,14 +71,14 @@ def broadcast(items):
     playout = Playout(next(items), live=True, start_s=10)
     stream = TransportStream(playout.layout)
     slices = []
-    for item in [*items, 0.5]:
+    for item in items:
         if isinstance(item, Layout):
             playout.connect(item)
         else:
             slices += stream.mux(
                 playout.idle("unjudged", item) if isinstance(item, float) else playout.play([item])
             )
-    return io.BytesIO(b"".join(piece.data for piece in slices))
+    return io.BytesIO(b"".join(piece.data for piece in [*slices, *stream.close()]))
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Score:
 def score(clip, seed, folder, judge):
     """Gates a clip, live for odd seeds and to a file for even ones, from a container that the seed picks.
 
-    Leaks are counted against the inserted frames. The wait runs from the end of a span that the judge reports.
+    Leaks are counted against the inserted frames. The wait runs from the end of a span that was reported.
     """
     suffix = ".mkv" if clip.kind == "vp9" else (".ts", ".mp4", ".mkv")[seed % 3]
     path = clip.write(folder / f"in{suffix}")

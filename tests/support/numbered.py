@@ -42,8 +42,8 @@ def _x265(parameters):
     }
 
 
-def coding(kind, gop, b_frames):
-    """An encoder and its options."""
+def codings(gop, b_frames):
+    """Each kind of video's encoder and options."""
     structure = f"keyint={gop}:min-keyint={gop}:bframes={b_frames}"
     return {
         "h264": _x264(f"{structure}:b-adapt=0:ref=3"),
@@ -55,10 +55,7 @@ def coding(kind, gop, b_frames):
         "hevc-open": _x265(f"{structure}:open-gop=1"),
         "mpeg2": ("mpeg2video", {"g": str(gop), "bf": str(min(b_frames, 2)), "b": "1M"}),
         "vp9": ("libvpx-vp9", {"g": str(gop), "deadline": "realtime", "cpu-used": "8", "b": "500k"}),
-    }[kind]
-
-
-KINDS = ("h264", "h264-scenecut", "h264-open", "h264-refresh", "h264-interlaced", "hevc", "hevc-open", "mpeg2", "vp9")  # fmt: skip
+    }
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Clip:
         ]
         lengths = [1, 2, 3, 5, 10, 20, fps, 2 * fps]
         inserts = tuple(range(start, min(frames, start + draw.choice(lengths))) for start in starts)
-        kind = draw.choice(("h264", "h264", "hevc", *KINDS))
+        kind = draw.choice(("h264", "h264", "hevc", *codings(0, 0)))
         gop, b_frames = draw.choice([8, 15, fps, 2 * fps, 100, 250]), draw.choice([0, 1, 2, 3, 7])
         return cls(frames, inserts, kind, gop, b_frames, fps, **fixed)
 
@@ -95,7 +92,7 @@ class Clip:
         return {self.first + index for insert in self.inserts for index in insert}
 
     def write(self, path, options=None):
-        codec, codec_options = coding(self.kind, self.gop, self.b_frames)
+        codec, codec_options = codings(self.gop, self.b_frames)[self.kind]
         inserted = self.inserted
         with av.open(str(path), "w", options=options or {}) as container:
             video = container.add_stream(codec, self.fps, codec_options, thread_count=1)
