@@ -18,7 +18,6 @@ MAX_DEPTH = 16
 MAX_VALUES = 100_000
 
 Place = tuple[str | int, ...]
-_NAMED_ENTRIES = (("streams",), ("policies",))
 
 
 class Document:
@@ -88,17 +87,18 @@ class Document:
                     if not isinstance(parent, yaml.MappingNode):
                         raise self._error_at(line, "'<<' takes the alias of a section")
                     inherited = self._value(parent, place, depth) | inherited
+            elif node.flow_style and value_node.start_mark.index == value_node.end_mark.index:
+                # The key is not named, since it may be the tail of a password.
+                raise self._error_at(
+                    line, "a key has no value; write `key: value`, and quote values with commas"
+                )
             elif key in own:
                 first = self._lines[*place, key] + 1
                 raise self._error_at(line, f"{key!r} is given twice; it is also on line {first}")
             else:
                 self._lines[*place, key] = line
                 own[key] = self._value(value_node, (*place, key), depth)
-        entries = (inherited | own).items()
-        # A key left empty has its default, but a stream or policy left empty must not vanish.
-        if place in _NAMED_ENTRIES:
-            return {key: {} if value is None else value for key, value in entries}
-        return {key: value for key, value in entries if value is not None}
+        return inherited | own
 
     def _variable(self, found: re.Match[str], line: int) -> str:
         escaped, name = found.groups()

@@ -20,7 +20,7 @@ def load_config(path: Path | None) -> Config:
         return Config()
     document = Document(path)
     try:
-        config = Config.model_validate(document.values)
+        config = Config.model_validate(_without_blanks(document.values, ()))
     except ValidationError as error:
         # A mistyped key also makes the intended one go missing; the typo is the cause.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
@@ -32,16 +32,24 @@ def load_config(path: Path | None) -> Config:
     return _anchored(config, path.absolute().parent)
 
 
+def _without_blanks(value: Any, place: Place) -> Any:
+    """A known key left empty has its default. Any other stays, be it a typo or the name of a stream."""
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: {} if item is None else _without_blanks(item, (*place, key))
+        for key, item in value.items()
+        if item is not None or key not in _keys_at(place)
+    }
+
+
 def _problem(details: ErrorDetails) -> str:
     place = tuple(part for part in details["loc"] if part != "[key]")
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     match details["type"]:
         case "extra_forbidden":
             key, place = str(place[-1]), place[:-1]
-            if ":" in key or "=" in key:  # what follows may be a password
-                message = "a key here lacks the ': ' (colon and space) before its value"
-            else:
-                message = f"unknown key {key!r}{_hint(key, _keys_at(place))}"
+            message = f"unknown key {key!r}{_hint(key, _keys_at(place))}"
         case "missing":
             message, place = f"the key {place[-1]!r} is missing", place[:-1]
         case "model_type" | "dict_type":
@@ -68,7 +76,9 @@ def _keys_at(place: Place) -> list[str]:
         elif section and (field := section.model_fields.get(part)):
             section = _section_in(field.annotation)
             named = getattr(field.annotation, "__origin__", None) is dict
-    return [field.alias or name for name, field in section.model_fields.items()] if section else []
+    return (
+        [field.alias or name for name, field in section.model_fields.items()] if section and not named else []
+    )
 
 
 def _section_in(annotation: Any) -> type[BaseModel] | None:

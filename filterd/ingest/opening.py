@@ -1,16 +1,22 @@
 """Opens a source with FFmpeg, and puts FFmpeg's failures into words that hold no password."""
 
+import errno
+import socket
+import ssl
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import av
 from av.container import InputContainer
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.network import cause_of_failure
 
 PULLED_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
 REFUSED_LOGIN = "the server refused the user name or password (401)"
 UNKNOWN_PATH = "the server has nothing at this path (404)"
+_TLS_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
 _NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,https,httpproxy,crypto,rtmp,rtmps,srt,data"
 
 
@@ -28,13 +34,31 @@ def open_container(address: Address, timeout_s: float) -> InputContainer:
     try:
         return av.open(target, container_options=options, timeout=timeout, metadata_errors="replace")
     except av.FFmpegError as error:
-        raise SourceError(cause_of(error)) from None
+        vague = address.scheme and error.errno == errno.EIO
+        cause = cause_of(error)
+    raise SourceError((vague and _connection_failure(address, timeout_s)) or cause)
+
+
+def _connection_failure(address: Address, timeout_s: float) -> str | None:
+    """To FFmpeg an unknown host and an untrusted certificate are both I/O errors. This tells which."""
+    try:
+        url = urlsplit(address.with_login)
+        socket.getaddrinfo(url.hostname, None)
+        if address.verify_tls and address.scheme in _TLS_PORTS:
+            context = ssl.create_default_context(cafile=address.ca_file)
+            peer = url.hostname, url.port or _TLS_PORTS[address.scheme]
+            with socket.create_connection(peer, timeout_s) as plain:
+                context.wrap_socket(plain, server_hostname=url.hostname).close()
+    except (OSError, ValueError) as error:
+        return cause_of_failure(error)
+    return None
 
 
 def _network_options(address: Address, timeout_s: float) -> dict[str, str]:
     options = {"protocol_whitelist": _NETWORK_PROTOCOLS, "tls_verify": str(int(address.verify_tls))}
-    if address.ca_file:
-        options["ca_file"] = str(address.ca_file)
+    # FFmpeg comes in a wheel, and may look for the system's authorities where another distribution has them.
+    if ca_file := address.ca_file or ssl.get_default_verify_paths().cafile:
+        options["ca_file"] = str(ca_file)
     if address.scheme.startswith("rtsp"):
         options |= {
             "rtsp_transport": address.transport,

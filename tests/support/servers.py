@@ -153,3 +153,12 @@ def chromium(folder, url, *flags):
         f"--user-data-dir={folder / 'chromium'}",
     ]
     return Process([*command, *flags, url], folder / "chromium.log")
+
+
+def certificate(folder, name="127.0.0.1"):
+    """The files of a self-signed certificate for this IP address, and of its key."""
+    cert, key = folder / f"{name}.crt", folder / f"{name}.key"
+    command = [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
+    command += ["-addext", f"subjectAltName=IP:{name}", "-out", cert, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key

@@ -1,0 +1,73 @@
+from types import SimpleNamespace
+
+import aiohttp
+import pytest
+
+from filterd.config import HttpSettings, Listen
+from filterd.errors import SourceError
+from filterd.outputs.board import Board
+from filterd.web.server import Site, serving
+from filterd.web.tokens import Tokens
+
+SDP = {"Content-Type": "application/sdp"}
+
+
+async def offer(_name, sdp):
+    if sdp == "bad":
+        raise SourceError("not an offer")
+    return None if sdp == "early" else ("s1", "answer")
+
+
+@pytest.fixture
+async def http(tmp_path):
+    board = Board()
+    board.add("tv", "default", "block")
+    streams = SimpleNamespace(healthy=True, takes_whip=lambda name: name == "tv", offer=offer, hang_up=max)
+    tokens = Tokens(HttpSettings(view_token="v", publish_token="p", admin_token="a"), tmp_path)
+    async with (
+        serving(Site(board, streams, tokens), Listen("127.0.0.1", 0)) as listen,
+        aiohttp.ClientSession(f"http://{listen}") as session,
+    ):
+        yield session
+
+
+@pytest.mark.parametrize(
+    ("request_line", "headers", "body", "status"),
+    [
+        ("GET /healthz", {}, None, 200),
+        ("GET /metrics", {}, None, 200),
+        ("GET /metrics", {"X-Forwarded-For": "192.0.2.1"}, None, 401),
+        ("GET /v1/streams/tv/verdict", {}, None, 401),
+        ("GET /v1/streams/other/verdict", {}, None, 401),
+        ("GET /v1/streams/tv/verdict?token=p", {}, None, 401),
+        ("GET /v1/streams/tv/verdict?token=ü", {}, None, 401),
+        ("GET /v1/streams/tv/verdict?token=v", {}, None, 403),
+        ("GET /v1/streams/tv/verdict", {"Authorization": "bearer a"}, None, 403),
+        ("GET /v1/streams/other/verdict?token=v", {}, None, 404),
+        ("OPTIONS /whip/tv", {}, None, 204),
+        ("POST /whip/tv?token=v", SDP, "offer", 401),
+        ("POST /whip/tv?token=p", SDP, "offer", 201),
+        ("POST /whip/tv?token=p", SDP, "bad", 400),
+        ("POST /whip/tv?token=p", SDP, "early", 503),
+        ("POST /whip/tv?token=p", {}, "offer", 415),
+        pytest.param("POST /whip/tv?token=p", SDP, "x" * 100_000, 413, id="large"),
+        ("POST /whip/other?token=p", SDP, "offer", 404),
+        ("DELETE /whip/tv/s1", {}, None, 401),
+        ("DELETE /whip/tv/s1?token=p", {}, None, 200),
+    ],
+)
+async def test_status(http, request_line, headers, body, status):
+    async with http.request(*request_line.split(), headers=headers, data=body) as reply:
+        assert reply.status == status
+        assert ("Access-Control-Allow-Origin" in reply.headers) == ("/whip/" in request_line)
+
+
+def test_tokens_are_made_once_for_their_owner_alone(tmp_path):
+    def made():
+        Tokens(HttpSettings(view_token="given"), tmp_path)
+        return {path.name: (path.read_text(), path.stat().st_mode & 0o777) for path in tmp_path.glob("*/*")}
+
+    first = made()
+    assert made() == first
+    assert {name: mode for name, (_, mode) in first.items()} == {"publish": 0o600, "admin": 0o600}
+    assert first["publish"] != first["admin"]
