@@ -17,7 +17,7 @@ _BT2020_TO_BT709 = np.array(
 
 def tone_map(rgb: Image, transfer: ColorTrc) -> Image:
     light = cv2.transform(cv2.LUT(rgb, _light(transfer)), _BT2020_TO_BT709)
-    return cv2.convertScaleAbs(cv2.pow(light.clip(0, 1), 1 / 2.2), alpha=255)
+    return cv2.convertScaleAbs(cv2.pow(light.clip(0, 1), 1 / 2.4), alpha=255)
 
 
 @cache

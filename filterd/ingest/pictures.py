@@ -16,6 +16,7 @@ _PLANAR_8_BIT = {"yuv420p", "yuv422p", "yuv444p"}
 _UNSPECIFIED = 2
 _FULL_RANGE = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_PRECISE = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _KEPT_SCALERS = 4
 
 
@@ -32,16 +33,17 @@ class Scalers:
             del self._by_size[next(iter(self._by_size))]
         # Players take untagged high-definition video for BT.709.
         untagged_hd = frame.colorspace == _UNSPECIFIED and frame.height > 576
+        hdr = frame.color_trc in _HDR
         scaled = scaler.reformat(
             frame,
             width,
             height,
             "rgb24",
             src_colorspace=Colorspace.ITU709 if untagged_hd else None,
-            interpolation=Interpolation.AREA,
+            interpolation=_PRECISE if hdr else Interpolation.AREA,
             threads=1,
         ).to_ndarray()
-        return tone_map(scaled, ColorTrc(frame.color_trc)) if frame.color_trc in _HDR else scaled
+        return tone_map(scaled, ColorTrc(frame.color_trc)) if hdr else scaled
 
 
 class DecodedPicture:

@@ -21,7 +21,7 @@ from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
 _STATE_THEIR_LENGTH = ("mov,", "matroska,")
 _LENGTH_SLACK_S = 2.0
-_SKIPPED_BYTES = 4096
+_SKIP_DAMAGE_SILENTLY = ("matroska,", "mpegts")
 _EARLY_PACKETS = 1000
 _ONE_PROGRAMME = ("hls", "dash")  # their video tracks are sizes of the same picture
 
@@ -69,6 +69,7 @@ class Source:
         self._timeline = Timeline(start_s, self.frame_s, LIVE_JUMP_S if may_jump else FILE_JUMP_S)
         self._maker = PictureMaker(start_s, self.frame_s)
         self._losses = Losses()
+        self._skips_damage = form.name.startswith(_SKIP_DAMAGE_SILENTLY)
         self._tick_s = float(self.video.time_base or 1 / 90_000)
         self._start_s = start_s
         self._keyed = False
@@ -106,19 +107,11 @@ class Source:
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The reading half of `chunks`. The end is marked by None."""
         read_s = 0.0
-        read_bytes, skipped = 0, False
-        form = self.container.format.name
-        measured = form.startswith(_STATE_THEIR_LENGTH)
+        measured = self.container.format.name.startswith(_STATE_THEIR_LENGTH)
         try:
             for packet in self.container.demux():
                 if measured and packet.pts is not None:
                     read_s = max(read_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
-                if form.startswith("matroska") and packet.pos:
-                    # This demuxer skips damaged stretches without a word.
-                    skipped |= read_bytes > 0 and packet.pos - read_bytes > _SKIPPED_BYTES
-                    read_bytes = packet.pos + packet.size
-                    if skipped and packet.stream_index == self.video.index:
-                        packet.is_corrupt, skipped = True, False
                 if packet.size:
                     yield packet
         except av.FFmpegError as error:
@@ -132,6 +125,8 @@ class Source:
         """The decoding half. One other thread may run it, if it is done before the source closes."""
         if packet is None:
             return self._drain()
+        if self._skips_damage and packet.pos is not None:
+            self._losses.read(packet.pos, packet.size)
         if packet.stream_index == self.video.index:
             return self._decode(packet, self._place(packet))
         if packet.pts is None or self._timeline.offset_s is None:
@@ -153,8 +148,8 @@ class Source:
             if packet.is_keyframe and not self._keyed and not self._has_begun:
                 self._timeline.restart()
             self._keyed |= packet.is_keyframe
-            stamp = packet.dts if packet.pts is None else packet.pts
-            position_s = self._timeline.place(None if stamp is None else stamp * self._tick_s)
+            time_s, decode_s = (t if t is None else t * self._tick_s for t in (packet.pts, packet.dts))
+            position_s = self._timeline.place(decode_s if time_s is None else time_s, decode_s)
             self._losses.packet(position_s, packet.size, packet.is_corrupt)
         packet.pts = round(position_s / self._tick_s)
         return position_s

@@ -1,6 +1,7 @@
 """Maps a source's timestamps, which may be missing or jump, to positions."""
 
 _REORDER_S = 1.0  # how far a B-frame's timestamp may lie behind the packet before it
+_REORDER_FRAMES = 4
 LIVE_JUMP_S = 10.0
 FILE_JUMP_S = 3600.0
 
@@ -17,13 +18,22 @@ class Timeline:
     def restart(self) -> None:
         """The next timestamp is placed at the start."""
         self.offset_s: float | None = None
+        self._decoded_s: float | None = None
         self.head_s = self._start_s - self._frame_s
 
-    def place(self, time_s: float | None) -> float:
+    def place(self, time_s: float | None, decode_s: float | None = None) -> float:
+        """In very slow video B-frames lie far apart, and only the decoding times show that there is no jump."""
         position_s = self.head_s + self._frame_s
+        decoded_s, self._decoded_s = self._decoded_s, decode_s
+        in_step = decode_s is not None and decoded_s is not None and 0 < decode_s - decoded_s < self._jump_s
         if time_s is not None:
-            if self.offset_s is None or not -_REORDER_S < time_s + self.offset_s - self.head_s < self._jump_s:
+            if self.offset_s is None or self._jumped(time_s + self.offset_s - self.head_s, in_step):
                 self.offset_s = position_s - time_s
             position_s = time_s + self.offset_s
         self.head_s = max(self.head_s, position_s)
         return position_s
+
+    def _jumped(self, ahead_s: float, in_step: bool) -> bool:
+        if in_step:
+            return abs(ahead_s) > _REORDER_FRAMES * self._jump_s
+        return not -_REORDER_S < ahead_s < self._jump_s
