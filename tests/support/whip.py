@@ -9,7 +9,6 @@ const video = document.querySelector("video");
 if (video.readyState < 2) await new Promise(loaded => video.onloadeddata = loaded);
 const sound = new AudioContext().createMediaStreamDestination().stream.getAudioTracks()[0];
 const picture = video.captureStream().getVideoTracks()[0];
-picture.contentHint = "detail";
 const peer = new RTCPeerConnection({iceServers: []});
 for (const track of [sound, picture]) peer.addTransceiver(track, {direction: "sendonly"});
 peer.onconnectionstatechange = () => peer.connectionState == "connected" && video.play();
