@@ -10,7 +10,7 @@ from typing import Any
 
 from amqtt.broker import Broker
 from amqtt.contexts import Action
-from amqtt.plugins.base import BaseAuthPlugin, BaseTopicPlugin
+from amqtt.plugins.base import BaseAuthPlugin
 from pydantic import SecretStr
 
 from filterd.config import Listen, MqttSettings
@@ -35,28 +35,24 @@ class Admission(BaseAuthPlugin):  # type: ignore[misc]
     async def authenticate(self, *, session: Any) -> bool:
         # amqtt publishes a will without asking the topic filter, so a will could forge an `allow`.
         session.will_flag = session.will_flag and _is_daemon(session)
+        session.is_anonymous = True  # so that nothing piles up for a subscriber who is away
         return True
 
 
-class ReadOnly(BaseTopicPlugin):  # type: ignore[misc]
-    @dataclass
-    class Config:
-        pass
-
-    async def topic_filtering(
-        self, *, session: Any = None, topic: str | None = None, action: Action | None = None
-    ) -> bool:
+class _ReadOnlyBroker(Broker):  # type: ignore[misc]
+    async def _topic_filtering(self, session: Any, topic: str, action: Action) -> bool:
+        """Not a plugin: awaiting one in mid-broadcast loses the message if someone subscribes meanwhile."""
         return action != Action.PUBLISH or _is_daemon(session)
 
 
 @asynccontextmanager
 async def embedded_broker(settings: MqttSettings) -> AsyncIterator[MqttSettings]:
     """Yields the settings with which the daemon logs in to it."""
-    broker = Broker(
+    broker = _ReadOnlyBroker(
         {
             "listeners": {"default": {"type": "external"}},
             "session_expiry_interval": 60,
-            "plugins": {f"{__name__}.Admission": {}, f"{__name__}.ReadOnly": {}},
+            "plugins": {f"{__name__}.Admission": {}},
         }
     )
     clients: set[asyncio.StreamWriter] = set()

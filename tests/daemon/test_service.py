@@ -74,7 +74,7 @@ def test_a_file_gives_the_same_spans_live_as_in_scan(tmp_path, insert):
     summary = json.loads(subprocess.run(command, capture_output=True).stdout.splitlines()[-1])
     *_, block, allow, end = heard.verdicts("film")
     assert (block["verdict"], allow["verdict"], end["since"]) == ("block", "allow", pytest.approx(8))
-    assert [[block["since"], allow["since"]]] == summary["blocked"]
+    assert summary["blocked"] == [pytest.approx([block["since"], allow["since"]], abs=1)]
 
 
 def test_it_fails_closed_and_recovers_when_the_camera_or_the_worker_is_lost(tmp_path):

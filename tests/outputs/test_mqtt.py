@@ -113,6 +113,22 @@ async def test_tls_and_passwords(tmp_path):
         assert "certificate is not trusted" in await outcome("me:wrong@")
 
 
+async def test_the_embedded_broker_loses_nothing_while_others_subscribe():
+    async with (
+        embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings,
+        client_for(settings) as daemon,
+        client_for(settings) as busy,
+        client_for(settings) as reader,
+    ):
+        await busy.subscribe("n/#")
+        await reader.subscribe("n", qos=1)
+        await asyncio.gather(
+            *(c for n in range(100) for c in (daemon.publish("n", n), busy.subscribe(f"{n}")))
+        )
+        async with asyncio.timeout(15):
+            assert [int((await anext(reader.messages)).payload) for _ in range(100)] == list(range(100))
+
+
 async def test_others_can_only_subscribe_to_the_embedded_broker():
     async with embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings, publishing(settings) as board:
         with pytest.raises(ConfigError, match="already in use"):
