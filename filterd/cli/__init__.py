@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from filterd.cli import models, obscenity  # noqa: F401  (some only add their commands to a group)
+from filterd.cli import genre, models, obscenity  # noqa: F401  (some only add their commands to a group)
 from filterd.cli.censor import censor
 from filterd.cli.check import check
 from filterd.cli.demo import demo

@@ -1,0 +1,26 @@
+"""Reports the shots of a stream and their genres."""
+
+from filterd.analysis.stretches import Span, StretchTracker
+from filterd.classify.genre_tree import GenreModel
+from filterd.classify.programme import Programme
+from filterd.events import Event
+from filterd.features.embedding import Embedder
+from filterd.features.stretch import Stretch
+
+
+class GenreTracker(StretchTracker):
+    """With no model, or while `paused`, it reports shots alone."""
+
+    def __init__(self, model: GenreModel | None, embedder: Embedder | None) -> None:
+        super().__init__(self._classify)
+        self.paused = False
+        self._model = model
+        self._embedder = embedder
+        self._programme = Programme()
+
+    def _classify(self, span: Span) -> list[Event]:
+        if self._model is None or self.paused:
+            return []
+        stretch = Stretch(span.samples, span.boundary_ages_s, self._embedder)
+        reading = self._model.read(stretch.feature) if span.samples else None
+        return [self._programme.add(reading, span.start_s, span.end_s, span.begins_shot)]

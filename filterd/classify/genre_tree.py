@@ -1,0 +1,179 @@
+"""A tree of genres. Each node chooses a child by its own features, computed only if it is reached."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from filterd.classify.model_files import SHIPPED, Arrays, ModelFiles, load_model, nest, part
+from filterd.classify.svm import Floats, Svm
+from filterd.features.stretch import EMBEDDING, FEATURE_VERSION, FEATURES
+
+KIND = "genre"
+OTHER = "other"
+_WORTH_A_LOOK = 0.05  # a branch less likely than this is not entered
+_WORTH_SAYING = 0.6  # below a genre, a path goes on only to a child as likely as this
+
+Features = Callable[[str], Floats | None]
+GenrePath = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """One machine against the rest for each kind of footage, whose probabilities add up by `children`."""
+
+    features: tuple[str, ...]
+    centre: Floats
+    scale: Floats
+    machines: tuple[Svm, ...]
+    children: tuple[int, ...]
+    sharpness: float = 1.0
+
+    def scores(self, rows: Floats) -> Floats:
+        scaled = (rows - self.centre) * self.scale
+        return np.column_stack([machine.decision(scaled) for machine in self.machines])
+
+    def probabilities(self, features: Features) -> Floats | None:
+        """For each child. None if a feature cannot be had."""
+        values = []
+        for name in self.features:
+            if (value := features(name)) is None:
+                return None
+            values.append(value)
+        scores = self.sharpness * self.scores(np.concatenate(values, dtype=np.float32)[None])[0]
+        odds = np.bincount(self.children, np.exp(scores - scores.max()))
+        return np.asarray(odds / odds.sum())
+
+
+@dataclass(frozen=True)
+class Node:
+    """`genre` is what all that lies under this node is reported as, or None if that is still open."""
+
+    name: str
+    genre: str | None
+    children: tuple["Node", ...] = ()
+    chooser: Chooser | None = None
+
+    def walk(self, path: GenrePath = ()) -> Iterator[tuple[GenrePath, "Node"]]:
+        yield path, self
+        for child in self.children:
+            yield from child.walk((*path, child.name))
+
+    def choices(self, features: Features) -> list[tuple["Node", float]]:
+        if self.chooser is None:  # a leaf, or a node with one child
+            return [(child, 1.0) for child in self.children]
+        probabilities = self.chooser.probabilities(features)
+        return [] if probabilities is None else list(zip(self.children, probabilities.tolist(), strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The probability of each genre that was reached, and the likeliest path to it."""
+
+    probabilities: dict[str, float]
+    paths: dict[str, GenrePath]
+
+
+@dataclass(frozen=True)
+class GenreModel:
+    """`trained_on` holds a fingerprint of each file that it learned from."""
+
+    root: Node
+    trained_on: tuple[int, ...] = ()
+
+    @cached_property
+    def genres(self) -> frozenset[str]:
+        """Every name that a rule may use."""
+        return frozenset(path[-1] for path, _ in self.root.walk() if path) | {OTHER}
+
+    @property
+    def needs_embedding(self) -> bool:
+        return any(node.chooser and EMBEDDING in node.chooser.features for _, node in self.root.walk())
+
+    def read(self, features: Features) -> Reading:
+        ends = sorted(_descend(self.root, (), 1.0, features), key=lambda end: end[0])
+        total = sum(mass for mass, _, _ in ends)
+        probabilities: dict[str, float] = defaultdict(float)
+        likeliest = {}
+        for mass, path, node in ends:
+            probabilities[node.genre or OTHER] += mass / total
+            likeliest[node.genre or OTHER] = path, node
+        paths = {genre: path for genre, (path, _) in likeliest.items()}
+        winner = max(probabilities, key=probabilities.__getitem__)
+        paths[winner] += _refine(likeliest[winner][1], features)
+        return Reading(dict(probabilities), paths)
+
+    def to_files(self) -> ModelFiles:
+        arrays: Arrays = {"trained_on": np.array(self.trained_on, np.int64)}
+        return ModelFiles(KIND, FEATURE_VERSION, {"tree": _describe(self.root, "node", arrays)}, arrays)
+
+
+def load_genre_model(folder: Path | None, with_embedding: bool) -> GenreModel:
+    """With no folder, the shipped model that uses the embedding, or the one that does without."""
+    folder = folder or SHIPPED / ("genre" if with_embedding else "genre-basic")
+
+    def build(files: ModelFiles) -> GenreModel:
+        root = _build(files.settings["tree"], "node", files.arrays)
+        return GenreModel(root, tuple(files.arrays["trained_on"].tolist()))
+
+    return load_model(folder, KIND, FEATURE_VERSION, build)
+
+
+def _descend(
+    node: Node, path: GenrePath, mass: float, features: Features
+) -> Iterator[tuple[float, GenrePath, Node]]:
+    """Goes down each likely branch until its genre is settled, or a node cannot choose."""
+    choices = [] if node.genre else node.choices(features)
+    if not choices:
+        yield mass, path, node
+    best = max((probability for _, probability in choices), default=0)
+    for child, probability in choices:
+        if child.genre or probability == best or mass * probability >= _WORTH_A_LOOK:
+            yield from _descend(child, (*path, child.name), mass * probability, features)
+
+
+def _refine(node: Node, features: Features) -> GenrePath:
+    for child, probability in node.choices(features):
+        if probability >= _WORTH_SAYING:
+            return child.name, *_refine(child, features)
+    return ()
+
+
+def _describe(node: Node, key: str, arrays: Arrays) -> dict[str, Any]:
+    """The node as JSON. Its arrays are added to `arrays`."""
+    description: dict[str, Any] = {"name": node.name, "genre": node.genre}
+    if chooser := node.chooser:
+        arrays |= nest(key, {"centre": chooser.centre, "scale": chooser.scale})
+        for index, machine in enumerate(chooser.machines):
+            halved = {"vectors": machine.vectors.astype(np.float16)}  # they are most of the file
+            arrays |= nest(f"{key}.machine{index}", machine.to_arrays() | halved)
+        description |= {
+            "features": chooser.features,
+            "child_of_machine": chooser.children,
+            "sharpness": chooser.sharpness,
+        }
+    children = [_describe(child, f"{key}-{n}", arrays) for n, child in enumerate(node.children)]
+    return description | {"children": children}
+
+
+def _build(description: dict[str, Any], key: str, arrays: Arrays) -> Node:
+    children = tuple(_build(child, f"{key}-{n}", arrays) for n, child in enumerate(description["children"]))
+    if "features" not in description:
+        return Node(description["name"], description["genre"], children)
+    if unknown := set(description["features"]) - set(FEATURES):
+        raise ValueError(f"it asks for the unknown feature {unknown.pop()}")
+    own, answers = part(key, arrays), tuple(description["child_of_machine"])
+    machines = tuple(Svm.from_arrays(part(f"machine{index}", own)) for index in range(len(answers)))
+    chooser = Chooser(
+        tuple(description["features"]),
+        own["centre"],
+        own["scale"],
+        machines,
+        answers,
+        description["sharpness"],
+    )
+    return Node(description["name"], description["genre"], children, chooser)

@@ -1,0 +1,128 @@
+"""The stretches of a data set as one table, each with its place in the genre tree."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import StratifiedGroupKFold
+
+from filterd.classify.genre_tree import OTHER, GenrePath
+from filterd.classify.model_files import SHIPPED, Arrays
+from filterd.classify.svm import Floats
+from filterd.features.stretch import FEATURE_VERSION, FEATURES
+from filterd.hub import load_embedder
+from filterd.training.dataset import Clip, read_dataset
+from filterd.training.extract import extract
+from filterd.training.genre_features import COPIES, measure
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`clips` and `paths` run in step. Every array has a row for each stretch and each copy of one."""
+
+    clips: Sequence[Clip]
+    paths: Sequence[GenrePath]
+    clip: Indices
+    spans: Floats
+    features: Arrays
+    skipped: dict[Path, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, clips: Sequence[Clip], measured: Sequence[Arrays]) -> "Examples":
+        lengths = [len(arrays["span"]) for arrays in measured]
+        features = {}
+        for name in FEATURES:
+            width = max(arrays[name].shape[1] for arrays in measured)
+            features[name] = np.vstack([np.broadcast_to(a[name], (len(a[name]), width)) for a in measured])
+        spans = np.vstack([arrays["span"] for arrays in measured])
+        return cls(clips, place(clips), np.repeat(np.arange(len(clips)), lengths), spans, features)
+
+    @cached_property
+    def genres(self) -> NDArray[np.str_]:
+        """Each clip's."""
+        return np.array([clip.labels[-1] for clip in self.clips])
+
+    @cached_property
+    def groups(self) -> NDArray[np.str_]:
+        """Each clip's."""
+        return np.array([clip.group for clip in self.clips])
+
+    def has(self, names: Sequence[str]) -> NDArray[np.bool_]:
+        return np.asarray(np.all([~np.isnan(self.features[name][:, 0]) for name in names], axis=0))
+
+    def matrix(self, names: Sequence[str], rows: Indices) -> Floats:
+        return np.hstack([self.features[name][rows] for name in names])
+
+    def feature(self, row: int, name: str) -> Floats | None:
+        value = self.features[name][row]
+        return None if np.isnan(value[0]) else value
+
+    def rows_of(self, clips: Indices) -> Indices:
+        """The rows to learn from: all that were long enough to measure."""
+        return np.flatnonzero(np.isin(self.clip, clips) & self.has(["pace"]))
+
+    def originals(self, clip: int) -> Indices:
+        """A clip's own stretches, in order."""
+        return np.flatnonzero((self.clip == clip) & (self.spans[:, 3] == 0))
+
+    def weights(self, rows: Indices, labels: NDArray[Any]) -> Floats:
+        """Equal for each label, then for each clip of a label, then for each second of a clip."""
+        clip, seconds = self.clip[rows], self.spans[rows, 1] - self.spans[rows, 0]
+        _, label, counts = np.unique(labels[np.unique(clip)], return_inverse=True, return_counts=True)
+        peers = counts[label][np.unique(clip, return_inverse=True)[1]]
+        return np.asarray(seconds / np.bincount(clip, seconds)[clip] / peers)
+
+    def folds(
+        self, clips: Indices, labels: NDArray[Any], count: int, seed: int = 0
+    ) -> list[tuple[Indices, Indices]]:
+        """Clips to fit on and clips to test on, with no source in both."""
+        count = min(count, max(np.unique(labels[clips], return_counts=True)[1]), len(set(self.groups[clips])))
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")
+            splits = list(splitter.split(clips, labels[clips], self.groups[clips]))
+        return [(clips[fit], clips[test]) for fit, test in splits if len(test)]
+
+
+def read_clips(data: Path, label_column: str | None = None) -> list[Clip]:
+    return read_dataset(data, *([label_column] if label_column else ["genre", "label"]))
+
+
+def read_examples(
+    clips: Sequence[Clip],
+    with_embedding: bool = True,
+    models_dir: Path | None = None,
+    cache: Path | None = None,
+    jobs: int | None = None,
+    copies: int = COPIES,
+) -> Examples:
+    if with_embedding:
+        load_embedder(models_dir)  # fetch it once, and fail before the long work
+    job = partial(measure, with_embedding=with_embedding, models_dir=models_dir, copies=copies)
+    found = extract(clips, job, f"genre {FEATURE_VERSION} {with_embedding} {copies}", cache, jobs)
+    return replace(Examples.of(found.clips, found.arrays), skipped=found.skipped)
+
+
+def place(clips: Sequence[Clip]) -> list[GenrePath]:
+    """Nested labels are their own tree. Flat ones go into the papers' tree, if it knows them all.
+
+    There, a manifest's `class` column says more about a clip whose genre is `other`.
+    """
+    listed = json.loads((SHIPPED / "genre-tree.json").read_bytes())
+    known = {label: tuple(path.split("/")) for label, path in listed.items()}
+    if not all(clip.labels == known.get(clip.labels[0], ())[-1:] for clip in clips):
+        return [clip.labels for clip in clips]
+    return [
+        known.get(clip.columns.get("class", "").lower(), known[OTHER])
+        if clip.labels == (OTHER,)
+        else known[clip.labels[0]]
+        for clip in clips
+    ]

@@ -1,0 +1,98 @@
+"""Every genre feature of every stretch of a clip, as it is and as it might have been filmed."""
+
+import zlib
+from collections import deque
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from filterd.analysis.stretches import Span, StretchTracker
+from filterd.analysis.window import track
+from filterd.classify.model_files import Arrays
+from filterd.errors import SourceError
+from filterd.events import Event
+from filterd.features.borders import VIEW_SIDE, Box
+from filterd.features.sample import Sample
+from filterd.features.stretch import FEATURES, Stretch
+from filterd.hub import load_embedder
+from filterd.ingest.source import read_pictures
+from filterd.picture import Image, fit, resize
+
+COPIES = 2
+_ASPECTS = (16 / 9, 16 / 9, 4 / 3, 4 / 3, 1.0, 2.35)
+
+_embedder = cache(load_embedder)
+
+
+def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: int = COPIES) -> Arrays:
+    """One row for each stretch (`copy` 0) and each altered copy of it. A feature that it lacks is NaN."""
+    embedder = _embedder(models_dir) if with_embedding else None
+    random = np.random.default_rng(zlib.crc32(path.name.encode(errors="replace")) + path.stat().st_size)
+    rows: list[dict[str, Image | None]] = []
+
+    def record(span: Span) -> list[Event]:
+        for copy in range(1 + copies if span.samples else 1):
+            shown = _altered(span, random) if copy else span
+            stretch = Stretch(shown.samples, shown.boundary_ages_s, embedder)
+            row = {name: stretch.feature(name) if span.samples else None for name in FEATURES}
+            rows.append(row | {"span": np.array([span.start_s, span.end_s, span.begins_shot, copy])})
+        return []
+
+    deque(track(read_pictures(path), StretchTracker(record)), maxlen=0)
+    if not rows:
+        raise SourceError("it has no picture")
+    return {name: _stacked([row[name] for row in rows]) for name in rows[0]}
+
+
+def _stacked(values: list[Image | None]) -> Image:
+    width = max((len(value) for value in values if value is not None), default=1)
+    return np.array([np.full(width, np.nan) if value is None else value for value in values], np.float32)
+
+
+def _altered(span: Span, random: np.random.Generator) -> Span:
+    """Another length, frame rate, aspect, sharpness and exposure, and perhaps cuts up to the clip's start."""
+    viewed = [index for index, sample in enumerate(span.samples) if sample.view is not None]
+    first = random.choice(viewed)
+    samples = span.samples[first : first + random.integers(5, 50)] if random.random() < 0.5 else span.samples
+    hold = random.choice([1, 1, 1, 2])
+    camera = _Camera(samples[0].rgb, random)
+    altered = [
+        Sample(
+            sample.position_s,
+            camera.sample(samples[index - index % hold].rgb),
+            None if sample.view is None else camera.view(sample.view),
+        )
+        for index, sample in enumerate(samples)
+    ]
+    earlier = [span.end_s, span.end_s + random.uniform(1, 5)][: random.integers(3)]
+    return replace(span, samples=tuple(altered), boundary_ages_s=(*span.boundary_ages_s, *earlier))
+
+
+class _Camera:
+    def __init__(self, example: Image, random: np.random.Generator) -> None:
+        wanted = random.choice(_ASPECTS) / (example.shape[1] / example.shape[0])
+        zoom = random.uniform(0.88, 1)
+        width, height = zoom * np.clip([wanted, 1 / wanted], 0.7, 1)
+        left, top = random.uniform(0, 1 - width), random.uniform(0, 1 - height)
+        self._box = Box(left, top, left + width, top + height)
+        growth = 1 / np.sqrt(width * height)
+        self._size = round(example.shape[1] * width * growth), round(example.shape[0] * height * growth)
+        self._mirror = random.choice([1, -1])
+        self._side = min(VIEW_SIDE, int(random.integers(180, 460)))
+        self._quality = int(random.integers(50, 100))
+        self._levels = (255 * np.linspace(0, 1, 256) ** random.uniform(0.85, 1.18)).astype(np.uint8)
+
+    def sample(self, rgb: Image) -> Image:
+        return self._exposed(cv2.resize(self._box.crop(rgb), self._size))
+
+    def view(self, rgb: Image) -> Image:
+        cropped = self._box.crop(rgb)
+        small = self._exposed(resize(cropped, *fit(cropped.shape[1] / cropped.shape[0], self._side)))
+        _, packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, self._quality])
+        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+
+    def _exposed(self, rgb: Image) -> Image:
+        return cv2.LUT(cv2.flip(rgb, 1) if self._mirror < 0 else rgb, self._levels)

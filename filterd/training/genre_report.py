@@ -1,0 +1,92 @@
+"""A genre model's card, and the report on how it did."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from filterd.classify.genre_tree import OTHER
+from filterd.training.genre_examples import Examples
+from filterd.training.genre_growth import FEWEST_SOURCES, Grown
+from filterd.training.genre_results import Outcome, calibration, recalls
+from filterd.training.report import Report
+
+_BY_GENRE = ("Genre", "Clips", "Clips named right", "Its time named right", "Others' time given its name")
+
+
+def headline(outcomes: Sequence[Outcome]) -> str:
+    scores = recalls(outcomes)
+    line = f"Balanced accuracy: {fmean(scores.values()):.1%} over {len(scores)} genres"
+    if OTHER in scores and len(scores) > 2:
+        named = recalls(outcomes, with_other=False)
+        line += f", and {fmean(named.values()):.1%} over {len(named)} when `other` is left out"
+    return line + "."
+
+
+def by_genre(outcomes: Sequence[Outcome]) -> list[Sequence[str]]:
+    """A table with its header. Time goes by each shot's own genre, as rules do."""
+    rows: list[Sequence[str]] = [_BY_GENRE]
+    for genre, recall in recalls(outcomes).items():
+        own = [outcome.share_of_shots(genre) for outcome in outcomes if outcome.truth == genre]
+        rest = [outcome.share_of_shots(genre) for outcome in outcomes if outcome.truth != genre]
+        rows.append((genre, str(len(own)), f"{recall:.1%}", f"{fmean(own):.1%}", f"{fmean(rest or [0]):.1%}"))
+    return rows
+
+
+def report(examples: Examples, outcomes: Sequence[Outcome], method: str) -> Report:
+    header, *rows = by_genre(outcomes)
+    stated, right = zip(*calibration(outcomes), strict=True)
+    wrong = [outcome for outcome in outcomes if outcome.answer != outcome.truth]
+    return (
+        Report("Genre model")
+        .text(f"{method} {headline(outcomes)}")
+        .table("By genre", header, rows)
+        .confusion("Clips", [outcome.truth for outcome in outcomes], [outcome.answer for outcome in outcomes])
+        .curves(
+            "Calibration", "confidence", "share right", {"model": (stated, right), "ideal": ((0, 1), (0, 1))}
+        )
+        .table(
+            "Clips named wrong",
+            ("File", "Label", "Answer"),
+            sorted(
+                (str(examples.clips[outcome.clip].path), outcome.truth, outcome.answer) for outcome in wrong
+            ),
+        )
+        .table("Skipped files", ("File", "Cause"), examples.skipped.items())
+    )
+
+
+def too_thin(grown: Grown) -> str:
+    labels = ", ".join(f"{'/'.join(path)} ({count})" for path, count in grown.thin.items())
+    return labels and (
+        f"With under {FEWEST_SOURCES} source videos, these stop at their parent or count as `other`: {labels}."
+    )
+
+
+def card(examples: Examples, grown: Grown, outcomes: Sequence[Outcome], method: str, about: str) -> str:
+    nodes: list[Sequence[str]] = [("Node", "Children", "Features (classifier)", "Accuracy when chosen")]
+    for path, node in grown.model.root.walk():
+        if trial := grown.trials.get(path):
+            children = ", ".join(child.name for child in node.children)
+            nodes.append(
+                ("/".join(path) or "(root)", children, str(trial.candidate), f"{trial.accuracy:.1%}")
+            )
+    sources = len(set(examples.groups))
+    paragraphs = [
+        "# Genre model",
+        f"Made by `filterd train genre` from {len(examples.clips)} clips of {sources} sources. "
+        f"It {'needs' if grown.model.needs_embedding else 'does not need'} the MobileNetV3 embedding.",
+        about.strip(),
+        "## Tree",
+        _table(nodes),
+        "A node's accuracy is that of the best of several candidates, on stretches of held-out sources, "
+        "so it runs a little high.",
+        too_thin(grown),
+        "## Measured",
+        f"{method} {headline(outcomes)} The figures hold for video like this data.",
+        _table(by_genre(outcomes)),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)

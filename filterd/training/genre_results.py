@@ -1,0 +1,106 @@
+"""Plays measured clips through a genre model, as a stream would, and scores what it says."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from filterd.classify.genre_tree import OTHER, GenreModel, Reading
+from filterd.classify.programme import Programme
+from filterd.events import Genre
+from filterd.training.genre_choosers import CANDIDATES, Candidate
+from filterd.training.genre_examples import Examples
+from filterd.training.genre_growth import FEWEST_SOURCES, grow
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One clip. `truth` is its label, or the nearest thing to it that the model can say."""
+
+    clip: int
+    truth: str
+    events: list[Genre]
+    readings: list[Reading | None]
+
+    @property
+    def answer(self) -> str:
+        """The genre that lasted longest."""
+        seconds: dict[str, float] = defaultdict(float)
+        for event in self.events:
+            seconds[event.genre] += event.end - event.start
+        return max(seconds, key=seconds.__getitem__)
+
+    @property
+    def answer_without_other(self) -> str:
+        """The named genre that was likeliest over the clip, as when `other` is not on offer."""
+        evidence: dict[str, float] = defaultdict(float)
+        for event, reading in zip(self.events, self.readings, strict=True):
+            for genre, probability in reading.probabilities.items() if reading else ():
+                evidence[genre] += (genre != OTHER) * probability * (event.end - event.start)
+        return max(evidence, key=evidence.__getitem__, default=OTHER)
+
+    def share_of_shots(self, genre: str) -> float:
+        """Of the clip's time, by each shot's own genre: what rules act on."""
+        seconds = [event.end - event.start for event in self.events]
+        return float(np.average([event.shot_genre == genre for event in self.events], weights=seconds))
+
+
+def play(model: GenreModel, examples: Examples, clip: int) -> Outcome:
+    programme = Programme()
+    events, readings = [], []
+    for row in examples.originals(clip):
+        start_s, end_s, begins_shot, _ = examples.spans[row].tolist()
+        features = partial(examples.feature, row)
+        readings.append(None if features("pace") is None else model.read(features))
+        events.append(programme.add(readings[-1], start_s, end_s, bool(begins_shot)))
+    reported = {node.genre for _, node in model.root.walk()}
+    truth = next((label for label in reversed(examples.clips[clip].labels) if label in reported), OTHER)
+    return Outcome(clip, truth, events, readings)
+
+
+def cross_validate(
+    examples: Examples, folds: int, candidates: Sequence[Candidate] = CANDIDATES, seed: int = 0
+) -> Iterator[tuple[GenreModel, list[Outcome]]]:
+    """Each fold grows its own tree, and chooses its own features and calibration."""
+    # A label with just enough sources in all has fewer in a fold, and must still be tested.
+    fewest = FEWEST_SOURCES * (folds - 1) // folds - 1
+    for fit, test in examples.folds(np.arange(len(examples.clips)), examples.genres, folds, seed):
+        model = grow(examples, fit, candidates, fewest).model
+        yield model, [play(model, examples, clip) for clip in test]
+
+
+def recalls(outcomes: Sequence[Outcome], with_other: bool = True) -> dict[str, float]:
+    """The share of each genre's clips that were named right. Their mean is the balanced accuracy."""
+    right = defaultdict(list)
+    for outcome in outcomes:
+        if with_other or outcome.truth != OTHER:
+            answer = outcome.answer if with_other else outcome.answer_without_other
+            right[outcome.truth].append(answer == outcome.truth)
+    return {genre: float(np.mean(right[genre])) for genre in sorted(right)}
+
+
+def calibration(outcomes: Sequence[Outcome]) -> list[tuple[float, float]]:
+    """Stated confidence against the share of time that was right, in up to five bands. Genres weigh alike."""
+    truths = [outcome.truth for outcome in outcomes]
+    peers = {truth: truths.count(truth) for truth in set(truths)}
+    stated, right, weight = np.transpose(
+        [
+            (
+                event.shot_confidence,
+                event.shot_genre == outcome.truth,
+                (event.end - event.start) / outcome.events[-1].end / peers[outcome.truth],
+            )
+            for outcome in outcomes
+            for event in outcome.events
+        ]
+    )
+    band = np.digitize(stated, [0.4, 0.6, 0.8, 0.95])
+    return [
+        (
+            float(np.average(stated[inside], weights=weight[inside])),
+            float(np.average(right[inside], weights=weight[inside])),
+        )
+        for inside in (band == number for number in np.unique(band))
+    ]
