@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from filterd.analysis.analyzer import Analyzer
@@ -118,7 +119,8 @@ class Worker:
             puller = Puller(settings, stream.inbox, stream.playhead)
             stream.source_hangs = lambda: puller.hangs
             return await _on_thread(puller.run)
-        # Imported only where it is needed, as it takes time and memory.
+        # WebRTC takes memory and seconds to import, so only workers that need it do, and off the event loop.
+        await asyncio.to_thread(import_module, "filterd.daemon.rtc")
         from filterd.daemon.rtc import WhipEndpoint, pull_whep
         from filterd.ingest.webrtc import use_addresses
 
