@@ -2,21 +2,42 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
+from filterd import hub
 from filterd.analysis.analyzer import Analyzer
 from filterd.analysis.costs import Costs
-from filterd.classify.detector import NudeNet
-from filterd.errors import ConfigError
+from filterd.analysis.episodes import EpisodeTracker
+from filterd.analysis.genres import GenreTracker
+from filterd.classify.appearance import Appearance
+from filterd.classify.detector import Detector, NudeNet
+from filterd.classify.episode_model import load_episode_model
+from filterd.classify.genre_tree import load_genre_model
+from filterd.classify.person import PersonCheck
+from filterd.classify.whole_frame import ClassifierSettings, WholeFrame
+from filterd.errors import ConfigError, ModelError
+from filterd.features.embedding import Embedder
 from filterd.policy.inspector import Inspector
-from filterd.policy.policy import compile_policy
+from filterd.policy.policy import Policy, compile_policy
 from filterd.policy.settings import BUILT_IN, PolicySettings, Sensitivity
 from filterd.settings import Section
 
 
 class DetectorSettings(Section):
+    """`model` is another network of NudeNet's form. `classifiers` look beside it, or without it."""
+
+    nudenet: bool = True
     model: Path | None = None
+    classifiers: tuple[ClassifierSettings, ...] = ()
+    person_check: bool = True
+
+    @model_validator(mode="after")
+    def _sees(self) -> Self:
+        if not self.nudenet and not self.classifiers:
+            raise ValueError("without NudeNet there must be a classifier")
+        return self
 
 
 class ModelsSettings(Section):
@@ -45,16 +66,74 @@ class Engine:
     def __init__(self, settings: EngineSettings, policies: Iterable[str]) -> None:
         self.warnings: list[str] = []
         self._settings = settings
-        self._detectors = [NudeNet(settings.detector.model)]
-        self._policies = {}
-        for name in policies:
-            if name not in settings.policies:
-                raise ConfigError(f"there is no policy {name!r}; there are {', '.join(settings.policies)}")
-            self._policies[name] = compile_policy(
-                name, settings.policies[name], settings.sensitivity, NudeNet.labels
-            )
+        self._detectors = _load_detectors(settings)
+        self._embedder: Embedder | None = None
+        self._no_embedder = ""
+        try:
+            self._embedder = hub.load_embedder(settings.models.dir)
+        except ModelError as error:
+            self._no_embedder = str(error)
+            self.warnings.append(f"genre is less accurate and there is no person check: {error}")
+        self._episode_model = load_episode_model(settings.models.episode)
+        self._genre_model = load_genre_model(settings.models.genre, self._embedder is not None)
+        if self._genre_model.needs_embedding:
+            self._require_embedder("the genre model")
+        self._appearance: Appearance | None = None
+        self._policies = {name: self._prepare(name) for name in policies}
 
     def analyzer(self, policy: str, clock: Callable[[], float] = float) -> Analyzer:
         """`clock` times the stages, for metrics."""
         rules = self._policies[policy]
-        return Analyzer(rules, Inspector(self._detectors, rules.reasons, None, 1), Costs(clock))
+        doubt = (
+            PersonCheck(self._embedder) if self._embedder and self._settings.detector.person_check else None
+        )
+        return Analyzer(
+            rules,
+            Inspector(self._detectors, rules.reasons, doubt, rules.thresholds.flag),
+            EpisodeTracker(self._episode_model, self._appearance if rules.episodes else None),
+            GenreTracker(self._genre_model, self._embedder),
+            Costs(clock),
+        )
+
+    def _prepare(self, name: str) -> Policy:
+        settings = self._settings
+        if name not in settings.policies:
+            raise ConfigError(f"there is no policy {name!r}; there are {', '.join(settings.policies)}")
+        labels = {label: kind for detector in self._detectors for label, kind in detector.labels.items()}
+        policy = compile_policy(
+            name,
+            settings.policies[name],
+            settings.sensitivity,
+            labels,
+            self._episode_model,
+            self._genre_model.genres,
+        )
+        # The genre model that needs no embedding is good enough to report, but not to block.
+        if policy.genres and settings.models.genre is None:
+            self._require_embedder(f"policy {name}")
+        if policy.episodes and policy.episodes.needs_embedding and self._appearance is None:
+            self._appearance = Appearance(self._require_embedder(f"policy {name}"), hub.derived)
+        return policy
+
+    def _require_embedder(self, user: str) -> Embedder:
+        if self._embedder is None:
+            raise ModelError(f"{user} needs the embedding model: {self._no_embedder}")
+        return self._embedder
+
+
+def _load_detectors(settings: EngineSettings) -> list[Detector]:
+    detectors: list[Detector] = []
+    if settings.detector.nudenet:
+        try:
+            detectors.append(NudeNet(settings.detector.model, hub.derived))
+        except ModelError:  # the default policy must work even where no cache can be written
+            detectors.append(NudeNet(settings.detector.model))
+    for classifier in settings.detector.classifiers:
+        if classifier.path is None:
+            path = hub.fetch(
+                classifier.hub or "", classifier.file, classifier.sha256 or "", settings.models.dir
+            )
+        else:
+            path = classifier.path / classifier.file if classifier.path.is_dir() else classifier.path
+        detectors.append(WholeFrame(path, classifier))
+    return detectors

@@ -1,11 +1,16 @@
 """The engine: timestamped pictures in, events out."""
 
+import math
 from datetime import datetime
 
 from filterd.analysis.costs import Costs
+from filterd.analysis.episodes import EpisodeTracker
+from filterd.analysis.genres import GenreTracker
 from filterd.analysis.looks import Looks
-from filterd.analysis.window import Frame, Window
-from filterd.events import UNJUDGED, Event
+from filterd.analysis.window import Frame, Tracker, Window
+from filterd.classify.episode_model import NORMAL
+from filterd.events import UNJUDGED, Episode, Event, Genre
+from filterd.features.skin import skin_share
 from filterd.picture import Picture
 from filterd.policy.evidence import Evidence
 from filterd.policy.inspector import Inspector
@@ -15,21 +20,36 @@ from filterd.policy.policy import Policy
 SHED_GENRE = 1
 SHED_OPTIONAL_LOOKS = 2
 _INSTANT_S = 0.001
+_ALERT_AFTER_EPISODE_S = 4.0
+_ALERT_SKIN_SHARE = 0.5
 
 
 class Analyzer:
     """Judges one stream under one policy. Its owner raises `shed` under overload."""
 
-    def __init__(self, policy: Policy, inspector: Inspector, costs: Costs) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        inspector: Inspector,
+        episodes: EpisodeTracker,
+        genres: GenreTracker,
+        costs: Costs,
+    ) -> None:
         self.policy = policy
         self.costs = costs
         self.shed = 0
         self._inspector = inspector
-        self._window = Window({}, costs)
+        self._genres = genres
+        self._window = Window({"episodes": episodes, "genre": genres}, costs)
+        self._deciding: list[Tracker] = [
+            tracker for tracker, rules in ((episodes, policy.episodes), (genres, policy.genres)) if rules
+        ]
         self._ledger: Ledger | None = None
         self._looks: Looks | None = None
         self._gap: Span | None = None
+        self._now = datetime.min
         self._position_s = self._end_s = 0.0
+        self._alert_until_s = -math.inf
 
     @property
     def judged_until(self) -> float:
@@ -45,6 +65,8 @@ class Analyzer:
         return self._ledger.reason_at(position_s) if self._ledger else UNJUDGED
 
     def feed(self, picture: Picture, now: datetime) -> list[Event]:
+        """`now` is the time of day, for schedules."""
+        self._now = now
         self._position_s, self._end_s = picture.position_s, picture.position_s + picture.duration_s
         ledger = self._ledger = self._ledger or Ledger(self.policy.name, picture.position_s)
         if self._looks is None:
@@ -53,9 +75,14 @@ class Analyzer:
             self._looks = Looks(self._inspector, evidence, self.costs)
         with self.costs.of("change"):
             frame = Frame(picture)
-        self._looks.step(frame, False, self.shed < SHED_OPTIONAL_LOOKS)
+        self._genres.paused = self.shed >= SHED_GENRE and not self.policy.genres
         events = self._window.step(frame)
-        return [*ledger.advance(self._looks.evidence.decided_until, self._position_s), *events]
+        self._weigh(events, ledger)
+        self._looks.step(frame, self._alert())
+        decided_until = min(
+            [self._looks.evidence.decided_until, *(each.decided_until for each in self._deciding)]
+        )
+        return [*ledger.advance(decided_until, self._position_s), *events]
 
     def interrupt(self) -> list[Event]:
         """Pictures were lost. Settles what came before; the time until the next picture is unjudged."""
@@ -73,6 +100,19 @@ class Analyzer:
         self._close_gap(self._end_s)
         return self._settle(self._end_s)
 
+    def _alert(self) -> bool:
+        """Skin and doubtful episodes add looks. Nothing takes any away."""
+        if self.shed >= SHED_OPTIONAL_LOOKS or self._window.latest is None:
+            return False
+        return self._position_s < self._alert_until_s or skin_share(self._window.latest) > _ALERT_SKIN_SHARE
+
+    def _weigh(self, events: list[Event], ledger: Ledger) -> None:
+        for event in events:
+            if isinstance(event, Episode) and event.result != NORMAL:
+                self._alert_until_s = event.end + _ALERT_AFTER_EPISODE_S
+            if isinstance(event, Episode | Genre) and (cause := self.policy.objection(event, self._now)):
+                ledger.block(cause, event.start, event.end)
+
     def _settle(self, end_s: float) -> list[Event]:
         if self._ledger is None:
             return []
@@ -80,6 +120,7 @@ class Analyzer:
             self._looks.finish(end_s)
             self._looks = None
         events = self._window.finish(end_s)
+        self._weigh(events, self._ledger)
         return [*self._ledger.advance(end_s, self._position_s), *events]
 
     def _close_gap(self, end_s: float) -> None:

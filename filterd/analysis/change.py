@@ -67,7 +67,7 @@ class _Range:
         outside = cv2.max(self._outside(other._values), other._outside(self._values))
         luma, blue, red = outside.reshape(self.thumb.shape)
         weighted = cv2.addWeighted(luma, 1, cv2.add(blue, red), 2, 0)
-        return cv2.resize(weighted, _GRID, interpolation=cv2.INTER_AREA).astype(np.float32)
+        return np.asarray(cv2.resize(weighted, _GRID, interpolation=cv2.INTER_AREA), np.float32)
 
     def _outside(self, values: Image) -> Image:
         return cv2.max(cv2.subtract(values, self._highest), cv2.subtract(self._lowest, values))

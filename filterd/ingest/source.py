@@ -116,7 +116,9 @@ class Source:
                     yield packet
         except av.FFmpegError as error:
             raise SourceError(cause_of(error)) from None
-        stated_s = (self.video.duration or 0) * self._tick_s or self.duration_s or 0
+        # The whole file's length may be that of a video track that was not read.
+        whole_s = 0 if self.other_tracks else self.duration_s or 0
+        stated_s = (self.video.duration or 0) * self._tick_s or whole_s
         if measured and read_s < stated_s - _LENGTH_SLACK_S:
             raise SourceError(f"it is cut short: it ends after {read_s:.1f} of {stated_s:.1f} s")
         yield None

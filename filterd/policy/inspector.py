@@ -35,9 +35,7 @@ class Inspector:
     def inspect(self, view: Image) -> Cause | None:
         """The strongest forbidden finding that stands."""
         self.looks += 1
-        found = [
-            hit for detector in self._detectors for hit in detector.detect(view) if hit.label in self._reasons
-        ]
+        found = [hit for detector in self._detectors for hit in detector.detect(view, self._reasons)]
         for hit in sorted(found, key=lambda hit: -hit.score):
             doubtable = self._doubt_from <= hit.score < CERTAIN
             if not (doubtable and self._doubt and hit.box and self._doubt.not_a_person(view, hit.box)):

@@ -1,16 +1,20 @@
 """Policies as the configuration states them."""
 
 from typing import Literal
+from zoneinfo import ZoneInfo
 
+from filterd.policy.genres import Rule
 from filterd.settings import Section
 
 Sensitivity = Literal["low", "normal", "high"]
 
 
 class PolicySettings(Section):
-    """`block` lists categories, detector labels and `genre:NAME`."""
+    """`block` lists categories, detector labels and `genre:NAME`. `rules` add genres at set hours."""
 
     block: tuple[str, ...] = ("explicit",)
+    rules: tuple[Rule, ...] = ()
+    timezone: ZoneInfo | None = None
     unjudged: Literal["block", "allow"] = "block"
     sensitivity: Sensitivity | None = None
 

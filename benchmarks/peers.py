@@ -1,0 +1,47 @@
+"""The programs that a user would otherwise run, each held to one thread as filterd is."""
+
+from pathlib import Path
+
+import av
+
+from filterd.classify.detector import nudenet_path
+from filterd.features.network import open_session
+
+
+def one_thread_nudenet():
+    from nudenet import NudeDetector
+
+    detector = NudeDetector()
+    detector.onnx_session = open_session(nudenet_path())
+    return detector
+
+
+def frames(path: Path):
+    with av.open(str(path)) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        yield from container.decode(video=0)
+
+
+def decode(path: Path) -> None:
+    for _ in frames(path):
+        pass
+
+
+def nudenet(detector, looks_per_s: float, path: Path) -> None:
+    due_s = 0.0
+    for frame in frames(path):
+        if frame.time + 1e-3 >= due_s:
+            due_s += 1 / looks_per_s
+            detector.detect(frame.to_ndarray(format="bgr24", threads=1))
+
+
+def open_nsfw(classifier, path: Path) -> None:
+    for number, frame in enumerate(frames(path)):
+        if number % 8 == 0:
+            classifier.classify(frame.to_ndarray(format="rgb24", threads=1))
+
+
+def scene_detect(path: Path) -> None:
+    from scenedetect import AdaptiveDetector, detect
+
+    detect(str(path), AdaptiveDetector())

@@ -1,0 +1,81 @@
+import pytest
+
+from filterd.policy.evidence import MARGIN_S, REACH_S, THRESHOLDS, Evidence
+from filterd.policy.ledger import Cause, Ledger, Rank
+
+
+def seen(score):
+    return Cause(Rank.DETECTOR, "explicit", score, label="ANY")
+
+
+def follow(looks, sensitivity="normal"):
+    """`looks` are (position, score) pairs."""
+    ledger = Ledger("default", 0.0)
+    evidence = Evidence(THRESHOLDS[sensitivity], ledger, 0.0)
+    verdicts = []
+    for position, score in looks:
+        evidence.look(position, seen(score))
+        verdicts += ledger.advance(evidence.decided_until, position)
+        assert position - ledger.judged_until <= REACH_S + 1e-9
+    return [verdict for verdict in verdicts if verdict.verdict == "block"], verdicts, evidence, ledger
+
+
+def frames(scores, start=0.0):
+    return [(start + n / 30, score) for n, score in enumerate(scores)]
+
+
+@pytest.mark.parametrize("sensitivity", THRESHOLDS)
+def test_a_label_seen_steadily_at_045_blocks_from_its_first_frame(sensitivity):
+    (block,), *_ = follow([(0, 0), (1, 0), *frames([0.45] * 30, start=2)], sensitivity)
+    assert 1 - MARGIN_S <= block.since <= 1
+    assert (block.score, block.label, block.threshold) == (0.45, "ANY", THRESHOLDS[sensitivity].flag)
+
+
+@pytest.mark.parametrize(
+    ("scores", "blocked"),
+    [
+        ([0.5, 0.5, 0.5], True),
+        ([0.75], True),
+        ([0.7, 0.7, 0, 0.7, 0.7], True),
+        ([0.7, 0.7, 0, 0], False),
+        ([0.4] * 200, False),
+    ],
+)
+def test_what_blocks(scores, blocked):
+    assert bool(follow(frames(scores))[0]) == blocked
+
+
+def test_the_levels_are_ordered():
+    def blocking(scores):
+        return {level for level in THRESHOLDS if follow(frames(scores), level)[0]}
+
+    assert blocking([0.36] * 5) == {"high"}
+    assert blocking([0.6] * 4) == {"high", "normal"}
+
+
+def test_a_block_outlasts_weak_looks_and_short_clean_ones():
+    looks = [(0, 0.9), (1, 0.3), (2, 0), (2.8, 0), (2.9, 0.3), (4, 0), (4.5, 0), (5, 0)]
+    _, verdicts, *_ = follow(looks)
+    assert [(v.verdict, v.since, v.position) for v in verdicts] == [
+        ("block", 0, 0),
+        ("allow", 4 + MARGIN_S, 5),
+    ]
+
+
+def test_a_picture_that_stays_counts_as_steady():
+    *_, evidence, ledger = follow([(0, 0.45)])
+    evidence.stayed(1.0)
+    assert ledger.reason_at(0) == "explicit"
+
+
+@pytest.mark.parametrize(("confirmable", "reason"), [(False, "explicit"), (True, None)])
+def test_a_last_flag_blocks_only_if_it_had_no_neighbours(confirmable, reason):
+    *_, evidence, ledger = follow([(0, 0.5)])
+    evidence.close(0.04, confirmable)
+    assert ledger.reason_at(0) == reason
+
+
+def test_earlier_frames_confirm_a_flag_and_never_weaken_it():
+    *_, evidence, ledger = follow([(0, 0.5)])
+    assert [evidence.confirm(seen(score)) for score in (0.5, 0.0, 0.5)] == [True, False, True]
+    assert ledger.reason_at(0) == "explicit"
