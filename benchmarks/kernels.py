@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from filterd.classify.detector import REVEALING
+from filterd.classify.fuzzy_svm import sigmoid
 from filterd.features.periodicity import PERIODICITY
 from filterd.features.volume import VOLUME
 from filterd.training.episode_data import COPIES
@@ -60,8 +61,9 @@ def answers(train: EpisodeSet, test: EpisodeSet) -> Iterator[Answers]:
     gated = vectors(zeroed_in_motion(train), zeroed_in_motion(test))
     yield "fuzzy SVM, rbf, periodicity zeroed in motion", *fuzzy("rbf", *gated)
     model = fit_model(train, Recipe("half", REVEALING))
-    yield "with appearance, as shipped", model.scores(test.skin, test.appearance), True
-    yield "appearance alone (AUC only)", test.appearance @ model.weights[:-2], False
+    yield "fuzzy SVM, rbf, and appearance", model.scores(test.skin, test.appearance), True
+    undecided = model.weights[-2] / 2 + model.weights[-1]
+    yield "appearance alone", sigmoid(test.appearance @ model.weights[:-2] + undecided), True
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.covariance import shrunk_covariance
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from filterd.classify.fuzzy_svm import Clusters
 from filterd.classify.svm import Floats, Svm
-from filterd.training.kohonen import kohonen_clusters
+from filterd.training.kohonen import kohonen_clusters, nearest
 
 KERNELS: dict[str, dict[str, Any]] = {
     "linear": {"kernel": "linear"},
@@ -98,8 +97,8 @@ def _without_small(nodes: NDArray[np.intp], X: Floats) -> NDArray[np.intp]:
     large = np.flatnonzero(np.bincount(nodes) >= _LEAST_CLUSTER)
     if not large.size:
         return np.zeros_like(nodes)
-    nearest = large[pairwise_distances_argmin(X, np.array([X[nodes == node].mean(axis=0) for node in large]))]
-    return np.where(np.isin(nodes, large), nodes, nearest)
+    adopted = large[nearest(X, np.array([X[nodes == node].mean(axis=0) for node in large]))]
+    return np.where(np.isin(nodes, large), nodes, adopted)
 
 
 def _whitening(X: Floats) -> Floats:

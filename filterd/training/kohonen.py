@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import pairwise_distances_argmin
 
 from filterd.classify.svm import Floats
 
@@ -19,7 +18,7 @@ def kohonen_clusters(rows: Floats, sides: Sequence[int], random: np.random.Rando
     """
     for side in sides[:-1]:
         rows = rows @ fit_lattice(rows, side, random).T
-    return np.asarray(pairwise_distances_argmin(rows, fit_lattice(rows, sides[-1], random)))
+    return nearest(rows, fit_lattice(rows, sides[-1], random))
 
 
 def fit_lattice(rows: Floats, side: int, random: np.random.RandomState) -> Floats:
@@ -28,6 +27,10 @@ def fit_lattice(rows: Floats, side: int, random: np.random.RandomState) -> Float
     apart = ((places[:, None] - places) ** 2).sum(axis=2)
     weights = rows[random.choice(len(rows), side**2, replace=len(rows) < side**2)]
     for radius in np.geomspace(side / 2, _LAST_RADIUS, _EPOCHS):
-        pull = np.exp(-apart / (2 * radius**2))[:, pairwise_distances_argmin(rows, weights)] + 1e-12
+        pull = np.exp(-apart / (2 * radius**2))[:, nearest(rows, weights)] + 1e-12
         weights = pull @ rows / pull.sum(axis=1, keepdims=True)
     return weights
+
+
+def nearest(rows: Floats, centres: Floats) -> NDArray[np.intp]:
+    return np.asarray(((centres**2).sum(axis=1) - 2 * rows @ centres.T).argmin(axis=1))

@@ -1,5 +1,6 @@
 """An evaluation as one HTML file that loads nothing else. All text that is passed in is escaped."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -60,7 +61,7 @@ class Report:
     ) -> Self:
         """Each curve is its x and y values, and one of a single point is a dot. Both axes start at 0."""
         points = {name: np.column_stack(curve).astype(float) for name, curve in curves.items()}
-        top_x, top_y = np.maximum(np.vstack(list(points.values())).max(axis=0), 1e-9)
+        top_x, top_y = map(_round_up, np.vstack(list(points.values())).max(axis=0))
         scale = np.array([_PLOT_WIDTH / top_x, -_PLOT_HEIGHT / top_y])
         shapes = [
             _label(_PLOT_WIDTH / 2, 38, x_label),
@@ -97,6 +98,12 @@ class Report:
         lines = "\n".join(f"<tr>{row}</tr>" for row in ["".join(_tag("th", name) for name in header), *rows])
         self._parts += [_tag("h2", title), f"<table>{lines}</table>"]
         return self
+
+
+def _round_up(value: float) -> float:
+    """The end of an axis whose fifths are round numbers."""
+    unit = 10 ** math.floor(math.log10(value or 1))
+    return float(next(unit * step for step in (1, 1.5, 2, 2.5, 5, 10) if unit * step >= value))
 
 
 def _tag(name: str, text: object) -> str:
