@@ -93,6 +93,8 @@ def _anchored(value: T, folder: Path) -> T:
         result = folder / value.expanduser()
     elif isinstance(value, dict):
         result = {key: _anchored(item, folder) for key, item in value.items()}
+    elif type(value) is tuple:
+        result = tuple(_anchored(item, folder) for item in value)
     elif isinstance(value, BaseModel):
         changes = {name: _anchored(item, folder) for name, item in value}
         if isinstance(value, Address) and not value.scheme:

@@ -13,6 +13,7 @@ import pytest
 
 from filterd.demo.camera import camera
 from tests.support.daemon import FACES, Filterd, Subscriber
+from tests.support.engines import EXPLICIT_LABELS, rewire
 from tests.support.footage import pictures, scenery
 from tests.support.servers import MediaMtx, free_port, program, wait_for
 from tests.support.whip import browser_publishing
@@ -46,6 +47,7 @@ def test_every_kind_of_source_goes_allow_block_allow(tmp_path, insert, mosquitto
         ):
             for name in streams:
                 wait_for(lambda n=name: "allow block allow" in judged(heard, n), 120, lambda: daemon.output)
+            wait_for(lambda: heard.events("filterd/rtsp/genre"), explain=lambda: daemon.output)
             wait_for(lambda: heard.events("filterd/whip/status")[-1]["status"] == "idle")
             daemon.wait_for_verdict("whip", "block unjudged")
             metrics = daemon.get("/metrics")[1]
@@ -56,24 +58,16 @@ def test_every_kind_of_source_goes_allow_block_allow(tmp_path, insert, mosquitto
     assert "s3cret" not in daemon.output + metrics + str([message.payload for message in heard.received])
 
 
-def test_a_file_gives_the_same_spans_live_as_in_scan(tmp_path, insert):
-    with Filterd(tmp_path, {"film": {"url": str(insert)}}) as daemon, Subscriber(daemon.mqtt_port) as heard:
+def test_the_default_policy_blocks_the_same_spans_live_as_in_scan(tmp_path, insert):
+    streams = {"film": {"url": str(insert), "policy": "default"}}
+    detector = {"model": str(rewire(tmp_path / "rewired.onnx", EXPLICIT_LABELS[0]))}
+    with Filterd(tmp_path, streams, detector=detector) as daemon, Subscriber(daemon.mqtt_port) as heard:
         wait_for(lambda: any(event["status"] == "ended" for event in heard.events("filterd/film/status")))
         wait_for(lambda: heard.verdicts("film")[-1]["reason"] == "unjudged")
-    command = [
-        sys.executable,
-        "-m",
-        "filterd",
-        "scan",
-        insert,
-        "-c",
-        daemon.config,
-        "--policy=faces",
-        "--json",
-    ]
+    command = [sys.executable, "-m", "filterd", "scan", insert, "-c", daemon.config, "--json"]
     summary = json.loads(subprocess.run(command, capture_output=True).stdout.splitlines()[-1])
     *_, block, allow, end = heard.verdicts("film")
-    assert (block["verdict"], allow["verdict"], end["since"]) == ("block", "allow", pytest.approx(8))
+    assert (block["reason"], allow["verdict"], end["since"]) == ("explicit", "allow", pytest.approx(8))
     assert summary["blocked"] == [pytest.approx([block["since"], allow["since"]], abs=1)]
 
 

@@ -9,4 +9,5 @@ def test_the_drawn_face_is_blocked_and_nothing_is_left_behind(tmp_path):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert re.search(r"allow \(clean.*block \(FACE.*allow \(clean", done.stdout, re.DOTALL), done.stdout
+    assert "genre " in done.stdout
     assert not list(tmp_path.iterdir())
