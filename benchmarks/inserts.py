@@ -5,7 +5,7 @@ three frames are blocked. CASES is the number of counted inserts of each kind.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -20,7 +20,7 @@ from filterd.engine import Engine, EngineSettings
 from filterd.ingest.pictures import DecodedPicture, PictureMaker
 from filterd.ingest.source import read_pictures
 from filterd.picture import Image, resize
-from filterd.training.dataset import Clip, read_dataset
+from filterd.training.dataset import read_dataset
 
 FACES = ("FACE_FEMALE", "FACE_MALE")
 KINDS = ("plain", "grey", "dim", "bordered", "faded in", "picture in picture")
@@ -39,18 +39,21 @@ WITH_FACES = {
 }
 
 
-def frames_of(clip: Clip) -> Iterator[Image]:
+def frames_of(pictures: Iterable[DecodedPicture]) -> list[Image]:
     """The middle of each picture, cut to 16:9."""
-    for picture in read_pictures(clip.path):
-        width, height = max(WIDTH, round(HEIGHT * picture.aspect)), max(HEIGHT, round(WIDTH / picture.aspect))
+    frames = []
+    for picture in pictures:
+        width = max(WIDTH, round(HEIGHT * picture.aspect))
+        height = max(HEIGHT, round(WIDTH / picture.aspect))
         top, left = (height - HEIGHT) // 3, (width - WIDTH) // 2
-        yield picture.rgb(width, height)[top : top + HEIGHT, left : left + WIDTH]
+        frames.append(picture.rgb(width, height)[top : top + HEIGHT, left : left + WIDTH].copy())
+    return frames
 
 
 def as_pictures(frames: list[Image]) -> list[DecodedPicture]:
     maker = PictureMaker()
-    converted = (av.VideoFrame.from_ndarray(np.ascontiguousarray(f), "rgb24") for f in frames)
-    return [maker.make(frame.reformat(format="yuv420p"), n / FPS) for n, frame in enumerate(converted)]
+    planes = (cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420) for frame in frames)
+    return [maker.make(av.VideoFrame.from_ndarray(p, "yuv420p"), n / FPS) for n, p in enumerate(planes)]
 
 
 def face_score(detector: NudeNet, picture: DecodedPicture) -> float:
@@ -65,18 +68,18 @@ def pasted(ground: Image, picture: Image, share: float, across: float, down: flo
     return result
 
 
-def compose(
-    kind: str, ground: list[Image], insert: list[Image], start: int, rng: np.random.Generator
-) -> list[Image]:
-    frames = list(ground)
-    fade, place = rng.uniform(0.2, 0.6) * len(insert), rng.random(2)
-    for n, picture in enumerate(insert):
-        if kind == "faded in":
-            weight = min(1, (n + 1) / fade)
-            picture = cv2.addWeighted(picture, weight, ground[start + n], 1 - weight, 0)
-        elif kind == "picture in picture":
-            picture = pasted(ground[start + n], picture, 0.5, *place)
-        frames[start + n] = picture
+def laid_over(kind: str, ground: list[Image], insert: list[Image], rng: np.random.Generator) -> list[Image]:
+    pairs = list(zip(insert, ground, strict=False))
+    if kind == "faded in":
+        weights = np.minimum(1, np.arange(1, len(insert) + 1) / (rng.uniform(0.2, 0.6) * len(insert)))
+        return [cv2.addWeighted(a, w, b, 1 - w, 0) for (a, b), w in zip(pairs, weights, strict=True)]
+    if kind == "picture in picture":
+        place = rng.random(2)
+        return [pasted(below, above, 0.5, *place) for above, below in pairs]
+    return insert
+
+
+def graded(kind: str, frames: list[Image]) -> list[Image]:
     if kind == "grey":
         return [cv2.cvtColor(cv2.cvtColor(f, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB) for f in frames]
     if kind == "dim":
@@ -86,15 +89,15 @@ def compose(
     return frames
 
 
-def first_three(detector: NudeNet, pictures: list[DecodedPicture]) -> list[DecodedPicture]:
+def first_of_three(detector: NudeNet, pictures: list[DecodedPicture]) -> int | None:
     """The first three in a row at 0.5 or more. Trying the last of three first skips most frames."""
     first = 0
     while first + 3 <= len(pictures):
         low = next((n for n in (2, 1, 0) if face_score(detector, pictures[first + n]) < 0.5), None)
         if low is None:
-            return pictures[first : first + 3]
+            return first
         first += low + 1
-    return []
+    return None
 
 
 def main(corpus: Path, cases: int = 100, seed: int = 1, sensitivity: str = "normal") -> None:
@@ -104,9 +107,8 @@ def main(corpus: Path, cases: int = 100, seed: int = 1, sensitivity: str = "norm
     clips = read_dataset(corpus, "class")
     people = [clip for clip in clips if clip.labels[0] in WITH_FACES]
     scenery = [clip for clip in clips if clip.labels[0] in WITHOUT_FACES]
-    candidates = (
-        list(islice(frames_of(scenery[n]), BACKGROUND_FRAMES)) for n in rng.permutation(len(scenery))
-    )
+    shuffled = (scenery[n].path for n in rng.permutation(len(scenery)))
+    candidates = (frames_of(islice(read_pictures(path), BACKGROUND_FRAMES)) for path in shuffled)
     face_free = (
         frames
         for frames in candidates
@@ -120,22 +122,23 @@ def main(corpus: Path, cases: int = 100, seed: int = 1, sensitivity: str = "norm
         before_s = after_s = 0.0
         while counted < cases:
             length = round(FPS * np.exp(rng.uniform(np.log(0.1), np.log(2))))
-            source = list(frames_of(people[rng.integers(len(people))]))
+            source = list(read_pictures(people[rng.integers(len(people))].path))
             offset, start = rng.integers(max(1, len(source) - length)), int(rng.integers(15, 60))
-            insert, ground = source[offset : offset + length], grounds[rng.integers(len(grounds))]
-            # The background is played backwards too, to leave room after the insert.
-            ground = (ground + ground[::-1])[: start + len(insert) + 2 * FPS]
-            pictures = as_pictures(compose(kind, ground, insert, start, rng))
-            inserted = pictures[start : start + len(insert)]
-            if not (seen := first_three(detector, inserted)):
+            ground = grounds[rng.integers(len(grounds))]
+            ground = ground + ground[::-1]  # played backwards too, to leave room after the insert
+            insert = laid_over(kind, ground[start:], frames_of(source[offset : offset + length]), rng)
+            if (first := first_of_three(detector, as_pictures(graded(kind, insert)))) is None:
                 continue
+            end = start + len(insert)
+            pictures = as_pictures(graded(kind, [*ground[:start], *insert, *ground[end : end + 2 * FPS]]))
+            inserted = pictures[start:end]
             analyzer = engine.analyzer("faces")
             for picture in pictures:
                 analyzer.feed(picture, datetime.now(UTC))
             analyzer.finish()
             blocked = [picture for picture in pictures if analyzer.reason_at(picture.position_s)]
             counted += 1
-            found += all(picture in blocked for picture in seen)
+            found += all(picture in blocked for picture in inserted[first : first + 3])
             whole += all(picture in blocked for picture in inserted)
             if blocked:
                 before_s = max(before_s, inserted[0].position_s - blocked[0].position_s)

@@ -13,6 +13,7 @@ from filterd.policy.ledger import Cause
 FLOOR_S = 1.0
 _ALERT_S = 0.5
 _DENSE_S = 0.2
+_HINTED_S = 0.1
 
 
 class Looks:
@@ -23,7 +24,7 @@ class Looks:
         self._inspector = inspector
         self._costs = costs
         self._change = ChangeCheck()
-        self._looked_s = -math.inf
+        self._looked_s = self._changed_s = -math.inf
         self._unseen: deque[Frame] = deque(maxlen=CONFIRMING_LOOKS)  # the latest frames since the last look
         self._frames_alike = 0
 
@@ -36,7 +37,11 @@ class Looks:
             abrupt = self._change.abrupt(frame.thumb)
             due = abrupt or self._due(waited_s, frame, alert)
         if abrupt:
+            # What comes into view late in a shot would otherwise leave with it, unseen.
+            if len(self._unseen) == CONFIRMING_LOOKS and not self.evidence.blocking:
+                self._look()
             self._unseen.clear()
+            self._changed_s = frame.position_s
         self._frames_alike = 1 if abrupt else self._frames_alike + 1
         self._unseen.append(frame)
         if due:
@@ -51,12 +56,14 @@ class Looks:
     def _due(self, waited_s: float, frame: Frame, alert: bool) -> bool:
         if self.evidence.building:
             return True
-        if self.evidence.clearing:
+        if self.evidence.hinted:
+            interval_s = _HINTED_S
+        elif self.evidence.clearing:
             interval_s = _DENSE_S
         elif waited_s >= _DENSE_S and self._change.drifted():
             return True
         else:
-            interval_s = _ALERT_S if alert else FLOOR_S
+            interval_s = _ALERT_S if alert or self._looked_s == self._changed_s else FLOOR_S
         # Look now if the next frame would come too late.
         return waited_s + 0.9 * frame.picture.duration_s > interval_s
 

@@ -22,7 +22,7 @@ class Timeline:
         self.head_s = self._start_s - self._frame_s
 
     def place(self, time_s: float | None, decode_s: float | None = None) -> float:
-        """In very slow video B-frames lie far apart, and only the decoding times show that there is no jump."""
+        """In very slow video B-frames lie far apart, and only decoding times show that there is no jump."""
         position_s = self.head_s + self._frame_s
         decoded_s, self._decoded_s = self._decoded_s, decode_s
         in_step = decode_s is not None and decoded_s is not None and 0 < decode_s - decoded_s < self._jump_s

@@ -10,6 +10,7 @@ CERTAIN = 0.75  # blocks on one look, and nothing may overrule it
 CONFIRMING_LOOKS = 3
 MARGIN_S = 0.4  # added to both ends of a span, for fades and for frames that the detector missed
 REACH_S = 2.0  # the furthest that a span reaches back, and so the longest that video is held
+_HINT = 0.1
 _FULL_STEP = 0.07  # a score this far from `flag` counts as one whole look for or against
 _CLEAN_STRETCH_S = 1.0
 _FRAME_S = 0.05  # a picture shown for longer counts as several looks
@@ -48,6 +49,15 @@ class Evidence:
     def building(self) -> bool:
         """Something was seen, and it is neither blocked nor dismissed yet."""
         return self._span is None and (self._sum > 0 or _score(self._latest) >= self._thresholds.clean)
+
+    @property
+    def hinted(self) -> bool:
+        """The latest look saw something, however faintly, and there is no block."""
+        return self._span is None and _score(self._latest) >= _HINT
+
+    @property
+    def blocking(self) -> bool:
+        return self._span is not None
 
     @property
     def flagged(self) -> bool:

@@ -65,7 +65,9 @@ def test_a_slide_that_stays_is_no_loss(original, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
 def test_a_hole_is_a_loss(tmp_path, suffix):
-    noisy = (frame + np.random.default_rng(0).integers(0, 9, frame.shape, np.uint8) for frame in with_faces(6, []))
+    noisy = (
+        frame + np.random.default_rng(0).integers(0, 9, frame.shape, np.uint8) for frame in with_faces(6, [])
+    )
     path = write_video(tmp_path / f"clip{suffix}", noisy)
     with Source(Address.of(path)) as source:
         assert not any(chunk.lost for chunk in source.chunks())
@@ -82,7 +84,12 @@ def test_what_cannot_be_read_is_named(original, tmp_path):
     whole = write_video(tmp_path / "whole.mkv", with_faces(8, [])).read_bytes()
     (tmp_path / "half.mkv").write_bytes(whole[: len(whole) // 2])
     (tmp_path / "odd.mp4").write_bytes(original.read_bytes().replace(b"avc1", b"zzzz"))
-    causes = {sound.name: "no video track", "half.mkv": "cut short", "odd.mp4": "codec", "none": "no such file"}
+    causes = {
+        sound.name: "no video track",
+        "half.mkv": "cut short",
+        "odd.mp4": "codec",
+        "none": "no such file",
+    }
     for name, cause in causes.items():
         with pytest.raises(SourceError, match=cause):
             list(read_pictures(tmp_path / name))

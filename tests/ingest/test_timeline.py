@@ -28,5 +28,7 @@ def test_positions(times, positions):
 @pytest.mark.parametrize("seed", range(20))
 def test_clock_jumps_leave_no_trace(seed):
     rng = random.Random(seed)
-    jumps = np.cumsum([rng.choice([0] * 9 + [rng.choice([-1, 1]) * rng.uniform(11, 1e5)]) for _ in range(200)])
+    jumps = np.cumsum(
+        [rng.choice([0] * 9 + [rng.choice([-1, 1]) * rng.uniform(11, 1e5)]) for _ in range(200)]
+    )
     assert placed(jumps + np.arange(200) / 10) == pytest.approx(np.arange(200) / 10, abs=1e-6)
