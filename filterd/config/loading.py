@@ -8,7 +8,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from filterd.config.document import Document, Place
-from filterd.config.schema import Config
+from filterd.config.schema import Config, Listen
 from filterd.ingest.address import Address
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ def _anchored(value: T, folder: Path) -> T:
         result = folder / value.expanduser()
     elif isinstance(value, dict):
         result = {key: _anchored(item, folder) for key, item in value.items()}
-    elif type(value) is tuple:
+    elif isinstance(value, tuple) and not isinstance(value, Listen):
         result = tuple(_anchored(item, folder) for item in value)
     elif isinstance(value, BaseModel):
         changes = {name: _anchored(item, folder) for name, item in value}
