@@ -106,10 +106,10 @@ def test_lost_pictures_are_unjudged(unjudged, reason):
 def test_the_last_frame_is_looked_at():
     """The face fades in too gently, and too late, for any other look."""
     analyzer = faces_engine().analyzer("faces")
-    blurred = [cv2.GaussianBlur(face(), (0, 0), sigma) for sigma in np.linspace(9, 0.1, 20)]
+    blurred = [cv2.GaussianBlur(face(), (0, 0), sigma) for sigma in np.linspace(14, 0.1, 12)]
     analyzer.shed = SHED_OPTIONAL_LOOKS
     (block,) = verdicts(run(analyzer, pictures(blurred)))
-    assert (block.verdict, block.position) == ("block", pytest.approx(19 / 30))
+    assert (block.verdict, block.position) == ("block", pytest.approx(11 / 30))
 
 
 def test_a_schedule_blocks_by_genre_and_never_lifts_the_detectors_block():
