@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 SCHEMA = 1
 UNJUDGED = "unjudged"
+OVERRIDE = "override"
+LATCHED = "latched"
 
 StreamStatus = Literal["idle", "connecting", "live", "stalled", "offline", "ended"]
 
@@ -67,6 +69,14 @@ class Status:
 
 
 @dataclass(frozen=True, slots=True)
+class Override:
+    """An adult has allowed or blocked the stream `until` a time, or that ends; or its latch has moved."""
+
+    action: Literal["allow", "block", "end", "latch", "unlatch"]
+    until: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     duration: float
     verdict: Literal["block", "allow"]
@@ -76,7 +86,7 @@ class Summary:
     error: str | None = None
 
 
-Event = Verdict | Genre | Episode | Shot | Status | Summary
+Event = Verdict | Genre | Episode | Shot | Status | Override | Summary
 
 
 def to_message(event: Event, stream: str, now: datetime) -> dict[str, Any]:

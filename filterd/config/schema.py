@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from filterd.engine import EngineSettings
+from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.opening import PULLED_SCHEMES
 from filterd.settings import Section
@@ -77,7 +78,7 @@ StreamName = Annotated[str, AfterValidator(_stream_name)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
-class StreamSettings(Address):
+class StreamSettings(GateSettings, Address):
     policy: str = "default"
     priority: int = Field(0, ge=-1000, le=1000)
     timeout_s: float = Field(5.0, ge=0.5, le=120)

@@ -3,16 +3,23 @@
 A `key` names one run of one stream, so that late messages of a stopped run are not taken for its successor's.
 """
 
-import asyncio
-import pickle
 from dataclasses import dataclass
-from typing import Any
 
 from filterd.config import StreamSettings
 from filterd.events import Event, Status
+from filterd.gate.items import Item
+from filterd.outputs.channel import Viewing
 from filterd.outputs.metrics import Usage
 
 REPORT_S = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Steering:
+    """What a stream's gate is to do. Without a viewing there is none. `override` is as a `Gate` takes it."""
+
+    viewing: Viewing | None = None
+    override: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +27,12 @@ class Start:
     key: int
     settings: StreamSettings
     start_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Steer:
+    key: int
+    steering: Steering
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,20 +75,14 @@ class Answer:
     refusal: str | None = None
 
 
-Command = Start | Stop | Offer | HangUp
-Reply = Report | Answer
+@dataclass(frozen=True, slots=True)
+class Gated:
+    """What has left a stream's gate for one viewing."""
+
+    key: int
+    viewing: int
+    items: tuple[Item, ...]
 
 
-def encode(message: object) -> bytes:
-    """For the pipe between a supervisor and its own child."""
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return len(body).to_bytes(4) + body
-
-
-async def read(pipe: asyncio.StreamReader) -> Any:
-    """The next message, or None once the other side is gone."""
-    try:
-        size = int.from_bytes(await pipe.readexactly(4))
-        return pickle.loads(await pipe.readexactly(size))
-    except asyncio.IncompleteReadError:
-        return None
+Command = Start | Steer | Stop | Offer | HangUp
+Reply = Report | Answer | Gated

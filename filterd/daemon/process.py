@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from filterd.config import Config
-from filterd.daemon import messages
+from filterd.daemon import pipes
 from filterd.daemon.messages import Command, Reply
 
 
@@ -27,6 +27,25 @@ class WorkerLink(Protocol):
         """How it ended, in words."""
 
 
+async def spawn(module: str) -> asyncio.subprocess.Process:
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", module),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        # With an arena for each thread, glibc would hold on to every stream's peak of memory.
+        env={"MALLOC_ARENA_MAX": "2", **os.environ},
+        # Ctrl-C is for the supervisor. A child ends when its pipe closes.
+        process_group=0,
+    )
+
+
+def kill(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        # Process.kill() may reap the child, and asyncio then loses its exit status.
+        with suppress(ProcessLookupError):
+            os.kill(process.pid, signal.SIGKILL)
+
+
 class LocalWorker:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin
@@ -35,32 +54,20 @@ class LocalWorker:
 
     @classmethod
     async def start(cls, config: Config) -> "LocalWorker":
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "filterd.daemon.worker"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            # With an arena for each thread, glibc would hold on to every stream's peak of memory.
-            env={"MALLOC_ARENA_MAX": "2", **os.environ},
-            # Ctrl-C is for the supervisor. A worker ends when its pipe closes.
-            process_group=0,
-        )
-        worker = cls(process)
-        worker._commands.write(messages.encode(config))
+        worker = cls(await spawn("filterd.daemon.worker"))
+        worker._commands.write(pipes.encode(config))
         return worker
 
     def send(self, command: Command) -> None:
         if not self._commands.is_closing():
-            self._commands.write(messages.encode(command))
+            self._commands.write(pipes.encode(command))
 
     async def receive(self) -> Reply | None:
-        reply: Reply | None = await messages.read(self._replies)
+        reply: Reply | None = await pipes.read(self._replies)
         return reply
 
     def kill(self) -> None:
-        if self._process.returncode is None:
-            # Process.kill() may reap the child, and asyncio then loses its exit status.
-            with suppress(ProcessLookupError):
-                os.kill(self._process.pid, signal.SIGKILL)
+        kill(self._process)
 
     async def wait(self) -> str:
         await self._process.communicate()

@@ -69,6 +69,9 @@ class WhipEndpoint:
 
 async def _receive(session: Session, silence_s: float | None, inbox: Inbox, playhead: Playhead) -> None:
     frames = Frames(playhead.resume_s)
+    session.on_sound = lambda sound: inbox.put(
+        Arrival(frames, sound, 4 * sound.samples, time.monotonic(), is_video=False, is_key=False)
+    )
     async for received in session.frames(silence_s):
         size = received.frame.width * received.frame.height * 3 // 2
         inbox.put(Arrival(frames, received, size, time.monotonic(), is_video=True, is_key=True))

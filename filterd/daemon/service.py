@@ -50,7 +50,10 @@ async def running(config: Config) -> AsyncIterator[Service]:
             for name, stream in sorted(config.streams.items(), key=lambda item: -item[1].priority):
                 supervisor.add(name, stream)
             http = await stack.enter_async_context(
-                serving(Site(board, supervisor, tokens), config.http.listen)
+                serving(
+                    Site(board, supervisor, tokens, supervisor.gates.channels, supervisor.gates.overrides),
+                    config.http.listen,
+                )
             )
             yield Service(board, supervisor, http, mqtt)
     except* FilterdError as errors:

@@ -1,13 +1,16 @@
-"""One stream's loop: take from the inbox, decode, judge, report. It alone touches the stream's Analyzer."""
+"""One stream's loop: take from the inbox, decode, judge, gate, report. It alone touches the Analyzer."""
 
 import math
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+import av
+
 from filterd.analysis.analyzer import Analyzer
 from filterd.daemon.inbox import Arrival, Inbox, Notice, Playhead
-from filterd.daemon.messages import REPORT_S, Reply, Report, Start
+from filterd.daemon.messages import REPORT_S, Reply, Report, Start, Steering
+from filterd.daemon.relay import Relay
 from filterd.errors import SourceError
 from filterd.events import Event, Status
 from filterd.ingest.source import Chunk
@@ -23,7 +26,13 @@ _OVERLOADED = Status("stalled", "overloaded: video is left unjudged to keep up")
 class Stream:
     """Other threads may fill `inbox`, set `shed`, `stopping` and `source_hangs`, and call `take_lag_s`."""
 
-    def __init__(self, start: Start, analyzer: Analyzer, send: Callable[[Reply], None]) -> None:
+    def __init__(
+        self,
+        start: Start,
+        analyzer: Analyzer,
+        send: Callable[[Reply], None],
+        steering: Callable[[], Steering] = Steering,
+    ) -> None:
         self.key = start.key
         self.priority = start.settings.priority
         self.inbox = Inbox()
@@ -34,6 +43,7 @@ class Stream:
         self.source_hangs: Callable[[], bool] = bool
         self._analyzer = analyzer
         self._send = send
+        self._relay = Relay(start, analyzer, send, steering)
         self._events: list[Event] = []
         self._usage = Usage()
         self._looks = 0
@@ -66,6 +76,9 @@ class Stream:
         if not self._admits(arrival):
             self._usage.dropped += arrival.is_video
             return
+        if isinstance(arrival.payload, av.AudioFrame):
+            self._relay.hear(arrival)
+            return
         try:
             with self._analyzer.costs.of("decode"):
                 chunk = arrival.connection.chunk(arrival.payload)
@@ -74,6 +87,7 @@ class Stream:
             return
         if chunk:
             self._judge(chunk)
+            self._relay.feed(arrival, chunk)
         if arrival.is_video and self.status.status in ("connecting", "offline"):
             self.status = Status("connecting", "waiting for a key frame")
 
@@ -126,6 +140,7 @@ class Stream:
 
     def _interrupt(self, status: Status) -> None:
         self._events += self._analyzer.interrupt()
+        self._relay.interrupt()
         self._stall_at_s = math.inf
         self.status = status
 

@@ -10,8 +10,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from filterd.config import Config, StreamSettings
+from filterd.daemon.gates import Gates
 from filterd.daemon.inbox import Playhead
-from filterd.daemon.messages import REPORT_S, Answer, HangUp, Offer, Report, Start, Stop
+from filterd.daemon.messages import REPORT_S, Answer, Gated, HangUp, Offer, Report, Start, Steer, Stop
 from filterd.daemon.process import LocalWorker, WorkerLink
 from filterd.errors import SourceError
 from filterd.events import Status
@@ -67,6 +68,7 @@ class Supervisor:
         self._seats: list[_Seat] = []
         self._places: dict[str, tuple[_Seat, _Run]] = {}
         self._answers: dict[str, asyncio.Future[Answer]] = {}
+        self.gates = Gates(config.state_dir, board, tasks, self._steer)
         self._watching = tasks.create_task(self._watch())
 
     @property
@@ -84,11 +86,13 @@ class Supervisor:
             seat = self._open(_Seat())
         else:
             seat = min(shared, key=lambda seat: len(seat.runs))
+        self.gates.add(name, settings)
         self._place(_Run(next(self._keys), name, settings), seat)
 
     def remove(self, name: str) -> None:
         seat, run = self._places.pop(name)
         del seat.runs[run.key]
+        self.gates.close(name)
         self._board.remove(name)
         if not seat.runs:
             self._close(seat)
@@ -100,6 +104,7 @@ class Supervisor:
         for seat in list(self._seats):
             self._close(seat)
         for name in self._places:
+            self.gates.close(name)
             self._board.lose(name, Status("offline", "filterd has stopped"))
 
     def takes_whip(self, name: str) -> bool:
@@ -144,6 +149,13 @@ class Supervisor:
         if seat.link and not run.ended:
             run.heard_s, run.reported = time.monotonic(), False
             seat.link.send(Start(run.key, run.settings, run.playhead.resume_s()))
+            self._steer(run.name)
+
+    def _steer(self, name: str) -> None:
+        if name in self._places:
+            seat, run = self._places[name]
+            if seat.link and not run.ended:
+                seat.link.send(Steer(run.key, self.gates.steering(name)))
 
     async def _keep_filled(self, seat: _Seat) -> None:
         backoff = Backoff()
@@ -171,6 +183,8 @@ class Supervisor:
                 match reply:
                     case Report() if reply.key in seat.runs:
                         self._on_report(link, seat.runs[reply.key], reply)
+                    case Gated() if reply.key in seat.runs:
+                        self.gates.channels.deliver(seat.runs[reply.key].name, reply.viewing, reply.items)
                     case Answer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
                         waiting.set_result(reply)
         finally:

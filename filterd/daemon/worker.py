@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -13,9 +12,21 @@ from typing import TYPE_CHECKING
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.config import Config, StreamSettings
-from filterd.daemon import messages
+from filterd.daemon import pipes
 from filterd.daemon.logs import start_logging
-from filterd.daemon.messages import REPORT_S, Answer, Command, HangUp, Offer, Reply, Report, Start, Stop
+from filterd.daemon.messages import (
+    REPORT_S,
+    Answer,
+    Command,
+    HangUp,
+    Offer,
+    Reply,
+    Report,
+    Start,
+    Steer,
+    Steering,
+    Stop,
+)
 from filterd.daemon.overload import Governor
 from filterd.daemon.pull import Puller
 from filterd.daemon.stream import Stream
@@ -63,6 +74,7 @@ class Worker:
         self._send = send
         self._models = Models(config)
         self._runs: dict[int, asyncio.Task[None]] = {}
+        self._steerings: dict[int, Steering] = {}
         self._streams: dict[int, Stream] = {}
         self._endpoints: dict[int, WhipEndpoint] = {}
 
@@ -73,8 +85,12 @@ class Worker:
             async for command in commands:
                 match command:
                     case Start():
+                        self._steerings[command.key] = Steering()
                         self._runs[command.key] = tasks.create_task(self._run(command))
+                    case Steer():
+                        self._steerings[command.key] = command.steering
                     case Stop():
+                        del self._steerings[command.key]
                         self._runs.pop(command.key).cancel()
                     case Offer():
                         tasks.create_task(self._answer(command))
@@ -84,7 +100,8 @@ class Worker:
                 task.cancel()
 
     async def _run(self, start: Start) -> None:
-        stream = Stream(start, await self._analyzer_for(start), self._send)
+        analyzer = await self._analyzer_for(start)
+        stream = Stream(start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()))
         self._streams[start.key] = stream
         try:
             await asyncio.gather(_on_thread(stream.run), self._feed(stream, start.settings))
@@ -164,24 +181,23 @@ async def _serve_pipes() -> None:
     # Whatever a library prints must not get in among the messages.
     replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
     os.dup2(2, 1)
-    pipe = asyncio.StreamReader()
-    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(pipe), sys.stdin)
+    pipe = await pipes.standard_input()
 
     def send(reply: Reply) -> None:
         with lock:
             try:
-                replies.write(messages.encode(reply))
+                replies.write(pipes.encode(reply))
                 replies.flush()
             except BrokenPipeError:
                 os._exit(0)
 
     async def commands() -> AsyncIterator[Command]:
-        while command := await messages.read(pipe):
+        while command := await pipes.read(pipe):
             yield command
         os._exit(0)
 
     try:
-        await Worker(await messages.read(pipe), send).serve(commands())
+        await Worker(await pipes.read(pipe), send).serve(commands())
     except Exception:
         log.exception("a worker failed")
         os._exit(1)  # an orderly exit would wait for threads that may be stuck in FFmpeg

@@ -1,7 +1,5 @@
 """The gate, from file to file."""
 
-import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,9 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import av
+from av.container import OutputContainer
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.errors import FilterdError, SourceError
+from filterd.files import replacing
 from filterd.gate.gate import Gate
 from filterd.gate.items import VIDEO, Cover, Item, Layout
 from filterd.gate.mux import Muxer
@@ -66,8 +66,7 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
         raise SourceError("no picture in it could be decoded")
     report = Report(gate.left_out)
     playout = Playout(layout, live=False)
-    options = {"movflags": "faststart"} if target is _MP4 else {}
-    with _replacing(path) as draft, av.open(f"file:{draft}", "w", kind, container_options=options) as output:
+    with _writing(path, kind) as output:
         muxer = Muxer(output, layout)
         covering = None
         for item in items:
@@ -96,15 +95,13 @@ def _gated(source: Source, analyzer: Analyzer, gate: Gate) -> Iterator[Item]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    draft = path.absolute().with_name(f".filterd-{secrets.token_hex(6)}.part")
+def _writing(path: Path, kind: str) -> Iterator[OutputContainer]:
+    options = {"movflags": "faststart"} if kind in ("mp4", "mov") else {}
     try:
-        draft.touch(exist_ok=False)
-        yield draft
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
+        with (
+            replacing(path) as draft,
+            av.open(f"file:{draft}", "w", kind, container_options=options) as output,
+        ):
+            yield output
     except (OSError, av.FFmpegError) as error:
         raise FilterdError(f"{path} cannot be written: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from av.container import OutputContainer
 from av.stream import Stream
 
 from filterd.gate.items import TICK, VIDEO, Layout, Track
+from filterd.gate.nal import packet_of
 from filterd.gate.playout import Timed
 from filterd.gate.sound import ENCODERS, without_header
 
@@ -36,9 +37,7 @@ class Muxer:
 
     def write(self, packets: Iterable[Timed]) -> None:
         for timed in packets:
-            data = without_header(timed.data) if timed.track in self._bare_aac else timed.data
-            packet: av.Packet[Any] = av.Packet(len(data))  # with the padding that FFmpeg reads into
-            packet.update(data)
+            packet = packet_of(without_header(timed.data) if timed.track in self._bare_aac else timed.data)
             packet.stream, packet.time_base, packet.is_keyframe = self._streams[timed.track], TICK, timed.key
             packet.pts, packet.dts, packet.duration = timed.pts, timed.dts, timed.duration
             self._container.mux_one(packet)

@@ -104,10 +104,16 @@ class Bitstream:
             del known[next(iter(known))]
 
 
+def packet_of(data: bytes) -> "av.Packet[Any]":
+    """`av.Packet(data)` would lack the padding that FFmpeg reads into."""
+    packet: av.Packet[Any] = av.Packet(len(data))
+    packet.update(data)
+    return packet
+
+
 def _copy(packet: "av.Packet[Any]") -> "av.Packet[Any]":
     """A bitstream filter empties the packet that it is given."""
-    copy: av.Packet[Any] = av.Packet(packet.size)
-    copy.update(bytes(packet))
+    copy = packet_of(bytes(packet))
     if packet.has_sidedata("new_extradata"):
         copy.set_sidedata(packet.get_sidedata("new_extradata"))
     return copy

@@ -47,9 +47,10 @@ class Received:
 
 
 class Session:
-    """One peer connection that receives one video track."""
+    """One peer connection that receives one video track. Its first audio track goes to `on_sound`."""
 
     def __init__(self) -> None:
+        self.on_sound: Callable[[av.AudioFrame], None] = lambda _: None
         self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
         self._drains: list[asyncio.Task[None]] = []
 
@@ -79,7 +80,8 @@ class Session:
         if not video:
             raise SourceError(_NO_CODEC if "a=recvonly" not in sdp else f"the {kind} sends no video")
         self._video: RTCRtpReceiver = video[0]
-        self._drains = [asyncio.create_task(_drain(other.track)) for other in receivers if other not in video]
+        sounds = [receiver.track for receiver in receivers if receiver not in video]
+        self._drains = [asyncio.create_task(self._drain(track, track is sounds[0])) for track in sounds]
 
     async def frames(self, silence_s: float | None) -> AsyncIterator[Received]:
         """Until the peer leaves. Take them promptly: aiortc queues them without limit."""
@@ -108,6 +110,13 @@ class Session:
             drain.cancel()
         await self._peer.close()
 
+    async def _drain(self, track: MediaStreamTrack, heard: bool) -> None:
+        with suppress(MediaStreamError):
+            while True:
+                frame = await track.recv()
+                if heard and isinstance(frame, av.AudioFrame):
+                    self.on_sound(frame)
+
     async def _dropped(self) -> int:
         report = await self._video.getStats()
         return sum(stats.framesDropped or 0 for stats in report.values() if stats.type == "inbound-rtp")
@@ -130,9 +139,3 @@ class Frames:
 
     def skip(self) -> None:
         """Frames arrive decoded, so leaving some out harms no others."""
-
-
-async def _drain(track: MediaStreamTrack) -> None:
-    with suppress(MediaStreamError):
-        while True:
-            await track.recv()

@@ -9,6 +9,7 @@ from filterd.events import UNJUDGED, Event, Status, Verdict, to_message
 from filterd.outputs.metrics import Metrics, Usage
 
 Message = dict[str, Any]
+Forced = tuple[Literal["block", "allow"], str]  # a verdict and its reason
 STATE_TYPES = ("verdict", "genre", "status")
 
 
@@ -29,6 +30,7 @@ class StreamState:
     position_s: float = 0.0
     status: Status | None = None
     judged: Verdict | None = None
+    forced: Forced | None = None
     announced: Verdict | None = None
     latest: dict[str, Message] = field(default_factory=dict)
 
@@ -50,6 +52,13 @@ class Board:
         for listener in self.listeners:
             listener.forget(name)
 
+    def force(self, name: str, forced: Forced | None) -> None:
+        """Puts an adult's verdict in place of the Analyzer's. Even so, only a live stream is allowed."""
+        state = self.streams[name]
+        state.forced = forced
+        assert state.status
+        self.update(name, state.status)
+
     def lose(self, name: str, status: Status) -> None:
         """The stream's Analyzer is gone, and its verdict with it."""
         self.streams[name].judged = None
@@ -69,25 +78,29 @@ class Board:
             self.metrics.count(name, usage)
         if status != state.status:
             state.status = status
-            self._publish(name, status)
+            self.publish(name, status)
         for event in events:
             if isinstance(event, Verdict):
                 state.judged = event
                 # The same verdict again is news only if it now reaches further back.
-                if state.announced and (
-                    _differ(event, state.announced) or event.since < state.announced.since
+                if (
+                    not state.forced
+                    and state.announced
+                    and (_differ(event, state.announced) or event.since < state.announced.since)
                 ):
-                    self._publish(name, event)
+                    self.publish(name, event)
             else:
-                self._publish(name, event)
-        if status.status == "live" and state.judged:
+                self.publish(name, event)
+        if state.forced and (state.forced[0] == "block" or status.status == "live"):
+            standing = Verdict(*state.forced, state.policy, state.position_s, state.position_s)
+        elif status.status == "live" and state.judged:
             standing = replace(state.judged, since=resumed_s, position=state.position_s)
         else:
             standing = Verdict(state.unjudged, UNJUDGED, state.policy, state.position_s, state.position_s)
         if state.announced is None or _differ(standing, state.announced):
-            self._publish(name, standing)
+            self.publish(name, standing)
 
-    def _publish(self, name: str, event: Event) -> None:
+    def publish(self, name: str, event: Event) -> None:
         state, message = self.streams[name], to_message(event, name, datetime.now(UTC))
         if isinstance(event, Verdict):
             state.announced = event

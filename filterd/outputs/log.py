@@ -16,12 +16,16 @@ def describe(message: Message) -> str | None:
             return f"{message['verdict']} ({message['reason']}) from {message['since']:.2f} s"
         case "genre":
             return f"genre {message['genre']} ({message['confidence']:.0%}) from {message['start']:.2f} s"
+        case "override":
+            return f"override: {message['action']}" + (
+                f" until {message['until']}" if message["until"] else ""
+            )
     return None
 
 
 class EventLog:
     def publish(self, message: Message) -> None:
-        if message["type"] in ("status", "verdict"):
+        if message["type"] in ("status", "verdict", "override"):
             log.info("%s: %s", message["stream"], describe(message))
 
     def forget(self, stream: str) -> None:

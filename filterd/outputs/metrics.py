@@ -12,7 +12,7 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from filterd.events import UNJUDGED, StreamStatus
+from filterd.events import LATCHED, OVERRIDE, UNJUDGED, StreamStatus
 
 SHED_STREAM = 3
 _SHED_WORK = ("genre", "optional_looks", "stream")
@@ -61,6 +61,9 @@ class Metrics:
         self._stages = metric(Counter, "stage_cpu_seconds", "Processor time of each stage", "stage")
         self._lag = metric(Gauge, "lag_seconds", "How long received video waits to be analysed")
         self._shed = metric(Gauge, "shed", "1 while this work is left out under overload", "work")
+        self.viewers = metric(Gauge, "viewers", "Connections to the gated transport stream")
+        self.dropped_viewers = metric(Counter, "dropped_viewers", "Viewers cut off for being too slow")
+        self.publish_failures = metric(Counter, "publish_failures", "RTSP sessions of the gate that failed")
         self._delay = metric(
             Histogram,
             "time_to_verdict_seconds",
@@ -90,7 +93,7 @@ class Metrics:
             self._blocked.labels(stream).set(message["verdict"] == "block")
             self._unjudged.labels(stream).set(message["reason"] == UNJUDGED)
             self._verdicts.labels(stream, message["verdict"], message["reason"]).inc()
-            if message["reason"] != UNJUDGED:
+            if message["reason"] not in (UNJUDGED, OVERRIDE, LATCHED):
                 delay_s = message["position"] - message["since"] + self._lag_s[stream]
                 self._delay.labels(stream, message["verdict"]).observe(max(delay_s, 0))
 

@@ -14,6 +14,10 @@ from filterd.config import Listen
 from filterd.errors import ConfigError
 from filterd.network import cause_of_failure
 from filterd.outputs.board import Board
+from filterd.outputs.channels import Channels
+from filterd.outputs.overrides import Overrides
+from filterd.web.live import live_routes
+from filterd.web.streams import stream_routes
 from filterd.web.tokens import Handler, Tokens
 from filterd.web.whip import CORS_HEADERS, Publishers, whip_routes
 
@@ -35,12 +39,15 @@ class Site:
     board: Board
     streams: Streams
     tokens: Tokens
+    channels: Channels
+    overrides: Overrides
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
-            web.get("/v1/streams/{stream}/verdict", self.tokens.guard("view", self._verdict)),
+            *stream_routes(self.board, self.overrides, self.tokens),
+            *live_routes(self.channels, self.board, self.tokens),
             *whip_routes(self.streams, self.tokens),
         ]
 
@@ -55,12 +62,6 @@ class Site:
             self.tokens.require("view", request)
         body = generate_latest(self.board.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
-
-    async def _verdict(self, request: web.Request) -> web.Response:
-        if (state := self.board.streams.get(request.match_info["stream"])) is None:
-            raise web.HTTPNotFound(text="there is no stream of this name\n")
-        verdict = state.latest["verdict"]
-        return web.json_response(verdict, status=200 if verdict["verdict"] == "allow" else 403)
 
 
 @asynccontextmanager
@@ -95,5 +96,5 @@ async def _log_failures(request: web.Request, handler: Handler) -> web.StreamRes
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers["X-Content-Type-Options"] = "nosniff"
-    if request.path.startswith("/whip/"):
+    if request.path.startswith(("/whip/", "/live/")):
         response.headers.update(CORS_HEADERS)

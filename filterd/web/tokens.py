@@ -1,8 +1,6 @@
 """Who may do what. Being local earns no trust: the person being protected may sit at this machine."""
 
-import os
 import secrets
-import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,6 +9,7 @@ from aiohttp import web
 
 from filterd.config import HttpSettings
 from filterd.errors import ConfigError
+from filterd.files import replacing
 
 Role = Literal["view", "publish", "admin"]
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -49,10 +48,8 @@ def _kept(path: Path) -> bytes:
     try:
         if not path.exists():
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-                print(secrets.token_urlsafe(24), file=draft, flush=True)
-                os.fsync(draft.fileno())
-            Path(draft.name).replace(path)
+            with replacing(path, 0o600) as draft:
+                draft.write_text(f"{secrets.token_urlsafe(24)}\n")
         token = path.read_bytes().strip()
     except OSError as error:
         raise ConfigError(

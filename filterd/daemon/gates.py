@@ -1,0 +1,43 @@
+"""The daemon's side of every stream's gate: its viewers, its publisher, and the overrides."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from filterd.config import StreamSettings
+from filterd.daemon.messages import Steering
+from filterd.daemon.publishing import keep_publishing
+from filterd.gate.gate import ALLOW
+from filterd.outputs.board import Board
+from filterd.outputs.channels import Channels
+from filterd.outputs.overrides import Overrides
+
+
+class Gates:
+    """`changed` is called with a stream's name when its `steering` is no longer the same."""
+
+    def __init__(
+        self, state_dir: Path, board: Board, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
+    ) -> None:
+        self.channels = Channels(board, tasks, changed)
+        self.overrides = Overrides(state_dir, board, changed)
+        board.listeners.append(self.overrides)
+        self._board, self._tasks = board, tasks
+        self._publishers: dict[str, asyncio.Task[None]] = {}
+
+    def add(self, name: str, settings: StreamSettings) -> None:
+        self.overrides.add(name, settings.latch_after)
+        if settings.publish:
+            publishing = keep_publishing(name, settings.publish, self.channels, self._board)
+            self._publishers[name] = self._tasks.create_task(publishing)
+
+    def close(self, name: str) -> None:
+        if publisher := self._publishers.pop(name, None):
+            publisher.cancel()
+        self.channels.close(name)
+
+    def steering(self, name: str) -> Steering:
+        forced = self._board.streams[name].forced
+        return Steering(
+            self.channels.viewing(name), forced and (ALLOW if forced[0] == "allow" else forced[1])
+        )

@@ -1,0 +1,221 @@
+"""One stream's gated output while somebody watches it.
+
+It lives outside the worker, so that viewers get an unbroken programme of slate when the worker has died.
+"""
+
+import asyncio
+import itertools
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from filterd.gate.hls import Segmenter
+from filterd.gate.items import Item, Layout, Shape
+from filterd.gate.mux import Slice, TransportStream
+from filterd.gate.playout import Playout, Timed
+from filterd.gate.sound import STEREO
+
+MAX_BEHIND_S = 10.0
+LINGER_S = 20.0
+UNKNOWN_LAYOUT = Layout(Shape(), (STEREO,))
+_TICK_S = 0.1
+_START_S = 10.0  # leaves room for decoding times ahead of the first picture
+_PREROLL_S = 3.5  # an HLS player wants three segments before it starts
+_LAYOUT_WAIT_S = 2.0
+_PAUSE_S = 3.0  # a live stream's pause is left to the player for so long, as the worker will tell of a stall
+_MAX_AHEAD_S = 20.0
+_MAX_WAITING = 2000
+_viewings = itertools.count()
+
+
+@dataclass(frozen=True, slots=True)
+class Viewing:
+    """Asks a worker for gated video from here on. `codec` is set once viewers are playing one."""
+
+    number: int
+    codec: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """A moment of the programme, as packets and as a transport stream. All viewers share it."""
+
+    layout: Layout
+    packets: list[Timed]
+    data: bytes
+    made_s: float
+
+
+class Feed:
+    """One viewer's queue. It ends, rather than grows, when the viewer falls behind."""
+
+    def __init__(self, backlog: bytes) -> None:
+        self.backlog = backlog
+        self.ended = self.overrun = False
+        self._batches: deque[Batch] = deque()
+        self._filled = asyncio.Event()
+
+    def put(self, batch: Batch) -> None:
+        if self._batches and batch.made_s - self._batches[0].made_s > MAX_BEHIND_S:
+            self.overrun = True
+            self.end()
+        if not self.ended:
+            self._batches.append(batch)
+            self._filled.set()
+
+    def end(self) -> None:
+        self.ended = True
+        self._batches.clear()
+        self._filled.set()
+
+    async def take(self) -> Batch | None:
+        if not self._batches and not self.ended:
+            self._filled.clear()
+            await self._filled.wait()
+        return self._batches.popleft() if self._batches else None
+
+
+class _Programme:
+    """The part that computes. A slate takes a moment to encode, so it runs off the event loop."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.playout = Playout(layout, live=True, start_s=_START_S)
+        self._versions = itertools.count()
+        self._stream = TransportStream(layout, next(self._versions))
+
+    def connect(self, layout: Layout) -> list[Slice] | None:
+        """If the tracks change, the last of the transport stream that had the old ones."""
+        tracks = self.playout.layout.tracks
+        self.playout.connect(layout)
+        if self.playout.layout.tracks == tracks:
+            return None
+        old, self._stream = self._stream, TransportStream(self.playout.layout, next(self._versions))
+        return old.close()
+
+    def play(self, items: Sequence[Item], reason: str, idle_s: float) -> tuple[list[Timed], list[Slice]]:
+        packets = self.playout.play(item for item in items if not isinstance(item, Layout))
+        packets += self.playout.idle(reason, idle_s)
+        return packets, self._stream.mux(packets)
+
+
+class Channel:
+    """`renewed` tells of a new `viewing`. `state` gives the stream's status, and a reason for the slate."""
+
+    def __init__(
+        self, renewed: Callable[[], None], state: Callable[[], tuple[str, str]], expected: Layout
+    ) -> None:
+        self.layout = expected
+        self.feeds: set[Feed] = set()
+        self.started = asyncio.Event()
+        # Players may outlast a channel, and must never be given one number for two segments.
+        self.segmenter = Segmenter(first_number=int(2 * time.time()))
+        self.viewing = Viewing(next(_viewings))
+        self._renewed, self._state = renewed, state
+        self._waiting: deque[Sequence[Item]] = deque()
+        self._arrived = asyncio.Event()
+        self._runs_out_s = self._pause_s = 0.0
+        self._codec: str | None = None
+        self.keep()
+
+    def keep(self) -> None:
+        """An HLS player has no connection, so the channel stays open for a while after each request."""
+        self._wanted_until_s = time.monotonic() + LINGER_S
+
+    @contextmanager
+    def feed(self) -> Iterator[Feed]:
+        feed = Feed(self.segmenter.since_key)
+        if self._wanted_until_s == -math.inf:
+            feed.end()
+        self.feeds.add(feed)
+        try:
+            yield feed
+        finally:
+            self.feeds.remove(feed)
+
+    def deliver(self, viewing: int, items: Sequence[Item]) -> None:
+        """A `Layout` comes only at the head of the items."""
+        if len(self._waiting) >= _MAX_WAITING:
+            self._renew()
+        if viewing == self.viewing.number:
+            self._waiting.append(items)
+            self._arrived.set()
+
+    async def run(self) -> None:
+        """Until nobody has watched for a while."""
+        try:
+            programme = await self._start()
+            while self.feeds or time.monotonic() < self._wanted_until_s:
+                await self._wait(_TICK_S)
+                items = self._waiting.popleft() if self._waiting else ()
+                if items and isinstance(items[0], Layout):
+                    items = self._connect(programme, items[0], items)
+                await self._play(programme, items, self._idle_s() if not self._waiting else 0)
+        finally:
+            self._wanted_until_s = -math.inf
+            self.started.set()
+            for feed in self.feeds:
+                feed.end()
+
+    async def _start(self) -> _Programme:
+        if self._state()[0] in ("live", "connecting"):
+            await self._wait(_LAYOUT_WAIT_S)
+        if self._waiting and isinstance(layout := self._waiting[0][0], Layout):
+            self.layout = layout
+        self._codec = self.layout.shape.codec
+        programme = await asyncio.to_thread(_Programme, self.layout)
+        await self._play(programme, (), _PREROLL_S)
+        self._runs_out_s = time.monotonic()
+        self.started.set()
+        return programme
+
+    async def _wait(self, timeout_s: float) -> None:
+        if not self._waiting:
+            self._arrived.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout_s):
+                    await self._arrived.wait()
+
+    def _renew(self) -> None:
+        self.viewing = Viewing(next(_viewings), self._codec)
+        self._waiting.clear()
+        self._renewed()
+
+    def _connect(self, programme: _Programme, layout: Layout, items: Sequence[Item]) -> Sequence[Item]:
+        if layout.shape.codec != self._codec:  # no player follows a change of codec
+            self._renew()
+            return ()
+        if (rest := programme.connect(layout)) is not None:
+            self._send([], rest)
+            self.segmenter.new_tracks()
+        self.layout = programme.playout.layout
+        return items
+
+    def _idle_s(self) -> float:
+        """How much slate is due. This is the only timer, and all that it can put out is slate."""
+        late_s = time.monotonic() - self._runs_out_s
+        if self._state()[0] == "live" and late_s < self._pause_s:
+            return 0.0
+        return min(max(late_s, 0), _PAUSE_S + 1)
+
+    async def _play(self, programme: _Programme, items: Sequence[Item], idle_s: float) -> None:
+        if any(not isinstance(item, Layout) for item in items):
+            idle_s, self._pause_s = 0, _PAUSE_S
+            self._runs_out_s = max(self._runs_out_s, time.monotonic() - _TICK_S)
+        elif idle_s:
+            self._pause_s = 0
+        else:
+            return
+        began_s = programme.playout.end_s
+        self._send(*await asyncio.to_thread(programme.play, items, self._state()[1], idle_s))
+        played_s = programme.playout.end_s - began_s
+        self._runs_out_s = min(self._runs_out_s + played_s, time.monotonic() + _MAX_AHEAD_S)
+
+    def _send(self, packets: list[Timed], slices: list[Slice]) -> None:
+        for piece in slices:
+            self.segmenter.add(piece)
+        batch = Batch(self.layout, packets, b"".join(piece.data for piece in slices), time.monotonic())
+        for feed in self.feeds:
+            feed.put(batch)

@@ -1,0 +1,130 @@
+"""What an adult has decided over the verdicts: timed overrides, and the latch after too many blocks."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from filterd.errors import ConfigError
+from filterd.events import LATCHED, OVERRIDE, UNJUDGED, Override, format_time
+from filterd.files import replacing
+from filterd.outputs.board import Board, Forced, Message
+
+log = logging.getLogger(__name__)
+
+
+class _Record(BaseModel):
+    blocks: int = 0
+    verdict: Literal["allow", "block"] | None = None
+    until: AwareDatetime | None = None
+
+
+class _Saved(BaseModel):
+    format: Literal[1] = 1
+    streams: dict[str, _Record] = {}
+
+
+@dataclass(slots=True)
+class _Stream:
+    record: _Record
+    latch_after: int | None
+    in_block: bool = False
+    timer: asyncio.TimerHandle | None = None
+
+    @property
+    def latched(self) -> bool:
+        return self.latch_after is not None and self.record.blocks >= self.latch_after
+
+
+class Overrides:
+    """Kept on disk, so that a restart lifts nothing. `tell` passes a change on to the stream's gate."""
+
+    def __init__(self, state_dir: Path, board: Board, tell: Callable[[str], None]) -> None:
+        self._path = state_dir / "overrides.json"
+        self._board, self._tell = board, tell
+        self._streams: dict[str, _Stream] = {}
+        try:
+            self._saved = _Saved.model_validate_json(self._path.read_bytes())
+        except FileNotFoundError:
+            self._saved = _Saved()
+        except (OSError, ValidationError):
+            raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
+
+    def add(self, name: str, latch_after: int | None) -> None:
+        self._streams[name] = _Stream(self._saved.streams.setdefault(name, _Record()), latch_after)
+        self._apply(name)
+
+    def describe(self, name: str) -> dict[str, object]:
+        stream = self._streams[name]
+        record = stream.record
+        until = format_time(record.until) if record.until else None
+        return {"verdict": record.verdict, "until": until, "latched": stream.latched, "blocks": record.blocks}
+
+    def set(
+        self, name: str, verdict: Literal["allow", "block"] | None, duration_s: float | None = None
+    ) -> None:
+        """None lifts the override. Without a duration it stands until then."""
+        record = self._streams[name].record
+        record.verdict = verdict
+        record.until = datetime.now(UTC) + timedelta(seconds=duration_s) if duration_s else None
+        self._announce(name, Override(verdict or "end", format_time(record.until) if record.until else None))
+
+    def unlatch(self, name: str) -> None:
+        self._streams[name].record.blocks = 0
+        self._streams[name].in_block = False
+        self._announce(name, Override("unlatch"))
+
+    def publish(self, message: Message) -> None:
+        """Counts blocks. One that an outage or an override interrupts is counted once."""
+        stream = self._streams.get(message["stream"])
+        if not stream or not stream.latch_after or stream.latched or message["type"] != "verdict":
+            return
+        if message["reason"] in (UNJUDGED, OVERRIDE, LATCHED):
+            return
+        was_blocked, stream.in_block = stream.in_block, message["verdict"] == "block"
+        if stream.in_block and not was_blocked:
+            stream.record.blocks += 1
+            # Not from within the board's own announcement.
+            asyncio.get_running_loop().call_soon(self._counted, message["stream"], stream.latched)
+
+    def forget(self, stream: str) -> None:
+        if timer := self._streams.pop(stream).timer:
+            timer.cancel()
+
+    def _counted(self, name: str, latches: bool) -> None:
+        if latches and name in self._streams:
+            self._announce(name, Override("latch"))
+        else:
+            self._save()
+
+    def _announce(self, name: str, event: Override) -> None:
+        self._board.publish(name, event)
+        self._apply(name)
+        self._save()
+
+    def _apply(self, name: str) -> None:
+        stream = self._streams[name]
+        record = stream.record
+        if stream.timer:
+            stream.timer.cancel()
+        if record.until:
+            left_s = (record.until - datetime.now(UTC)).total_seconds()
+            if left_s <= 0:
+                return self.set(name, None)
+            stream.timer = asyncio.get_running_loop().call_later(left_s, self.set, name, None)
+        forced: Forced | None = ("block", LATCHED) if stream.latched else None
+        self._board.force(name, (record.verdict, OVERRIDE) if record.verdict else forced)
+        self._tell(name)
+
+    def _save(self) -> None:
+        try:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with replacing(self._path) as draft:
+                draft.write_text(self._saved.model_dump_json())
+        except OSError as error:
+            log.error("%s: %s; overrides and latches will not survive a restart", self._path, error.strerror)

@@ -1,0 +1,73 @@
+"""The gated outputs: MPEG-TS and HLS."""
+
+import asyncio
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from filterd.outputs.board import Board
+from filterd.outputs.channel import MAX_BEHIND_S, Feed
+from filterd.outputs.channels import Channels
+from filterd.web.streams import stream_of
+from filterd.web.tokens import Tokens
+
+MAX_VIEWERS = 500
+_TS = "video/mp2t"
+
+
+def live_routes(channels: Channels, board: Board, tokens: Tokens) -> list[web.RouteDef]:
+    async def transport_stream(request: web.Request) -> web.StreamResponse:
+        name = stream_of(request, board)
+        if request.method == "HEAD":
+            return web.Response(content_type=_TS)
+        channel = await channels.watch(name)
+        if len(channel.feeds) >= MAX_VIEWERS:
+            raise web.HTTPServiceUnavailable(text=f"the stream has its limit of {MAX_VIEWERS} viewers\n")
+        response = web.StreamResponse(headers={"Content-Type": _TS, "X-Accel-Buffering": "no"})
+        response.force_close()
+        with channel.feed() as feed, board.metrics.viewers.labels(name).track_inprogress():
+            await response.prepare(request)
+            if await _falls_behind(feed, response) and request.transport:
+                board.metrics.dropped_viewers.labels(name).inc()
+                request.transport.abort()
+        return response
+
+    async def playlist(request: web.Request) -> web.Response:
+        channel = await channels.watch(stream_of(request, board))
+        query = f"?{urlencode({'token': request.query['token']})}" if "token" in request.query else ""
+        return web.Response(
+            text=channel.segmenter.playlist(query), content_type="application/vnd.apple.mpegurl"
+        )
+
+    async def segment(request: web.Request) -> web.Response:
+        channel = await channels.watch(stream_of(request, board))
+        for kept in channel.segmenter.segments:
+            if str(kept.number) == request.match_info["number"]:
+                return web.Response(body=kept.data, content_type=_TS)
+        raise web.HTTPNotFound(text="this segment is not kept\n")
+
+    async def preflight(_: web.Request) -> web.Response:
+        return web.Response(status=204)
+
+    return [
+        web.get("/live/{stream}.ts", tokens.guard("view", transport_stream)),
+        web.get("/live/{stream}/index.m3u8", tokens.guard("view", playlist)),
+        web.get("/live/{stream}/{number}.ts", tokens.guard("view", segment)),
+        web.options("/live/{path:.*}", preflight),
+    ]
+
+
+async def _falls_behind(feed: Feed, response: web.StreamResponse) -> bool:
+    """Sends until the viewer leaves or is too slow, or the channel closes."""
+    data = feed.backlog
+    try:
+        while True:
+            async with asyncio.timeout(MAX_BEHIND_S):
+                await response.write(data)
+            if not (batch := await feed.take()):
+                return feed.overrun
+            data = batch.data
+    except ConnectionError:
+        return False
+    except TimeoutError:
+        return True
