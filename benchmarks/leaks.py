@@ -5,13 +5,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from filterd.engine import Engine, EngineSettings
-from tests.support.gating import FACES, score
+from tests.support.gating import faces_engine, score
 from tests.support.numbered import Clip
 
 
 def main(cases: int = 200) -> None:
-    engine = Engine(EngineSettings.model_validate(FACES), ["faces"])
+    engine = faces_engine()
     kinds: Counter[str] = Counter()
     inserted = leaked = 0
     longest_wait_s = 0.0

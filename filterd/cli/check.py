@@ -11,10 +11,12 @@ def check(config: ConfigFile = None) -> None:
 
     from filterd.config import load_config
     from filterd.daemon.checks import findings
+    from filterd.daemon.gates import refuse_short_delays
     from filterd.daemon.logs import start_logging
 
     path = chosen_file(config)
     settings = load_config(path)
+    refuse_short_delays(settings)
     start_logging()
     typer.echo(f"ok    config: {path or 'none, so the defaults'}")
 

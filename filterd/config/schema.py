@@ -95,6 +95,14 @@ class StreamSettings(GateSettings, Address):
             raise ValueError(f'use a file\'s path, "whip:", or SCHEME://HOST/PATH with {", ".join(_SCHEMES)}')
         return url
 
+    @model_validator(mode="after")
+    def _publishable(self) -> Self:
+        if self.publish:
+            _check_host(self.publish.url)
+            if self.publish.redacted == self.redacted:
+                raise ValueError("`publish` must not have the source's own url")
+        return self
+
 
 class MqttSettings(Section):
     """Without a `url`, the embedded broker serves at `listen`."""

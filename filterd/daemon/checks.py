@@ -5,12 +5,15 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import aiomqtt
 
 from filterd.config import Config, MqttSettings, StreamSettings
 from filterd.engine import Engine
 from filterd.errors import FilterdError, SourceError
+from filterd.gate.forecast import forecast
+from filterd.gate.plan import live_target
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc import use_addresses
 from filterd.ingest.webrtc_whep import whep_session
@@ -62,21 +65,23 @@ async def _try_broker(settings: MqttSettings) -> str:
 
 async def _try_stream(stream: StreamSettings) -> str:
     if stream.scheme == "whip":
-        return "waits for a publisher"
+        return "waits for a publisher; the gate will re-encode"
     if stream.scheme not in ("whep", "wheps"):
         return await asyncio.to_thread(_try_source, stream)
     async with whep_session(stream, stream.timeout_s) as session:
         async for received in session.frames(stream.timeout_s):
-            return f"WebRTC, {received.frame.width}x{received.frame.height}"
+            return f"WebRTC, {received.frame.width}x{received.frame.height}; the gate will re-encode"
     raise SourceError("it sent no pictures")
 
 
 def _try_source(stream: StreamSettings) -> str:
     with Source(stream, timeout_s=stream.timeout_s) as source:
         codec, deadline_s = source.video.codec_context.name, time.monotonic() + _KEY_FRAME_WAIT_S
-        for chunk in source.chunks():
+        chunks = source.chunks()
+        for chunk in chunks:
             for picture in chunk.pictures:
-                return f"{codec}, {picture.frame.width}x{picture.frame.height}"
+                gate = forecast(source.video, chain([chunk], chunks), live_target(stream))
+                return f"{codec}, {picture.frame.width}x{picture.frame.height}; the gate will {gate}"
             if time.monotonic() > deadline_s:
                 return f"{codec}, but no key frame came in {_KEY_FRAME_WAIT_S:.0f} s"
     raise SourceError("it has no pictures")

@@ -4,13 +4,31 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from filterd.config import StreamSettings
+from filterd.config import Config, StreamSettings
 from filterd.daemon.messages import Steering
 from filterd.daemon.publishing import keep_publishing
+from filterd.engine import Engine
+from filterd.errors import ConfigError, FilterdError
 from filterd.gate.gate import ALLOW
 from filterd.outputs.board import Board
 from filterd.outputs.channels import Channels
 from filterd.outputs.overrides import Overrides
+
+
+def refuse_short_delays(config: Config) -> None:
+    """What a policy needs depends on its models, so they are loaded, but only if a delay is configured."""
+    delayed = {name: stream for name, stream in config.streams.items() if stream.delay_s is not None}
+    if not delayed:
+        return
+    try:
+        engine = Engine(config, {stream.policy for stream in delayed.values()})
+    except FilterdError:
+        return  # the workers report this, and check the delay once they have the models
+    for name, stream in delayed.items():
+        try:
+            stream.delay_for(engine.analyzer(stream.policy).policy.delay_s)
+        except ConfigError as error:
+            raise ConfigError(f"streams.{name}: {error}") from None
 
 
 class Gates:

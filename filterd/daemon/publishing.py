@@ -46,7 +46,7 @@ async def _session(settings: PublishSettings, feed: Feed) -> str | None:
     assert process.stdin
     assert process.stdout
     try:
-        process.stdin.write(pipes.encode(settings))
+        process.stdin.write(pipes.encode((settings, MAX_BEHIND_S)))
         with suppress(ConnectionError):
             while (batch := await feed.take()) and not process.stdin.is_closing():
                 process.stdin.write(pipes.encode((batch.layout, batch.packets)))

@@ -21,26 +21,26 @@ from filterd.gate.sound import STEREO, SoundEncoder
 from filterd.ingest.opening import _network_options as network_options
 from filterd.ingest.opening import cause_of
 
-_TIMEOUT_S = 10
-
 
 class Session:
     """RTP has no subtitles. WebRTC has no AAC, so for it the sound becomes Opus."""
 
-    def __init__(self, settings: PublishSettings, layout: Layout, first: Timed) -> None:
+    def __init__(self, settings: PublishSettings, layout: Layout, first: Timed, timeout_s: float) -> None:
         self.tracks = layout.tracks
-        self._start = first.dts
+        self._start, self._webrtc = first.dts, settings.webrtc
         sounds = {number: track for number, track in enumerate(layout.tracks, 1) if track.kind == "audio"}
         self._numbers = {number: index for index, number in enumerate([VIDEO, *sounds])}
         self._recoders: dict[int, tuple[Any, SoundEncoder]] = {}
         self._last_pts: dict[int, int] = {}
         if settings.webrtc:
             sounds = {number: self._as_opus(number, track) for number, track in sounds.items()}
-        options = {**network_options(settings, _TIMEOUT_S), "max_interleave_delta": "100000"}
+        options = {**network_options(settings, timeout_s), "max_interleave_delta": "100000"}
         container = av.open(settings.with_login, "w", "rtsp", container_options=options)
         self._muxer = Muxer(container, replace(layout, tracks=tuple(sounds.values())))
 
     def send(self, timed: Timed) -> None:
+        if self._webrtc:  # there are no B-frames, and the server lines the tracks up by their arrival
+            timed = replace(timed, dts=timed.pts)
         if timed.track in self._numbers and timed.dts >= self._start:
             number, start = self._numbers[timed.track], self._start
             packets = self._recoded(timed) if timed.track in self._recoders else [timed]
@@ -69,16 +69,16 @@ class Session:
 
 async def _serve() -> None:
     pipe = await pipes.standard_input()
-    settings = await pipes.read(pipe)
+    settings, timeout_s = await pipes.read(pipe)
     session = None
     while message := await pipes.read(pipe):
-        signal.alarm(_TIMEOUT_S)  # kills us even inside FFmpeg, and even if the daemon is gone
+        signal.setitimer(signal.ITIMER_REAL, timeout_s)  # ends us even inside FFmpeg, with the daemon gone
         layout, packets = message
         if session and session.tracks != layout.tracks:
             return
         for timed in packets:
             if session is None and timed.track == VIDEO and timed.key:
-                session = Session(settings, layout, timed)
+                session = Session(settings, layout, timed, timeout_s)
             if session:
                 session.send(timed)
 

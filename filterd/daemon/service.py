@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from filterd.config import Config, Listen, MqttSettings
+from filterd.daemon.gates import refuse_short_delays
 from filterd.daemon.supervisor import Supervisor
 from filterd.daemon.systemd import feed_watchdog, notify
 from filterd.errors import FilterdError
@@ -32,6 +33,7 @@ class Service:
 
 @asynccontextmanager
 async def running(config: Config) -> AsyncIterator[Service]:
+    refuse_short_delays(config)
     tokens = Tokens(config.http, config.state_dir)
     try:
         async with AsyncExitStack() as stack:

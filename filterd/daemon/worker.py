@@ -118,7 +118,9 @@ class Worker:
             nonlocal status
             while True:
                 try:
-                    return await asyncio.to_thread(self._models.analyzer, start.settings.policy)
+                    analyzer = await asyncio.to_thread(self._models.analyzer, start.settings.policy)
+                    start.settings.delay_for(analyzer.policy.delay_s)
+                    return analyzer
                 except FilterdError as error:
                     status = Status("offline", str(error))
                 await asyncio.sleep(backoff.after())

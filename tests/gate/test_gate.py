@@ -5,7 +5,6 @@ from itertools import pairwise
 import av
 import pytest
 
-from filterd.engine import Engine, EngineSettings
 from filterd.errors import ConfigError
 from filterd.gate import hold
 from filterd.gate.gate import ALLOW, Gate
@@ -14,7 +13,7 @@ from filterd.gate.plan import LIVE_KEY_GAP_S, Target
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.source import Chunk, Source, read_pictures
-from tests.support.gating import FACES, NOW, MarkerJudge, broadcast, gated, score
+from tests.support.gating import NOW, MarkerJudge, broadcast, faces_engine, gated, score
 from tests.support.numbered import SLATE, Clip, ffmpeg, listen, numbers, watch
 
 SMALL = (160, 96)
@@ -41,7 +40,7 @@ def test_no_inserted_frame_gets_out_and_video_returns_within_two_seconds(seed, t
 
 @pytest.mark.parametrize("seed", [1, 2, 5, 6])
 def test_no_inserted_frame_gets_past_the_real_engine(seed, tmp_path):
-    analyzer = Engine(EngineSettings.model_validate(FACES), ["faces"]).analyzer("faces")
+    analyzer = faces_engine().analyzer("faces")
     result = score(Clip.drawn(seed), seed, tmp_path, analyzer)
     assert numbers(result.seen)
     assert not result.leaked

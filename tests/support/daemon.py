@@ -42,11 +42,11 @@ class Filterd(Process):
         lists = Path(f"/proc/{self.popen.pid}/task").glob("*/children")
         return [int(pid) for path in lists for pid in path.read_text().split()]
 
-    def get(self, path):
+    def get(self, path, method="GET", body=None):
         """The status and the body."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(self.url + path, timeout=30) as reply:
+            with direct.open(urllib.request.Request(self.url + path, body, method=method), timeout=30) as reply:
                 return reply.status, reply.read().decode()
         except urllib.error.HTTPError as refusal:
             return refusal.code, refusal.read().decode()

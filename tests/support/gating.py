@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
+from filterd.engine import Engine, EngineSettings
 from filterd.gate.censor import censor
 from filterd.gate.gate import Gate
 from filterd.gate.items import Layout
@@ -15,9 +16,9 @@ from filterd.gate.plan import Target
 from filterd.gate.playout import Playout
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
+from tests.support.daemon import FACES
 from tests.support.numbered import Seen, numbers, watch
 
-FACES = {"policies": {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}}
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
@@ -49,6 +50,10 @@ class MarkerJudge:
     def reason_at(self, position_s):
         known = position_s < self.judged_until
         return "marker" if known and any(start <= position_s < end for start, end in self.spans) else None
+
+
+def faces_engine():
+    return Engine(EngineSettings.model_validate({"policies": FACES}), ["faces"])
 
 
 def gated(path, judge, target=Target(), start_s=0.0, tamper=iter, **options):  # noqa: B008

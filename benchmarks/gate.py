@@ -1,0 +1,136 @@
+"""What the gate costs, and what `react` lets through: python -m benchmarks.gate CORPUS [PART...]
+
+The parts are copy, broadcast, bridge and react. Costs are processor time, as a share of one core.
+"""
+
+import asyncio
+import os
+import random
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import aiohttp
+
+from filterd.gate.items import Unit
+from tests.support.daemon import Filterd
+from tests.support.gating import faces_engine, gated
+from tests.support.numbered import Clip, ffmpeg
+
+WINDOW_S = 20
+SETTLE_S = 6
+_INTERLACED = "-vf fps=50,scale=1920:1080,tinterlace=interleave_top,setfield=tff -flags +ildct+ilme"
+CODINGS = {
+    "720p": "-vf fps=30,scale=1280:720 -c:v libx264 -preset veryfast -b:v 2500k -g 60 -c:a aac",
+    "1080i H.264, AC-3": f"{_INTERLACED} -c:v libx264 -preset veryfast -b:v 10M -c:a ac3 -ac 6 "
+    "-x264-params tff=1:open-gop=1:keyint=25:bframes=3",
+    "1080i MPEG-2, MP2": f"{_INTERLACED} -c:v mpeg2video -b:v 16M -g 12 -bf 2 -c:a mp2",
+    "1080p H.264": "-c:v libx264 -preset veryfast -b:v 4M -x264-params keyint=9999:scenecut=0 -c:a aac",
+    "1080p H.265": "-c:v libx265 -preset ultrafast -b:v 3M -c:a aac "
+    "-x265-params keyint=9999:scenecut=0:log-level=none",
+}
+
+
+def made(corpus: Path, folder: Path, coding: str) -> Path:
+    """Eight seconds of football, with a debate's sound."""
+    inputs = [
+        "-i",
+        corpus / "hd/football_1.mp4",
+        "-i",
+        corpus / "hd/debate.mp4",
+        "-map",
+        "0:v",
+        "-map",
+        "1:a",
+    ]
+    ffmpeg(*inputs, "-t", 8, "-ar", 48000, *CODINGS[coding].split(), folder / "once.mp4")
+    ffmpeg("-stream_loop", 19, "-i", folder / "once.mp4", "-c", "copy", folder / "source.ts")
+    return folder / "source.ts"
+
+
+def cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+async def watched(daemon: Filterd, viewers: int) -> dict[str, float]:
+    received = [0] * viewers
+
+    async def view(session: aiohttp.ClientSession, index: int) -> None:
+        async with session.get(f"{daemon.url}/live/tv.ts?token=view") as reply:
+            async for data in reply.content.iter_any():
+                received[index] += len(data)
+
+    def totals() -> dict[str, float]:
+        return {
+            "daemon": cpu_s(daemon.popen.pid),
+            "worker": cpu_s(daemon.workers[0]),
+            "gate": daemon.metric("filterd_stage_cpu_seconds_total", stage="gate"),
+            "frames": daemon.metric("filterd_frames_total"),
+            "dropped": daemon.metric("filterd_dropped_frames_total"),
+            "clock": time.monotonic(),
+        } | {f"viewer {index}": count for index, count in enumerate(received)}
+
+    async with aiohttp.ClientSession() as session:
+        tasks = [asyncio.create_task(view(session, index)) for index in range(viewers)]
+        await asyncio.sleep(SETTLE_S)
+        before = totals()
+        await asyncio.sleep(WINDOW_S)
+        after = totals()
+        held = sum(not task.done() for task in tasks)
+        for task in tasks:
+            task.cancel()
+    rates = {name: (after[name] - before[name]) / (after["clock"] - before["clock"]) for name in after}
+    megabits = [rates[f"viewer {index}"] * 8e-6 for index in range(viewers)] or [0]
+    print(
+        f"  {held} of {viewers} viewers held, at {min(megabits):.2f} to {max(megabits):.2f} Mbit/s; "
+        f"{rates['frames']:.1f} frames/s, {rates['dropped']:.1f} dropped; daemon {rates['daemon']:.1%}, "
+        f"worker {rates['worker']:.1%}, of which the gate {rates['gate']:.1%}"
+    )
+    return rates
+
+
+def live(corpus: Path, folder: Path, coding: str, audiences: tuple[int, ...], **settings: object) -> None:
+    print(coding, settings or "")
+    stream = {"url": str(made(corpus, folder, coding)), "policy": "default", **settings}
+    with Filterd(folder, {"tv": stream}) as daemon:
+        daemon.wait_for_verdict("tv", "allow")
+        rates = [asyncio.run(watched(daemon, viewers)) for viewers in audiences]
+    for viewers, rate in zip(audiences[1:], rates[1:], strict=True):
+        added = rate["daemon"] - rates[0]["daemon"] + rate["gate"]
+        print(f"  with {viewers} watching, the gate adds {added:.1%}")
+
+
+def react(folder: Path, cases: int = 40) -> None:
+    engine = faces_engine()
+    leaks = []
+    for seed in range(cases):
+        start = random.Random(seed).randrange(30, 90)
+        clip = Clip(150, (range(start, start + 45),), b_frames=0)
+        items = gated(clip.write(folder / "in.ts"), engine.analyzer("faces"), mode="react")
+        shown = {round(item.position_s * clip.fps) for item in items if isinstance(item, Unit)}
+        leaks.append(len(shown & clip.inserted))
+    print(f"react: frames shown of a cut to a face, median {statistics.median(leaks)}, most {max(leaks)}")
+
+
+def main(corpus: str, *parts: str) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        where = Path(corpus), Path(name)
+        for part in parts or ("copy", "broadcast", "bridge", "react"):
+            if part == "copy":
+                live(*where, "720p", (0, 1, 50))
+            elif part == "broadcast":
+                live(*where, "1080i H.264, AC-3", (1,))
+                live(*where, "1080i H.264, AC-3", (1,), max_height=540)
+                live(*where, "1080i MPEG-2, MP2", (1,))
+            elif part == "bridge":
+                live(*where, "1080p H.264", (1,))
+                live(*where, "1080p H.265", (1,))
+            else:
+                react(where[1])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

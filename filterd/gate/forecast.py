@@ -1,0 +1,29 @@
+"""Tells beforehand whether a source will be copied or encoded again."""
+
+from collections.abc import Iterable
+
+import av
+
+from filterd.gate.nal import Bitstream
+from filterd.gate.plan import Target, encoding_cause
+from filterd.ingest.source import Chunk
+
+
+def forecast(video: av.VideoStream, chunks: Iterable[Chunk], target: Target) -> str:
+    """`chunks` begin with one that has a picture. They are read up to the next key picture."""
+    bitstream, start_s = None, 0.0
+    for chunk in chunks:
+        if bitstream is None:
+            if cause := encoding_cause(video, chunk.pictures[0], target):
+                return f"re-encode, because {cause}"
+            bitstream, start_s = Bitstream(video), chunk.pictures[0].position_s
+        elif chunk.packet is not None and chunk.packet.stream_index == video.index:
+            if chunk.position_s - start_s > target.key_gap_s:
+                return (
+                    f"re-encode in part, because its key frames are more than {target.key_gap_s:.0f} s apart"
+                )
+            if bitstream.read(chunk.packet)[1]:
+                break
+            if chunk.packet.is_keyframe:
+                return "re-encode, because it has open GOPs or intra-refresh"
+    return "copy"

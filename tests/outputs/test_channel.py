@@ -1,0 +1,47 @@
+import asyncio
+import io
+from itertools import pairwise
+
+from filterd.outputs import channel as channels
+from filterd.outputs.channel import MAX_BEHIND_S, UNKNOWN_LAYOUT, Batch, Channel, Feed
+from tests.support.gating import MarkerJudge, gated
+from tests.support.numbered import SLATE, Clip, numbers, watch
+
+
+async def test_a_viewer_who_falls_behind_is_ended():
+    feed = Feed(b"")
+    feed.put(Batch(UNKNOWN_LAYOUT, [], b"first", 0))
+    feed.put(Batch(UNKNOWN_LAYOUT, [], b"second", 1))
+    assert (await feed.take()).data == b"first"
+    feed.put(Batch(UNKNOWN_LAYOUT, [], b"third", MAX_BEHIND_S + 2))
+    assert (await feed.take(), feed.overrun) == (None, True)
+
+
+async def test_an_idle_channel_shows_slate_takes_up_the_programme_and_closes(tmp_path, monkeypatch):
+    monkeypatch.setattr(channels, "LINGER_S", 0)
+    items = list(
+        gated(Clip(60, size=(160, 96), audio=("aac", "aac")).write(tmp_path / "in.ts"), MarkerJudge())
+    )
+    hevc = list(
+        gated(Clip(9, kind="hevc", size=(160, 96), first=500).write(tmp_path / "in.ts"), MarkerJudge())
+    )
+    channel = Channel(lambda: None, lambda: ("offline", "unjudged"), UNKNOWN_LAYOUT)
+    with channel.feed() as feed:
+        running = asyncio.create_task(channel.run())
+        await channel.started.wait()
+        assert len(channel.segmenter.segments) == 3
+        first = channel.viewing
+        channel.deliver(first.number, hevc)
+        data = b""
+        while channel.viewing == first:
+            data += (await feed.take()).data
+        assert channel.viewing.codec == "h264"
+        channel.deliver(first.number, items)
+        channel.deliver(channel.viewing.number, items[:40])
+        channel.deliver(channel.viewing.number, items[40:])
+        while (seen := watch(io.BytesIO(data)))[-1].number is not SLATE or not numbers(seen):
+            data += (await feed.take()).data
+    await running
+    assert seen[0].number is SLATE
+    assert numbers(seen) == list(range(60))
+    assert all(0 < b.time_s - a.time_s < 0.04 for a, b in pairwise(seen))

@@ -1,0 +1,77 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from filterd.errors import ConfigError
+from filterd.events import Status, Verdict
+from filterd.outputs.board import Board
+from filterd.outputs.overrides import Overrides
+
+LIVE = Status("live")
+
+
+class Daemon:
+    def __init__(self, state_dir, latch_after=None):
+        self.board, self.actions = Board(), []
+        self.board.add("tv", "default", "block")
+        self.overrides = Overrides(state_dir, self.board, lambda name: None)
+        self.board.listeners += [
+            self.overrides,
+            SimpleNamespace(publish=lambda m: self.actions.append(m.get("action"))),
+        ]
+        self.overrides.add("tv", latch_after)
+
+    async def judge(self, *reasons):
+        for reason in reasons:
+            verdict = Verdict("allow" if reason == "clean" else "block", reason, "default", 0, 0)
+            self.board.update("tv", LIVE, events=[verdict])
+            await asyncio.sleep(0)
+        return self.verdict
+
+    @property
+    def verdict(self):
+        return "{verdict} {reason}".format(**self.board.streams["tv"].latest["verdict"])
+
+
+async def test_an_override_stands_for_its_time_and_is_announced(tmp_path):
+    daemon = Daemon(tmp_path)
+    daemon.overrides.set("tv", "allow", 0.05)
+    assert daemon.verdict == "block unjudged"
+    daemon.board.update("tv", LIVE, events=[Verdict("block", "explicit", "default", 0, 0)])
+    assert daemon.verdict == "allow override"
+    await asyncio.sleep(0.1)
+    assert daemon.verdict == "block explicit"
+    assert list(filter(None, daemon.actions)) == ["allow", "end"]
+
+
+async def test_a_restart_keeps_an_override_unless_its_time_is_up(tmp_path):
+    Daemon(tmp_path).overrides.set("tv", "block")
+    daemon = Daemon(tmp_path)
+    assert await daemon.judge("clean") == "block override"
+    daemon.overrides.set("tv", "allow", 1e-6)
+    assert await Daemon(tmp_path).judge("explicit") == "block explicit"
+
+
+async def test_the_latch_counts_real_blocks_across_restarts_until_it_is_cleared(tmp_path):
+    assert (
+        await Daemon(tmp_path, 2).judge("unjudged", "clean", "explicit", "unjudged", "explicit", "clean")
+        == "allow clean"
+    )
+    daemon = Daemon(tmp_path, 2)
+    assert await daemon.judge("clean", "explicit", "clean") == "block latched"
+    assert "latch" in daemon.actions
+    daemon = Daemon(tmp_path, 2)
+    assert await daemon.judge("clean") == "block latched"
+    daemon.overrides.set("tv", "allow", 60)
+    assert daemon.verdict == "allow override"
+    daemon.overrides.set("tv", None)
+    assert daemon.verdict == "block latched"
+    daemon.overrides.unlatch("tv")
+    assert await daemon.judge("explicit", "clean") == "allow clean"
+
+
+def test_a_damaged_file_lifts_no_latch_in_silence(tmp_path):
+    (tmp_path / "overrides.json").write_text("{")
+    with pytest.raises(ConfigError, match="delete it"):
+        Daemon(tmp_path)
