@@ -1,6 +1,6 @@
 """What the gate costs, and what `react` lets through: python -m benchmarks.gate CORPUS [PART...]
 
-The parts are copy, broadcast, bridge and react. Costs are processor time, as a share of one core.
+The parts are copy, broadcast, broadcast-live, bridge, delay and react. Costs are shares of one core.
 """
 
 import asyncio
@@ -10,14 +10,19 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import aiohttp
+import av
 
+from filterd.engine import Engine, EngineSettings
 from filterd.gate.items import Unit
+from filterd.gate.plan import Target
 from tests.support.daemon import Filterd
-from tests.support.gating import faces_engine, gated
-from tests.support.numbered import Clip, ffmpeg
+from tests.support.gating import broadcast, faces_engine, gated
+from tests.support.numbered import Clip, ffmpeg, number_in
+from tests.support.servers import MediaMtx
 
 WINDOW_S = 20
 SETTLE_S = 6
@@ -33,7 +38,7 @@ CODINGS = {
 }
 
 
-def made(corpus: Path, folder: Path, coding: str) -> Path:
+def made(corpus: Path, folder: Path, coding: str, loops: int) -> Path:
     """Eight seconds of football, with a debate's sound."""
     inputs = [
         "-i",
@@ -46,7 +51,7 @@ def made(corpus: Path, folder: Path, coding: str) -> Path:
         "1:a",
     ]
     ffmpeg(*inputs, "-t", 8, "-ar", 48000, *CODINGS[coding].split(), folder / "once.mp4")
-    ffmpeg("-stream_loop", 19, "-i", folder / "once.mp4", "-c", "copy", folder / "source.ts")
+    ffmpeg("-stream_loop", loops - 1, "-i", folder / "once.mp4", "-c", "copy", folder / "source.ts")
     return folder / "source.ts"
 
 
@@ -92,15 +97,52 @@ async def watched(daemon: Filterd, viewers: int) -> dict[str, float]:
     return rates
 
 
-def live(corpus: Path, folder: Path, coding: str, audiences: tuple[int, ...], **settings: object) -> None:
-    print(coding, settings or "")
-    stream = {"url": str(made(corpus, folder, coding)), "policy": "default", **settings}
+def live(corpus: Path, folder: Path, coding: str, audiences: tuple[int, ...]) -> None:
+    print(coding)
+    stream = {"url": str(made(corpus, folder, coding, loops=20)), "policy": "default"}
     with Filterd(folder, {"tv": stream}) as daemon:
         daemon.wait_for_verdict("tv", "allow")
         rates = [asyncio.run(watched(daemon, viewers)) for viewers in audiences]
     for viewers, rate in zip(audiences[1:], rates[1:], strict=True):
         added = rate["daemon"] - rates[0]["daemon"] + rate["gate"]
         print(f"  with {viewers} watching, the gate adds {added:.1%}")
+
+
+def offline(corpus: Path, folder: Path, coding: str, heights: tuple[int | None, ...] = (None,)) -> None:
+    """Decoding, analysis, gate and muxer in one thread. This can be trusted on a busy machine."""
+    source = made(corpus, folder, coding, loops=3)
+    engine = Engine(EngineSettings(), ["default"])
+    for height in heights:
+        began_s = time.process_time()
+        output = broadcast(gated(source, engine.analyzer("default"), Target(max_height=height), delay_s=2))
+        share = (time.process_time() - began_s) / 24
+        print(f"{coding}, max_height {height}: {share:.0%} in all, {len(output.read()) / 3e6:.1f} Mbit/s out")
+
+
+def delay(folder: Path, **settings: str) -> None:
+    """How much later a frame is decoded from the gate than straight from the camera."""
+
+    def decoded_at(url: str) -> dict[int | None, float]:
+        times_s = {}
+        with av.open(
+            url, options={"rtsp_transport": "tcp", "analyzeduration": "200000"}, timeout=30
+        ) as source:
+            for frame in source.decode(video=0):
+                times_s[number := number_in(frame.to_ndarray(format="gray"))] = time.monotonic()
+                if number and number > 25 * 30:
+                    break
+        return times_s
+
+    clip = Clip(40 * 30, b_frames=0, audio=("aac",)).write(folder / "in.mp4")
+    with MediaMtx(folder) as server, server.publisher(clip, "tv"):
+        stream = {"url": server.url("tv"), "policy": "default", **settings}
+        with Filterd(folder, {"tv": stream}) as daemon, ThreadPoolExecutor() as threads:
+            daemon.wait_for_verdict("tv", "allow")
+            direct, through = threads.map(
+                decoded_at, [server.url("tv"), f"{daemon.url}/live/tv.ts?token=view"]
+            )
+    delays_s = [through[number] - direct[number] for number in range(15 * 30, 25 * 30) if number in through]
+    print(f"delay {settings}: median {statistics.median(delays_s):.2f} s, most {max(delays_s):.2f} s")
 
 
 def react(folder: Path, cases: int = 40) -> None:
@@ -118,17 +160,22 @@ def react(folder: Path, cases: int = 40) -> None:
 def main(corpus: str, *parts: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         where = Path(corpus), Path(name)
-        for part in parts or ("copy", "broadcast", "bridge", "react"):
+        for part in parts or ("copy", "broadcast", "broadcast-live", "bridge", "delay", "react"):
             if part == "copy":
                 live(*where, "720p", (0, 1, 50))
             elif part == "broadcast":
+                offline(*where, "1080i H.264, AC-3", (None, 540))
+                offline(*where, "1080i MPEG-2, MP2")
+            elif part == "broadcast-live":
                 live(*where, "1080i H.264, AC-3", (1,))
-                live(*where, "1080i H.264, AC-3", (1,), max_height=540)
-                live(*where, "1080i MPEG-2, MP2", (1,))
             elif part == "bridge":
-                live(*where, "1080p H.264", (1,))
-                live(*where, "1080p H.265", (1,))
-            else:
+                offline(*where, "1080p H.264")
+                offline(*where, "1080p H.265")
+            elif part == "delay":
+                delay(where[1])
+                delay(where[1], policy="strict")
+                delay(where[1], mode="react")
+            elif part == "react":
                 react(where[1])
 
 

@@ -27,7 +27,7 @@ class Session:
 
     def __init__(self, settings: PublishSettings, layout: Layout, first: Timed, timeout_s: float) -> None:
         self.tracks = layout.tracks
-        self._start, self._webrtc = first.dts, settings.webrtc
+        self._start = first.dts
         sounds = {number: track for number, track in enumerate(layout.tracks, 1) if track.kind == "audio"}
         self._numbers = {number: index for index, number in enumerate([VIDEO, *sounds])}
         self._recoders: dict[int, tuple[Any, SoundEncoder]] = {}
@@ -39,8 +39,6 @@ class Session:
         self._muxer = Muxer(container, replace(layout, tracks=tuple(sounds.values())))
 
     def send(self, timed: Timed) -> None:
-        if self._webrtc:  # there are no B-frames, and the server lines the tracks up by their arrival
-            timed = replace(timed, dts=timed.pts)
         if timed.track in self._numbers and timed.dts >= self._start:
             number, start = self._numbers[timed.track], self._start
             packets = self._recoded(timed) if timed.track in self._recoders else [timed]

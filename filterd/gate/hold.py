@@ -28,6 +28,7 @@ class HeldPacket:
     far: bool
     doubted: bool
     duration_s: float = 0.0
+    reorder: int = 0
     pictures: int = 0
 
     @property
@@ -97,7 +98,8 @@ class Hold:
         if packet:
             packet.pictures += 1
             packet.doubted |= not copyable or not self._same_place(packet, picture)
-            if packet.sound:
+            if self._video and packet.sound:
+                packet.reorder = self._video.codec_context.reorder_depth
                 packet.position_s, packet.duration_s = picture.position_s, picture.duration_s
             else:
                 self._keys_s.append(-math.inf)

@@ -6,7 +6,6 @@ from typing import Literal
 
 VIDEO = 0
 TICK = Fraction(1, 90_000)
-MAX_REORDER = 4  # how many frames may precede one in decoding order and follow it on the screen
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +43,17 @@ class Layout:
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    """A packet. H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`."""
+    """A packet. H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`.
+
+    `reorder` is how many frames may precede one in decoding order and follow it on the screen.
+    """
 
     track: int
     position_s: float
     duration_s: float
     data: bytes
     key: bool = True
+    reorder: int = 0
 
     @property
     def end_s(self) -> float:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import av
 
-from filterd.gate.items import MAX_REORDER, Shape
+from filterd.gate.items import Shape
 from filterd.gate.nal import COPIED_CODECS
 from filterd.gate.settings import GateSettings
 from filterd.ingest.pictures import DecodedPicture
@@ -60,8 +60,8 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target
         return "only its container knows the shape of its pixels"
     if target.max_height and frame.height > target.max_height:
         return f"it is taller than max_height ({target.max_height})"
-    if decoder.reorder_depth > (MAX_REORDER if target.b_frames else 0):
-        return "its B-frames are nested too deeply" if target.b_frames else "WebRTC cannot carry its B-frames"
+    if decoder.reorder_depth and not target.b_frames:
+        return "WebRTC cannot carry its B-frames"
     return None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from filterd.events import UNJUDGED
-from filterd.gate.items import MAX_REORDER, TICK, VIDEO, Cover, Layout, Shape, Unit
+from filterd.gate.items import TICK, VIDEO, Cover, Layout, Shape, Unit
 from filterd.gate.nal import as_entry
 from filterd.gate.slate import slate
 from filterd.gate.sound import silence
@@ -44,9 +44,8 @@ class Playout:
         self._ends_s: dict[int, float] = {}
         self._last_pts: dict[int, int] = {}
         self._silent: set[int] = set()
-        first = round(start_s * _TICKS_PER_S)
-        step = max(1, round(min(layout.frame_s, 0.1) * _TICKS_PER_S))
-        self._decode_times = [first - step * count for count in range(MAX_REORDER, 0, -1)]
+        self._decode_times: list[int] = []
+        self._last_dts: int | None = None
         self.layout = layout
         self.connect(layout)
 
@@ -97,10 +96,13 @@ class Playout:
             data = as_entry(self._shape.codec, data)
         if self._entry_s is not None and time_s < self._entry_s:
             return []
-        if self._entry_s is None or round(time_s * _TICKS_PER_S) <= self._decode_times[0]:
+        too_late = (
+            self._last_dts is not None and round(time_s * _TICKS_PER_S) <= self._last_dts + unit.reorder
+        )
+        if self._entry_s is None or too_late:
             return self._cover(time_s, unit.duration_s, self._reason, self._shape)
         self._reason = UNJUDGED
-        picture = self._picture(time_s, unit.duration_s, data, unit.key)
+        picture = self._picture(time_s, unit.duration_s, data, unit.key, unit.reorder)
         packets = []
         for track in self._ends_s if self._live else ():
             packets += self._hush(track, time_s - _DEAD_TRACK_S * (track <= self._own_tracks))
@@ -123,13 +125,18 @@ class Playout:
         hush = [packet for track in self._ends_s for packet in self._hush(track, time_s)]
         return [*erasers, *hush, picture]
 
-    def _picture(self, time_s: float, duration_s: float, data: bytes, key: bool) -> Timed:
+    def _picture(self, time_s: float, duration_s: float, data: bytes, key: bool, reorder: int = 0) -> Timed:
         """Sources' decoding times are unreliable. Ours are the presentation times, sorted and delayed."""
-        pts = round(time_s * _TICKS_PER_S)
-        dts = heapq.heapreplace(self._decode_times, pts)
+        pts, duration = round(time_s * _TICKS_PER_S), round(duration_s * _TICKS_PER_S)
+        times = self._decode_times
+        if (missing := reorder - len(times)) > 0:
+            limit = min([pts, *times])
+            step = duration if self._last_dts is None else (limit - self._last_dts) // (missing + 1)
+            times[:] = sorted([*times, *(limit - step * count for count in range(1, missing + 1))])
+        dts = self._last_dts = heapq.heappushpop(times, pts)
         if time_s >= self._head_s:
             self._head_s, self.end_s = time_s + 0.001, time_s + max(duration_s, 0.002)
-        return Timed(VIDEO, pts, dts, round(duration_s * _TICKS_PER_S), data, key)
+        return Timed(VIDEO, pts, dts, duration, data, key)
 
     def _companion(self, unit: Unit, time_s: float) -> list[Timed]:
         track = unit.track

@@ -85,4 +85,4 @@ class Splicer:
         self._head_s = max(self._head_s, packet.position_s)
         if packet.key:
             self._key_s = packet.position_s
-        return Unit(VIDEO, packet.position_s, packet.duration_s, data, packet.key)
+        return Unit(VIDEO, packet.position_s, packet.duration_s, data, packet.key, packet.reorder)

@@ -5,7 +5,6 @@ It lives outside the worker, so that viewers get an unbroken programme of slate 
 
 import asyncio
 import itertools
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -24,10 +23,10 @@ UNKNOWN_LAYOUT = Layout(Shape(), (STEREO,))
 _TICK_S = 0.1
 _START_S = 10.0  # leaves room for decoding times ahead of the first picture
 _PREROLL_S = 3.5  # an HLS player wants three segments before it starts
-_LAYOUT_WAIT_S = 2.0
+_LAYOUT_WAITS_S = {"connecting": 3.0, "live": 8.0}  # players keep the codec and tracks that they see first
 _PAUSE_S = 3.0  # a live stream's pause is left to the player for so long, as the worker will tell of a stall
 _MAX_AHEAD_S = 20.0
-_MAX_WAITING = 2000
+_MAX_WAITING = 500
 _viewings = itertools.count()
 
 
@@ -117,6 +116,7 @@ class Channel:
         self._waiting: deque[Sequence[Item]] = deque()
         self._arrived = asyncio.Event()
         self._runs_out_s = self._pause_s = 0.0
+        self._closed = False
         self._codec: str | None = None
         self.keep()
 
@@ -127,7 +127,7 @@ class Channel:
     @contextmanager
     def feed(self) -> Iterator[Feed]:
         feed = Feed(self.segmenter.since_key)
-        if self._wanted_until_s == -math.inf:
+        if self._closed:
             feed.end()
         self.feeds.add(feed)
         try:
@@ -154,14 +154,18 @@ class Channel:
                     items = self._connect(programme, items[0], items)
                 await self._play(programme, items, self._idle_s() if not self._waiting else 0)
         finally:
-            self._wanted_until_s = -math.inf
-            self.started.set()
-            for feed in self.feeds:
-                feed.end()
+            self.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self.started.set()
+        for feed in self.feeds:
+            feed.end()
 
     async def _start(self) -> _Programme:
-        if self._state()[0] in ("live", "connecting"):
-            await self._wait(_LAYOUT_WAIT_S)
+        began_s = time.monotonic()
+        while not self._waiting and time.monotonic() - began_s < _LAYOUT_WAITS_S.get(self._state()[0], 0):
+            await self._wait(_TICK_S)
         if self._waiting and isinstance(layout := self._waiting[0][0], Layout):
             self.layout = layout
         self._codec = self.layout.shape.codec

@@ -43,7 +43,7 @@ class Channels:
         self._last_layouts.pop(name, None)
         if name in self._open:
             channel, task = self._open.pop(name)
-            channel.started.set()
+            channel.close()
             task.cancel()
 
     async def _run(self, name: str, channel: Channel) -> None:
