@@ -50,9 +50,11 @@ async def _session(settings: PublishSettings, feed: Feed) -> str | None:
         with suppress(ConnectionError):
             while (batch := await feed.take()) and not process.stdin.is_closing():
                 process.stdin.write(pipes.encode((batch.layout, batch.packets)))
-                await asyncio.wait_for(process.stdin.drain(), MAX_BEHIND_S)
+                async with asyncio.timeout(MAX_BEHIND_S):
+                    await process.stdin.drain()
         process.stdin.close()
-        cause = await asyncio.wait_for(process.stdout.read(), MAX_BEHIND_S)
+        async with asyncio.timeout(MAX_BEHIND_S):
+            cause = await process.stdout.read()
         if await process.wait() == 0 and not feed.overrun:
             return None
         return cause.decode().strip() or "the server does not keep up"

@@ -14,7 +14,7 @@ import av
 from filterd.daemon import pipes
 from filterd.gate.items import TICK, VIDEO, Layout, Track
 from filterd.gate.mux import Muxer
-from filterd.gate.nal import packet_of
+from filterd.gate.nal import packet_of, without_broken_link
 from filterd.gate.playout import Timed
 from filterd.gate.settings import PublishSettings
 from filterd.gate.sound import STEREO, SoundEncoder
@@ -27,7 +27,7 @@ class Session:
 
     def __init__(self, settings: PublishSettings, layout: Layout, first: Timed, timeout_s: float) -> None:
         self.tracks = layout.tracks
-        self._start = first.dts
+        self._codec, self._start = layout.shape.codec, first.dts
         sounds = {number: track for number, track in enumerate(layout.tracks, 1) if track.kind == "audio"}
         self._numbers = {number: index for index, number in enumerate([VIDEO, *sounds])}
         self._recoders: dict[int, tuple[Any, SoundEncoder]] = {}
@@ -39,6 +39,8 @@ class Session:
         self._muxer = Muxer(container, replace(layout, tracks=tuple(sounds.values())))
 
     def send(self, timed: Timed) -> None:
+        if timed.track == VIDEO and timed.key:
+            timed = replace(timed, data=without_broken_link(self._codec, timed.data))
         if timed.track in self._numbers and timed.dts >= self._start:
             number, start = self._numbers[timed.track], self._start
             packets = self._recoded(timed) if timed.track in self._recoders else [timed]

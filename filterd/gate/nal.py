@@ -57,10 +57,16 @@ def as_entry(codec: str, key: bytes) -> bytes:
 
     H.265 provides for this: a clean random access picture is renamed a broken link.
     """
-    if codec != "hevc":
-        return key
-    broken_link = bytes([_BLA_WITHOUT_LEADING << 1])
-    return _join([broken_link + nal[1:] if _type(codec, nal) == _CRA else nal for nal in _split(key)])
+    return _renamed(key, _CRA, _BLA_WITHOUT_LEADING) if codec == "hevc" else key
+
+
+def without_broken_link(codec: str, key: bytes) -> bytes:
+    """Undoes `as_entry` for MediaMTX, which takes the parameter sets away from a broken link."""
+    return _renamed(key, _BLA_WITHOUT_LEADING, _CRA) if codec == "hevc" else key
+
+
+def _renamed(data: bytes, old: int, new: int) -> bytes:
+    return _join([bytes([new << 1]) + nal[1:] if _type("hevc", nal) == old else nal for nal in _split(data)])
 
 
 class Bitstream:

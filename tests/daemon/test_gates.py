@@ -61,9 +61,12 @@ def test_no_player_is_shown_an_insert_whatever_befalls_the_source_or_the_worker(
                 wait_for(lambda: ts.shown()[-20:] == [SLATE] * 20)
                 with mediamtx.publisher(second, "tv"):
                     all_resume(SECOND)
+                complaints = ts.output + hls.output
+                daemon.popen.terminate()
+                assert daemon.popen.wait(30) == 0
     for name, shown in players.items():
         assert not set(shown()) & (FIRST.inserted | SECOND.inserted), name
-    assert ts.output + hls.output == ""
+    assert complaints == ""
     assert (
         "h264" not in rtsp.output
     )  # it may complain of timestamps, which the server takes from its own clock
