@@ -17,6 +17,14 @@ streams:
   #   ca_file: camera-ca.pem           # in place of the system's authorities
   #   verify_tls: true
   #   loop: false                      # play a file again when it ends
+  #   # Its gated output, at /live/living-room.ts and /live/living-room/index.m3u8. See docs/gate.md.
+  #   mode: hold                       # or react (no delay, cuts when the verdict comes), or monitor (never cuts)
+  #   delay_s: 5                       # by default, the shortest that the policy allows
+  #   max_height: 720                  # by default, no limit
+  #   latch_after: 3                   # stay blocked after so many blocks; by default, never
+  #   publish:                         # also takes username, password, transport, ca_file and verify_tls
+  #     url: rtsp://127.0.0.1:8554/safe
+  #     webrtc: true                   # use only codecs that the server can pass on over WebRTC
 
 mqtt:
   # url: mqtt://127.0.0.1:1883         # or mqtts://. Without it, filterd runs a broker of its own...

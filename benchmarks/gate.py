@@ -19,7 +19,9 @@ import av
 from filterd.engine import Engine, EngineSettings
 from filterd.gate.items import Unit
 from filterd.gate.plan import Target
+from filterd.picture import Image
 from tests.support.daemon import Filterd
+from tests.support.footage import face, scenery, write_video
 from tests.support.gating import broadcast, faces_engine, gated
 from tests.support.numbered import Clip, ffmpeg, number_in
 from tests.support.servers import MediaMtx
@@ -145,16 +147,34 @@ def delay(folder: Path, **settings: str) -> None:
     print(f"delay {settings}: median {statistics.median(delays_s):.2f} s, most {max(delays_s):.2f} s")
 
 
-def react(folder: Path, cases: int = 40) -> None:
+def entrance(kind: str, index: int, since: int) -> tuple[Image, bool]:
+    """A frame, `since` frames after the face began to appear, and whether at least half of it is there."""
+    picture = scenery(index).copy()
+    if since < 0:
+        return picture, False
+    if kind == "inset":
+        picture[10:70, 20:80] = face(60, 60)
+        return picture, True
+    share = min(1, (since + 1) / 30) if kind == "fade" else 1
+    return (share * face() + (1 - share) * picture).astype("uint8"), share >= 0.5
+
+
+def react(folder: Path, cases: int = 15) -> None:
     engine = faces_engine()
-    leaks = []
-    for seed in range(cases):
-        start = random.Random(seed).randrange(30, 90)
-        clip = Clip(150, (range(start, start + 45),), b_frames=0)
-        items = gated(clip.write(folder / "in.ts"), engine.analyzer("faces"), mode="react")
-        shown = {round(item.position_s * clip.fps) for item in items if isinstance(item, Unit)}
-        leaks.append(len(shown & clip.inserted))
-    print(f"react: frames shown of a cut to a face, median {statistics.median(leaks)}, most {max(leaks)}")
+    for kind in ("cut", "inset", "fade"):
+        leaks: dict[str, list[int]] = {"react": [], "hold": []}
+        for start in random.Random(0).sample(range(30, 90), cases):
+            frames = [entrance(kind, index, index - start) for index in range(start + 75)]
+            path = write_video(
+                folder / "in.ts", (picture for picture, _ in frames), options={"bf": "0", "g": "30"}
+            )
+            for mode, counts in leaks.items():
+                items = gated(path, engine.analyzer("faces"), mode=mode)
+                counts.append(sum(frames[round(i.position_s * 30)][1] for i in items if isinstance(i, Unit)))
+        for mode, counts in leaks.items():
+            print(
+                f"{kind}, {mode}: frames of the face shown, median {statistics.median(counts)}, most {max(counts)}"
+            )
 
 
 def main(corpus: str, *parts: str) -> None:

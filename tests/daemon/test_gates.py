@@ -78,8 +78,8 @@ def test_an_adult_overrides_the_verdict_and_clears_the_latch(tmp_path):
     film = Clip(120, (range(60, 90),), gop=15, audio=("aac",)).write(tmp_path / "film.mp4")
     streams = {"tv": {"url": str(film), "loop": True, "latch_after": 1}}
 
-    def ask(method, path, token="admin", **body):
-        return daemon.get(f"/v1/streams/tv/{path}?token={token}", method, json.dumps(body).encode())[0]
+    def ask(method, path, **body):
+        return daemon.get(f"/v1/streams/tv/{path}?token=admin", method, json.dumps(body).encode())[0]
 
     def comes_to_show(wanted):
         seen = len(viewer.shown())
@@ -88,14 +88,7 @@ def test_an_adult_overrides_the_verdict_and_clears_the_latch(tmp_path):
     with Filterd(tmp_path, streams) as daemon, Subscriber(daemon.mqtt_port) as heard:
         daemon.wait_for_verdict("tv", "block latched")
         assert daemon.metric("filterd_stage_cpu_seconds_total", stage="gate") == 0
-        assert daemon.get("/live/tv.ts")[0] == daemon.get("/live/tv/index.m3u8?token=publish")[0] == 401
-        assert daemon.get("/live/radio.ts?token=view")[0] == daemon.get("/live/tv/1.ts?token=view")[0] == 404
-        assert (
-            ask("POST", "override", "view", verdict="allow", duration_s=60)
-            == ask("DELETE", "latch", "view")
-            == 401
-        )
-        assert ask("POST", "override", verdict="allow") == 400
+        assert daemon.get("/live/tv/1.ts?token=view")[0] == 404
         with Ffmpeg(tmp_path, "ts", f"{daemon.url}/live/tv.ts?token=view") as viewer:
             comes_to_show(lambda shown: len(shown) > 90)
             assert set(viewer.shown()) == {SLATE}

@@ -6,6 +6,7 @@ import pytest
 from filterd.config import HttpSettings, Listen
 from filterd.errors import SourceError
 from filterd.outputs.board import Board
+from filterd.outputs.overrides import Overrides
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 
@@ -25,7 +26,9 @@ async def http(tmp_path):
     streams = SimpleNamespace(healthy=True, takes_whip=lambda name: name == "tv", offer=offer, hang_up=max)
     tokens = Tokens(HttpSettings(view_token="v", publish_token="p", admin_token="a"), tmp_path)
     async with (
-        serving(Site(board, streams, tokens), Listen("127.0.0.1", 0)) as listen,
+        serving(
+            Site(board, streams, tokens, None, Overrides(tmp_path, board, print)), Listen("127.0.0.1", 0)
+        ) as listen,
         aiohttp.ClientSession(f"http://{listen}") as session,
     ):
         yield session
@@ -44,6 +47,18 @@ async def http(tmp_path):
         ("GET /v1/streams/tv/verdict?token=v", {}, None, 403),
         ("GET /v1/streams/tv/verdict", {"Authorization": "bearer a"}, None, 403),
         ("GET /v1/streams/other/verdict?token=v", {}, None, 404),
+        ("GET /live/tv.ts", {}, None, 401),
+        ("HEAD /live/tv.ts?token=v", {}, None, 200),
+        ("GET /live/radio.ts?token=v", {}, None, 404),
+        ("GET /live/tv/index.m3u8?token=p", {}, None, 401),
+        ("GET /live/tv/1.ts", {}, None, 401),
+        ("OPTIONS /live/tv/index.m3u8", {}, None, 204),
+        ("POST /v1/streams/tv/override?token=v", {}, '{"verdict": "allow", "duration_s": 60}', 401),
+        ("POST /v1/streams/tv/override?token=a", {}, '{"verdict": "allow"}', 400),
+        ("POST /v1/streams/tv/override?token=a", {}, '{"verdict": "block", "duration_s": 1e99}', 400),
+        ("POST /v1/streams/tv/override?token=a", {}, "allow", 400),
+        ("DELETE /v1/streams/tv/override?token=v", {}, None, 401),
+        ("DELETE /v1/streams/tv/latch?token=v", {}, None, 401),
         ("OPTIONS /whip/tv", {}, None, 204),
         ("POST /whip/tv?token=v", SDP, "offer", 401),
         ("POST /whip/tv?token=p", SDP, "offer", 201),
@@ -59,7 +74,9 @@ async def http(tmp_path):
 async def test_status(http, request_line, headers, body, status):
     async with http.request(*request_line.split(), headers=headers, data=body) as reply:
         assert reply.status == status
-        assert ("Access-Control-Allow-Origin" in reply.headers) == ("/whip/" in request_line)
+        assert ("Access-Control-Allow-Origin" in reply.headers) == (
+            "/whip/" in request_line or "/live/" in request_line
+        )
 
 
 def test_tokens_are_made_once_for_their_owner_alone(tmp_path):

@@ -1,0 +1,41 @@
+import asyncio
+import time
+
+import aiohttp
+
+from filterd.config import HttpSettings, Listen
+from filterd.events import Status
+from filterd.outputs.board import Board
+from filterd.outputs.channel import Batch
+from filterd.outputs.channels import Channels
+from filterd.outputs.overrides import Overrides
+from filterd.web import live
+from filterd.web.server import Site, serving
+from filterd.web.tokens import Tokens
+
+
+async def test_a_viewer_who_stops_reading_is_dropped_and_fifty_others_go_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "MAX_BEHIND_S", 2)
+    board = Board()
+    board.add("tv", "default", "block")
+    board.update("tv", Status("idle"))
+    tokens = Tokens(HttpSettings(view_token="v", publish_token="p", admin_token="a"), tmp_path)
+    async with asyncio.TaskGroup() as tasks:
+        channels = Channels(board, tasks, lambda name: None)
+        site = Site(board, None, tokens, channels, Overrides(tmp_path, board, print))
+        async with serving(site, Listen("127.0.0.1", 0)) as listen, aiohttp.ClientSession() as session:
+            url = f"http://{listen}/live/tv.ts?token=v"
+            stuck = await session.get(url)
+            channel = await channels.watch("tv")
+            (feed,) = channel.feeds
+            others = [await session.get(url) for _ in range(50)]
+            while feed in channel.feeds:
+                feed.put(Batch(channel.layout, [], bytes(4 << 20), time.monotonic()))
+                assert all([await other.content.readany() for other in others])
+            assert len(channel.feeds) == 50
+            assert (
+                board.metrics.registry.get_sample_value("filterd_dropped_viewers_total", {"stream": "tv"})
+                == 1
+            )
+            stuck.close()
+            channels.close("tv")
