@@ -173,7 +173,7 @@ def react(folder: Path, cases: int = 15) -> None:
                 counts.append(sum(frames[round(i.position_s * 30)][1] for i in items if isinstance(i, Unit)))
         for mode, counts in leaks.items():
             print(
-                f"{kind}, {mode}: frames of the face shown, median {statistics.median(counts)}, most {max(counts)}"
+                f"{kind}, {mode}: face frames shown, median {statistics.median(counts)}, most {max(counts)}"
             )
 
 
