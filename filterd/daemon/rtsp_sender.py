@@ -18,8 +18,7 @@ from filterd.gate.nal import packet_of, without_broken_link
 from filterd.gate.playout import Timed
 from filterd.gate.settings import PublishSettings
 from filterd.gate.sound import STEREO, SoundEncoder
-from filterd.ingest.opening import _network_options as network_options
-from filterd.ingest.opening import cause_of
+from filterd.ingest.opening import cause_of, network_options
 
 
 class Session:

@@ -56,7 +56,7 @@ class Gate:
         self._splicer = Splicer(self._hold, target, self._reason_at)
         self._companions = Companions(self._tracks, self._reason_at)
         self._announced = False
-        self._keyless: bool | None = None  # whether the video so far has had neither a key nor a picture
+        self._keyless = False  # video has come, but neither a key nor a picture
 
     @property
     def holds_pictures(self) -> bool:
@@ -67,7 +67,7 @@ class Gate:
         if packet is not None and packet.stream_index == self._video_index:
             if packet.is_keyframe and self._keyless:  # the source starts its positions again here
                 self._companions = Companions(self._tracks, self._reason_at)
-            self._keyless = not (packet.is_keyframe or self._announced) and self._keyless is not False
+            self._keyless = not (packet.is_keyframe or self._announced)
             hold.add_packet(packet, chunk.position_s, chunk.lost)
         elif packet is not None:
             reader = self._readers.get(packet.stream_index)

@@ -25,7 +25,7 @@ def open_container(address: Address, timeout_s: float) -> InputContainer:
         # The prefix keeps a colon in a file's name from naming a protocol.
         target, options = f"file:{Path(address.with_login).absolute()}", {}
     elif address.scheme in PULLED_SCHEMES:
-        target, options = address.with_login, _network_options(address, timeout_s)
+        target, options = address.with_login, network_options(address, timeout_s)
     else:
         raise SourceError(
             f"{address.scheme}:// is not supported here; use a file or {', '.join(PULLED_SCHEMES)}"
@@ -54,7 +54,7 @@ def _connection_failure(address: Address, timeout_s: float) -> str | None:
     return None
 
 
-def _network_options(address: Address, timeout_s: float) -> dict[str, str]:
+def network_options(address: Address, timeout_s: float) -> dict[str, str]:
     options = {"protocol_whitelist": _NETWORK_PROTOCOLS, "tls_verify": str(int(address.verify_tls))}
     # FFmpeg comes in a wheel, and may look for the system's authorities where another distribution has them.
     if ca_file := address.ca_file or ssl.get_default_verify_paths().cafile:
