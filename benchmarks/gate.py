@@ -21,8 +21,9 @@ from filterd.gate.items import Unit
 from filterd.gate.plan import Target
 from filterd.picture import Image
 from tests.support.daemon import Filterd
+from tests.support.engines import faces_engine
 from tests.support.footage import face, scenery, write_video
-from tests.support.gating import broadcast, faces_engine, gated
+from tests.support.gating import broadcast, gated
 from tests.support.numbered import Clip, ffmpeg, number_in
 from tests.support.servers import MediaMtx
 

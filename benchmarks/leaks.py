@@ -5,7 +5,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support.gating import faces_engine, score
+from tests.support.engines import faces_engine
+from tests.support.gating import score
 from tests.support.numbered import Clip
 
 

@@ -19,6 +19,7 @@ from filterd.gate.plan import Target
 from filterd.gate.playout import Playout
 from filterd.ingest.source import Source
 
+_INTERLEAVE_S = 1.0  # how far sound may be stored behind its pictures
 _AUDIO = ("aac", "ac3", "eac3", "mp3")
 _MP4 = Target(live=False, audio=_AUDIO, text=("mov_text",), bitmaps=())
 _TS = Target(live=False, audio=(*_AUDIO, "mp2"))
@@ -59,7 +60,7 @@ def container_for(path: Path) -> tuple[str, Target]:
 def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | None = None) -> Report:
     """Writes `path` whole, or leaves it as it was."""
     kind, target = container_for(path)
-    gate = Gate(source, analyzer, replace(target, max_height=max_height), analyzer.policy.delay_s)
+    gate = Gate(source, analyzer, replace(target, max_height=max_height), _INTERLEAVE_S)
     items = _gated(source, analyzer, gate)
     layout = next(items, None)
     if not isinstance(layout, Layout):

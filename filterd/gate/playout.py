@@ -15,7 +15,6 @@ from filterd.gate.subtitles import eraser
 _TICKS_PER_S = TICK.denominator
 _AUDIBLE_GAP_S = 0.2
 _DEAD_TRACK_S = 1.0
-_MAX_LIVE_GAP_S = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +30,7 @@ class Timed:
 
 
 class Playout:
-    """A file keeps the source's positions. A live programme starts at `start_s`, and never jumps."""
+    """A file keeps the source's positions. Live, each connection carries on where the last one ended."""
 
     def __init__(self, layout: Layout, live: bool, start_s: float = 0.0) -> None:
         self.end_s = self._head_s = start_s
@@ -82,9 +81,7 @@ class Playout:
         return packets
 
     def _place(self, position_s: float) -> float:
-        if self._offset_s is None or (
-            self._live and position_s + self._offset_s > self.end_s + _MAX_LIVE_GAP_S
-        ):
+        if self._offset_s is None:
             self._offset_s = self.end_s - position_s
         return position_s + self._offset_s
 

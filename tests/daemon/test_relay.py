@@ -15,7 +15,8 @@ from filterd.ingest.source import Source, read_pictures
 from filterd.ingest.webrtc import Frames, Received
 from filterd.outputs.channel import Viewing
 from filterd.outputs.metrics import SHED_STREAM
-from tests.support.gating import broadcast, faces_engine
+from tests.support.engines import faces_engine
+from tests.support.gating import broadcast
 from tests.support.numbered import Clip, listen, numbers, watch
 
 

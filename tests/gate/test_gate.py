@@ -13,7 +13,8 @@ from filterd.gate.plan import LIVE_KEY_GAP_S, Target
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.source import Chunk, Source, read_pictures
-from tests.support.gating import NOW, MarkerJudge, broadcast, faces_engine, gated, score
+from tests.support.engines import EXPLICIT_LABELS, NOON, engine, rewire
+from tests.support.gating import MarkerJudge, broadcast, gated, score
 from tests.support.numbered import SLATE, Clip, ffmpeg, listen, numbers, watch
 
 SMALL = (160, 96)
@@ -38,9 +39,9 @@ def test_no_inserted_frame_gets_out_and_video_returns_within_two_seconds(seed, t
     assert all(0 < b.time_s - a.time_s < 0.35 for a, b in pairwise(result.seen))
 
 
-@pytest.mark.parametrize("seed", [1, 2, 5, 6])
-def test_no_inserted_frame_gets_past_the_real_engine(seed, tmp_path):
-    analyzer = faces_engine().analyzer("faces")
+@pytest.mark.parametrize(("seed", "label"), list(enumerate(EXPLICIT_LABELS, 1)))
+def test_no_inserted_frame_gets_past_the_default_policy_when_faces_score_as_explicit(seed, label, tmp_path):
+    analyzer = engine(detector={"model": rewire(tmp_path / "rewired.onnx", label)}).analyzer("default")
     result = score(Clip.drawn(seed), seed, tmp_path, analyzer)
     assert numbers(result.seen)
     assert not result.leaked
@@ -81,7 +82,7 @@ def test_nothing_leaves_before_it_is_judged_or_its_delay_is_over(delay_s, tmp_pa
         for chunk in source.chunks():
             for picture in chunk.pictures:
                 if picture.position_s < 3:
-                    judge.feed(picture, NOW)
+                    judge.feed(picture, NOON)
             for item in gate.feed(chunk):
                 if isinstance(item, Unit):
                     assert item.position_s < min(judge.judged_until, source.end_s - delay_s)
@@ -169,7 +170,7 @@ def test_pictures_without_packets_are_encoded_upright_and_no_taller_than_asked(t
     judge = MarkerJudge()
     gate, items = Gate(None, judge, Target(max_height=90)), []
     for picture in read_pictures(Clip(60, (range(20, 25),)).write(tmp_path / "in.mp4")):
-        judge.feed(picture, NOW)
+        judge.feed(picture, NOON)
         items += gate.feed(Chunk(None, picture.position_s, (picture,)))
     judge.finish()
     seen = watch(broadcast([*items, *gate.finish()]))
@@ -198,7 +199,7 @@ def test_the_other_modes_add_no_delay(mode, covered, tmp_path):
         gate = Gate(source, judge, Target(), mode=mode)
         for chunk in source.chunks():
             for picture in chunk.pictures:
-                judge.feed(picture, NOW)
+                judge.feed(picture, NOON)
             items = gate.feed(chunk)
             for picture in chunk.pictures:
                 assert items[-1].position_s == picture.position_s
@@ -212,7 +213,7 @@ def test_an_override_replaces_the_verdict_while_it_is_set(tmp_path):
         for index, chunk in enumerate(source.chunks()):
             gate.override = ALLOW if 30 < index <= 60 else "bedtime" if index > 120 else None
             for picture in chunk.pictures:
-                judge.feed(picture, NOW)
+                judge.feed(picture, NOON)
             items += gate.feed(chunk)
     assert numbers(watch(broadcast(items))) == [*range(30, 60), *range(90, 120)]
     assert items[-1].reason == "bedtime"
@@ -258,5 +259,5 @@ def test_a_dvb_subtitle_passes_and_is_erased_when_the_slate_comes(tmp_path):
         times_s = [float(packet.pts * packet.time_base) - 10 for packet in packets]
         pages = [subtitles.codec_context.decode2(packet) for packet in packets]
     assert times_s == pytest.approx([0.5, 1, 2.67], abs=0.11)
-    assert pages[1] is not None
+    assert [len(page.rects) for page in pages[1:2]] == [0]
     assert [len(packet.split(b"\x0f\x11")) - 1 for packet in map(bytes, packets)] == [1, 0, 1]

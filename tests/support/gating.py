@@ -3,11 +3,8 @@
 import io
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
-from types import SimpleNamespace
 
-from filterd.engine import Engine, EngineSettings
 from filterd.gate.censor import censor
 from filterd.gate.gate import Gate
 from filterd.gate.items import Layout
@@ -16,10 +13,8 @@ from filterd.gate.plan import Target
 from filterd.gate.playout import Playout
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
-from tests.support.daemon import FACES
+from tests.support.engines import NOON
 from tests.support.numbered import Seen, numbers, watch
-
-NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 class MarkerJudge:
@@ -27,7 +22,7 @@ class MarkerJudge:
 
     def __init__(self, lag_s=0.5):
         self.judged_until = 0.0
-        self.policy = SimpleNamespace(delay_s=lag_s)
+        self._lag_s = lag_s
         self.spans = []
         self._open = False
 
@@ -39,7 +34,7 @@ class MarkerJudge:
         elif self._open and not marked:
             self.spans[-1][1] = picture.position_s
         self._open = marked
-        self.judged_until = max(self.judged_until, picture.position_s - self.policy.delay_s)
+        self.judged_until = max(self.judged_until, picture.position_s - self._lag_s)
 
     def interrupt(self):
         pass
@@ -52,10 +47,6 @@ class MarkerJudge:
         return "marker" if known and any(start <= position_s < end for start, end in self.spans) else None
 
 
-def faces_engine():
-    return Engine(EngineSettings.model_validate({"policies": FACES}), ["faces"])
-
-
 def gated(path, judge, target=Target(), start_s=0.0, tamper=iter, **options):  # noqa: B008
     """The items of one connection. `tamper` stands between the source's chunks and their readers."""
     with Source(Address.of(path), start_s) as source:
@@ -64,7 +55,7 @@ def gated(path, judge, target=Target(), start_s=0.0, tamper=iter, **options):  #
             if chunk.lost:
                 judge.interrupt()
             for picture in chunk.pictures:
-                judge.feed(picture, NOW)
+                judge.feed(picture, NOON)
             yield from gate.feed(chunk)
         judge.finish()
         yield from gate.finish()
