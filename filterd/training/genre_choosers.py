@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from filterd.classify.genre_tree import Chooser
@@ -15,9 +15,9 @@ from filterd.classify.svm import Floats, Svm
 from filterd.features.stretch import EMBEDDING
 from filterd.training.genre_examples import Examples, Indices
 
-_FOLDS = 4
-_LINEAR_C = 10.0
-_KERNEL_C = 18.0
+_FOLDS = 3
+_SHRINKAGE = 0.004
+_KERNEL_C = 1800.0  # for weights that add up to 1
 _KERNEL_ROWS = 600  # bounds a kernel machine's size, and the time to fit it
 _WORTH_ITS_COST = 0.97  # a later candidate must bring the loss down to this share
 _LIGHT_BESIDE_EMBEDDING = 0.3
@@ -34,7 +34,7 @@ class Candidate:
 
 BLOCK_MOTION = ("average", "edges", "motion")
 CARTOON = ("tone", "layout", "edge_intensity", "edges")
-_PLAIN = ("average", "motion", "tone", "edge_intensity", "pace")
+_PLAIN = (*CARTOON, "average", "motion", "pace")
 # Roughly from the cheapest to the dearest.
 CANDIDATES = (
     Candidate(("layout",), "quadratic"),
@@ -42,13 +42,12 @@ CANDIDATES = (
     Candidate(CARTOON, "quadratic"),
     Candidate(BLOCK_MOTION, "gaussian"),
     Candidate(("intersection", *BLOCK_MOTION), "gaussian"),
-    Candidate((*_PLAIN, "edges", "layout"), "linear"),
-    Candidate((*_PLAIN, "edges", "layout"), "gaussian"),
+    Candidate(_PLAIN, "linear"),
+    Candidate(_PLAIN, "gaussian"),
     Candidate(("gait",), "linear"),
     Candidate(("shape",), "quadratic"),
     Candidate((EMBEDDING,), "linear"),
     Candidate((EMBEDDING, "pace", "motion"), "linear"),
-    Candidate((EMBEDDING, *_PLAIN), "linear"),
 )
 
 
@@ -65,10 +64,15 @@ class Task:
 
 @dataclass(frozen=True)
 class Trial:
-    """A candidate's weighted results on stretches from sources that it was not fitted on."""
+    """A candidate's weighted results on stretches from sources that it was not fitted on.
+
+    `sharpness`, and `offsets` by child, calibrate its scores. Without the offsets a child with few sources,
+    which is learned by heart, would be chosen too seldom on new ones.
+    """
 
     candidate: Candidate
     sharpness: float
+    offsets: Floats
     loss: float
     accuracy: float
 
@@ -82,7 +86,13 @@ def choose(task: Task, candidates: Sequence[Candidate]) -> tuple[Chooser, Trial]
         if trial.loss < _WORTH_ITS_COST * best.loss:
             best = trial
     chooser = fit(task, best.candidate, task.clips)
-    return (replace(chooser, sharpness=best.sharpness), best) if chooser else None
+    if chooser is None:
+        return None
+    machines = tuple(
+        replace(machine, intercept=machine.intercept + best.offsets[child] / best.sharpness)
+        for machine, child in zip(chooser.machines, chooser.children, strict=True)
+    )
+    return replace(chooser, machines=machines, sharpness=best.sharpness), best
 
 
 def fit(task: Task, candidate: Candidate, clips: Indices) -> Chooser | None:
@@ -100,7 +110,7 @@ def fit(task: Task, candidate: Candidate, clips: Indices) -> Chooser | None:
     weight = weight / weight.sum()
     centre, scale = _scaling(examples, candidate.features, rows, weight)
     scaled = (examples.matrix(candidate.features, rows) - centre) * scale
-    machines = _machines(candidate.kernel, scaled, answer, weight * 100)
+    machines = _machines(candidate.kernel, scaled, answer, weight)
     return Chooser(candidate.features, centre, scale, machines, children)
 
 
@@ -129,12 +139,21 @@ def _scaling(
 
 def _machines(kernel: str, rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, ...]:
     if kernel == "linear":
-        fitted = LogisticRegression(C=_LINEAR_C, tol=1e-3, max_iter=300).fit(rows, answer, weight)
-        signs = (-0.5, 0.5) if len(fitted.coef_) == 1 else (1,)
-        planes = zip(fitted.coef_, fitted.intercept_.tolist(), strict=True)
-        return tuple(Svm.linear(sign * normal, sign * offset) for normal, offset in planes for sign in signs)
+        return _discriminants(rows, answer, weight.astype(np.float32))
     svc = SVC(C=_KERNEL_C, kernel="rbf" if kernel == "gaussian" else "poly", degree=2, coef0=1)
     return tuple(Svm.of(svc.fit(rows, answer == kind, weight)) for kind in range(answer.max() + 1))
+
+
+def _discriminants(rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, ...]:
+    """Fisher's, with a shrunk covariance. scikit-learn's takes no weights."""
+    members = (answer == np.unique(answer)[:, None]) * weight
+    means = members @ rows / members.sum(axis=1, keepdims=True)
+    scatter = (rows - means[answer]) * np.sqrt(weight)[:, None]
+    covariance = scatter.T @ scatter + _SHRINKAGE * np.eye(rows.shape[1], dtype=np.float32)
+    normals = cho_solve(cho_factor(covariance), means.T).T
+    return tuple(
+        Svm.linear(normal, float(-normal @ mean / 2)) for normal, mean in zip(normals, means, strict=True)
+    )
 
 
 def _try(task: Task, candidate: Candidate) -> Trial | None:
@@ -153,17 +172,18 @@ def _try(task: Task, candidate: Candidate) -> Trial | None:
     truth, weight = np.array(task.children)[task.kind[examples.clip[rows]]], task.weight[rows]
     prior = np.bincount(truth, weight, count) / weight.sum()
 
-    def probabilities(sharpness: float) -> Floats:
+    def probabilities(tuning: Floats) -> Floats:
         """Where the features cannot be had, a candidate knows no more than the prior."""
         table = np.tile(prior, (len(rows), 1))
         for tested, scores, by_child in held_out:
-            table[np.searchsorted(rows, tested)] = softmax(sharpness * scores, axis=1) @ by_child
+            tuned = tuning[0] * scores + by_child @ tuning[1:]
+            table[np.searchsorted(rows, tested)] = softmax(tuned, axis=1) @ by_child
         return table
 
-    def loss(sharpness: float) -> float:
-        right = probabilities(sharpness)[np.arange(len(rows)), truth]
+    def loss(tuning: Floats) -> float:
+        right = probabilities(tuning)[np.arange(len(rows)), truth]
         return float(np.average(-np.log(right + 1e-3), weights=weight) + 0.01)
 
-    sharpness = float(minimize_scalar(loss, bounds=(0.1, 6), method="bounded", options={"xatol": 0.02}).x)
-    accuracy = np.average(probabilities(sharpness).argmax(axis=1) == truth, weights=weight)
-    return Trial(candidate, sharpness, loss(sharpness), float(accuracy))
+    found = minimize(loss, [0.3] + [0] * count, bounds=[(0.02, 6)] + [(-2, 2)] * count, tol=1e-4)
+    accuracy = np.average(probabilities(found.x).argmax(axis=1) == truth, weights=weight)
+    return Trial(candidate, float(found.x[0]), found.x[1:], float(found.fun), float(accuracy))

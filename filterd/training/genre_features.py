@@ -55,8 +55,9 @@ def _stacked(values: list[Image | None]) -> Image:
 def _altered(span: Span, random: np.random.Generator) -> Span:
     """Another length, frame rate, aspect, sharpness and exposure, and perhaps cuts up to the clip's start."""
     viewed = [index for index, sample in enumerate(span.samples) if sample.view is not None]
-    first = random.choice(viewed)
-    samples = span.samples[first : first + random.integers(5, 50)] if random.random() < 0.5 else span.samples
+    length = random.integers(6, 60)
+    first = max(0, min(random.choice(viewed), len(span.samples) - length))
+    samples = span.samples[first : first + length]
     hold = random.choice([1, 1, 1, 2])
     camera = _Camera(samples[0].rgb, random)
     altered = [

@@ -57,7 +57,7 @@ def report(examples: Examples, outcomes: Sequence[Outcome], method: str) -> Repo
 def too_thin(grown: Grown) -> str:
     labels = ", ".join(f"{'/'.join(path)} ({count})" for path, count in grown.thin.items())
     return labels and (
-        f"With under {FEWEST_SOURCES} source videos, these stop at their parent or count as `other`: {labels}."
+        f"With under {FEWEST_SOURCES} sources, these stop at their parent or count as `other`: {labels}."
     )
 
 

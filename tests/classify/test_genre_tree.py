@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from filterd.classify.genre_tree import Chooser, GenreModel, Node, load_genre_model
+from filterd.classify.model_files import save_model
+from filterd.classify.svm import Svm
+
+
+def fork(name, genre, feature, low, high):
+    """Chooses `high` with log odds of the feature's value."""
+    machines = (Svm.linear(np.zeros(1), 0.0), Svm.linear(np.ones(1), 0.0))
+    return Node(name, genre, (low, high), Chooser((feature,), np.zeros(1), np.ones(1), machines, (0, 1)))
+
+
+HUMAN = fork("human", "other", "gait", Node("walk", "other"), Node("run", "other"))
+REAL = fork("real", None, "shape", Node("news", "news"), HUMAN)
+MODEL = GenreModel(fork("", None, "tone", Node("cartoon", "cartoon"), REAL))
+
+
+def read(model=MODEL, **values):
+    """Asking for a feature that is not given is an error."""
+    return model.read(lambda name: None if values[name] is None else np.array([values[name]], float))
+
+
+def test_features_are_asked_for_only_when_their_node_is_reached():
+    assert read(tone=-9).probabilities == {"cartoon": 1}
+    assert read(tone=9, shape=-9).paths["news"] == ("real", "news")
+
+
+def test_probabilities_multiply_down_the_tree():
+    reading = read(tone=np.log(3), shape=np.log(2), gait=9)
+    assert reading.probabilities == pytest.approx({"cartoon": 0.25, "news": 0.25, "other": 0.5})
+    assert reading.paths["other"] == ("real", "human", "run")
+
+
+def test_a_node_that_cannot_choose_stops_the_path():
+    assert read(tone=9, shape=9, gait=None).paths["other"] == ("real", "human")
+    assert read(tone=9, shape=9, gait=0.1).paths["other"] == ("real", "human")
+    assert read(tone=9, shape=None).paths["other"] == ("real",)
+
+
+def test_a_saved_model_reads_the_same(tmp_path):
+    save_model(tmp_path, MODEL.to_files(), "card")
+    values = {"tone": 1, "shape": 1, "gait": -1}
+    assert read(load_genre_model(tmp_path, with_embedding=True), **values) == read(**values)
+
+
+@pytest.mark.parametrize("with_embedding", [True, False])
+def test_the_shipped_models_know_the_six_genres(with_embedding):
+    model = load_genre_model(None, with_embedding)
+    assert model.genres >= {
+        "cartoon",
+        "commercial",
+        "cricket",
+        "football",
+        "news",
+        "tennis",
+        "other",
+        "sport",
+    }
+    assert model.needs_embedding == with_embedding
