@@ -1,12 +1,14 @@
 """Where a source is and how to log in to it."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit, urlunsplit
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
 from filterd.settings import Section
+
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1024}$")]
 
 
 class Address(Section):
@@ -18,6 +20,8 @@ class Address(Section):
     transport: Literal["tcp", "udp"] = "tcp"
     ca_file: Path | None = None
     verify_tls: bool = True
+    user_agent: HeaderValue | None = None
+    referer: HeaderValue | None = None
 
     @classmethod
     def of(cls, url: str | Path) -> "Address":

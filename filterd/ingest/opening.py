@@ -59,6 +59,8 @@ def network_options(address: Address, timeout_s: float) -> dict[str, str]:
     # FFmpeg comes in a wheel, and may look for the system's authorities where another distribution has them.
     if ca_file := address.ca_file or ssl.get_default_verify_paths().cafile:
         options["ca_file"] = str(ca_file)
+    headers = {"user_agent": address.user_agent, "referer": address.referer}
+    options |= {name: value for name, value in headers.items() if value}
     if address.scheme.startswith("rtsp"):
         options |= {
             "rtsp_transport": address.transport,
