@@ -1,20 +1,22 @@
 """The engine: timestamped pictures in, events out."""
 
 import math
+from collections.abc import Callable
 from datetime import datetime
 
 from filterd.analysis.costs import Costs
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.genres import GenreTracker
+from filterd.analysis.genres import GenreTracker, OnStretch
 from filterd.analysis.looks import Looks
 from filterd.analysis.window import Frame, Tracker, Window
 from filterd.classify.episode_model import NORMAL
 from filterd.events import UNJUDGED, Episode, Event, Genre
+from filterd.features.sample import Sample
 from filterd.features.skin import skin_share
 from filterd.picture import Picture
 from filterd.policy.evidence import Evidence
 from filterd.policy.inspector import Inspector
-from filterd.policy.ledger import NOT_JUDGED, Ledger, Span
+from filterd.policy.ledger import NOT_JUDGED, Cause, Ledger, Span
 from filterd.policy.policy import Policy
 
 SHED_GENRE = 1
@@ -22,6 +24,8 @@ SHED_OPTIONAL_LOOKS = 2
 _INSTANT_S = 0.001
 _ALERT_AFTER_EPISODE_S = 4.0
 _ALERT_SKIN_SHARE = 0.5
+
+OnLook = Callable[[float, Cause | None, Sample | None], None]  # a position, its finding, the newest sample
 
 
 class Analyzer:
@@ -50,6 +54,7 @@ class Analyzer:
         self._now = datetime.min
         self._position_s = self._end_s = 0.0
         self._alert_until_s = -math.inf
+        self._on_look: OnLook = lambda *_: None
 
     @property
     def judged_until(self) -> float:
@@ -64,6 +69,10 @@ class Analyzer:
         """Why a position is blocked, or None. From `judged_until` on, that is only what is known so far."""
         return self._ledger.reason_at(position_s) if self._ledger else UNJUDGED
 
+    def observe(self, on_look: OnLook, on_stretch: OnStretch) -> None:
+        """For the archive. Both are called before the verdict on what they are shown is final."""
+        self._on_look, self._genres.on_stretch = on_look, on_stretch
+
     def feed(self, picture: Picture, now: datetime) -> list[Event]:
         """`now` is the time of day, for schedules."""
         self._now = now
@@ -72,7 +81,7 @@ class Analyzer:
         if self._looks is None:
             self._close_gap(picture.position_s)
             evidence = Evidence(self.policy.thresholds, ledger, picture.position_s)
-            self._looks = Looks(self._inspector, evidence, self.costs)
+            self._looks = Looks(self._inspector, evidence, self.costs, self._looked)
         with self.costs.of("change"):
             frame = Frame(picture)
         self._genres.paused = self.shed >= SHED_GENRE and not self.policy.genres
@@ -99,6 +108,9 @@ class Analyzer:
             self._end_s = max(self._end_s, end_s)
         self._close_gap(self._end_s)
         return self._settle(self._end_s)
+
+    def _looked(self, position_s: float, seen: Cause | None) -> None:
+        self._on_look(position_s, seen, self._window.latest)
 
     def _alert(self) -> bool:
         """Skin and doubtful episodes add looks. Nothing takes any away."""

@@ -1,11 +1,15 @@
 """Reports the shots of a stream and their genres."""
 
+from collections.abc import Callable
+
 from filterd.analysis.stretches import Span, StretchTracker
 from filterd.classify.genre_tree import GenreModel
 from filterd.classify.programme import Programme
-from filterd.events import Event
+from filterd.events import Event, Genre
 from filterd.features.embedding import Embedder
 from filterd.features.stretch import Stretch
+
+OnStretch = Callable[[Span, Stretch, Genre], None]
 
 
 class GenreTracker(StretchTracker):
@@ -14,6 +18,7 @@ class GenreTracker(StretchTracker):
     def __init__(self, model: GenreModel | None, embedder: Embedder | None) -> None:
         super().__init__(self._classify)
         self.paused = False
+        self.on_stretch: OnStretch = lambda *_: None
         self._model = model
         self._embedder = embedder
         self._programme = Programme()
@@ -23,4 +28,6 @@ class GenreTracker(StretchTracker):
             return []
         stretch = Stretch(span.samples, span.boundary_ages_s, self._embedder)
         reading = self._model.read(stretch.feature) if span.samples else None
-        return [self._programme.add(reading, span.start_s, span.end_s, span.begins_shot)]
+        genre = self._programme.add(reading, span.start_s, span.end_s, span.begins_shot)
+        self.on_stretch(span, stretch, genre)
+        return [genre]

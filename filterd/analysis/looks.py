@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 from filterd.analysis.change import ChangeCheck
 from filterd.analysis.costs import Costs
@@ -19,8 +20,15 @@ _HINTED_S = 0.1
 class Looks:
     """The schedule for one unbroken run of pictures."""
 
-    def __init__(self, inspector: Inspector, evidence: Evidence, costs: Costs) -> None:
+    def __init__(
+        self,
+        inspector: Inspector,
+        evidence: Evidence,
+        costs: Costs,
+        looked: Callable[[float, Cause | None], None],
+    ) -> None:
         self.evidence = evidence
+        self._looked = looked
         self._inspector = inspector
         self._costs = costs
         self._change = ChangeCheck()
@@ -79,4 +87,6 @@ class Looks:
 
     def _inspect(self, frame: Frame) -> Cause | None:
         with self._costs.of("detector"):
-            return self._inspector.inspect(frame.view)
+            seen = self._inspector.inspect(frame.view)
+        self._looked(frame.position_s, seen)
+        return seen
