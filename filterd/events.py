@@ -77,6 +77,19 @@ class Override:
 
 
 @dataclass(frozen=True, slots=True)
+class Media:
+    """Video that a client of the web proxy fetched from `host`. `detail` tells why it was not judged."""
+
+    verdict: Literal["block", "allow"]
+    reason: str
+    policy: str
+    client: str
+    user: str | None
+    host: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     duration: float
     verdict: Literal["block", "allow"]
@@ -86,7 +99,7 @@ class Summary:
     error: str | None = None
 
 
-Event = Verdict | Genre | Episode | Shot | Status | Override | Summary
+Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Summary
 
 
 def to_message(event: Event, stream: str, now: datetime) -> dict[str, Any]:

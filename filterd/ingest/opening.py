@@ -1,6 +1,7 @@
 """Opens a source with FFmpeg, and puts FFmpeg's failures into words that hold no password."""
 
 import errno
+import io
 import socket
 import ssl
 from pathlib import Path
@@ -18,6 +19,16 @@ REFUSED_LOGIN = "the server refused the user name or password (401)"
 UNKNOWN_PATH = "the server has nothing at this path (404)"
 _TLS_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
 _NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,https,httpproxy,crypto,rtmp,rtmps,srt,data"
+# Playlists and references could name files or URLs, and an edit list could hide pictures.
+_CONFINED = {"format_whitelist": "mpegts,mov,matroska", "protocol_whitelist": "none", "ignore_editlist": "1"}
+
+
+def open_bytes(data: bytes) -> InputContainer:
+    """For media that anyone may have made: MPEG-TS, MP4 or Matroska, which can open nothing further."""
+    try:
+        return av.open(io.BytesIO(data), "r", container_options=_CONFINED, metadata_errors="replace")
+    except av.FFmpegError:
+        raise SourceError("it is damaged, or not MPEG-TS, MP4 or WebM") from None
 
 
 def open_container(address: Address, timeout_s: float) -> InputContainer:

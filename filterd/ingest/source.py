@@ -15,7 +15,7 @@ from av.stream import Discard, Disposition
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.losses import Losses
-from filterd.ingest.opening import cause_of, open_container
+from filterd.ingest.opening import cause_of, open_bytes, open_container
 from filterd.ingest.pictures import MAX_PIXELS, DecodedPicture, PictureMaker
 from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
@@ -48,9 +48,11 @@ class Source:
     """
 
     def __init__(
-        self, address: Address, start_s: float = 0.0, timeout_s: float = 5.0, track: int | None = None
+        self, address: Address | bytes, start_s: float = 0.0, timeout_s: float = 5.0, track: int | None = None
     ) -> None:
-        self.container = open_container(address, timeout_s)
+        self.container = (
+            open_bytes(address) if isinstance(address, bytes) else open_container(address, timeout_s)
+        )
         try:
             self.video, others = _choose_video(self.container, track)
         except SourceError:
@@ -65,11 +67,13 @@ class Source:
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         rate = self.video.guessed_rate or self.video.average_rate
         self.frame_s = float(1 / rate) if rate and 0.1 <= rate <= 480 else 1 / 30
-        may_jump = bool(address.scheme) or Flags.ts_discont in Flags(form.flags)
+        may_jump = (isinstance(address, Address) and address.scheme) or Flags.ts_discont in Flags(form.flags)
         self._timeline = Timeline(start_s, self.frame_s, LIVE_JUMP_S if may_jump else FILE_JUMP_S)
         self._maker = PictureMaker(start_s, self.frame_s)
         self._losses = Losses()
         self._skips_damage = form.name.startswith(_SKIP_DAMAGE_SILENTLY)
+        # Bytes may be a fragment, whose header states the length of the whole film.
+        self._measured = isinstance(address, Address) and form.name.startswith(_STATE_THEIR_LENGTH)
         self._tick_s = float(self.video.time_base or 1 / 90_000)
         self._start_s = start_s
         self._keyed = False
@@ -107,10 +111,9 @@ class Source:
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The reading half of `chunks`. The end is marked by None."""
         read_s = 0.0
-        measured = self.container.format.name.startswith(_STATE_THEIR_LENGTH)
         try:
             for packet in self.container.demux():
-                if measured and packet.pts is not None:
+                if self._measured and packet.pts is not None:
                     read_s = max(read_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
                 if packet.size:
                     yield packet
@@ -119,7 +122,7 @@ class Source:
         # The whole file's length may be that of a video track that was not read.
         whole_s = 0 if self.other_tracks else self.duration_s or 0
         stated_s = (self.video.duration or 0) * self._tick_s or whole_s
-        if measured and read_s < stated_s - _LENGTH_SLACK_S:
+        if self._measured and read_s < stated_s - _LENGTH_SLACK_S:
             raise SourceError(f"it is cut short: it ends after {read_s:.1f} of {stated_s:.1f} s")
         yield None
 

@@ -21,7 +21,7 @@ class Progress:
     share: float | None
 
 
-def judge(address: Address, new_analyzer: Callable[[], Analyzer]) -> Iterator[Event | Progress]:
+def judge(address: Address | bytes, new_analyzer: Callable[[], Analyzer]) -> Iterator[Event | Progress]:
     """The events of a recording, ending with its summary, also when it cannot be read.
 
     A player can switch to any video track of a file, so a block in any of them counts.
