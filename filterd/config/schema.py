@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     IPvAnyAddress,
+    IPvAnyNetwork,
     SecretStr,
     field_validator,
     model_validator,
@@ -156,10 +157,48 @@ class WebrtcSettings(Section):
     addresses: tuple[IPvAnyAddress, ...] = ()
 
 
+def _domain(name: str) -> str:
+    if not (found := re.fullmatch(r"(?:\*?\.)?([\w-]+(?:\.[\w-]+)*)\.?", name)):
+        raise ValueError("write a host's name alone, such as video.example.org")
+    return found[1].encode("idna").decode().lower()
+
+
+class ProxyClients(Section):
+    """The policy for anyone who is one of `users`, in one of `groups` or in one of `subnets`."""
+
+    policy: str
+    users: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    subnets: tuple[IPvAnyNetwork, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_someone(self) -> Self:
+        if not (self.users or self.groups or self.subnets):
+            raise ValueError("name `users`, `groups` or `subnets`")
+        return self
+
+
+class ProxySettings(Section):
+    """The first of `clients` that fits gives the policy, and `policy` is for everyone else."""
+
+    listen: ListenAddress = Listen("127.0.0.1", 1344)
+    token: Token | None = None
+    policy: str = "default"
+    clients: tuple[ProxyClients, ...] = ()
+    bypass_hosts: tuple[Annotated[str, AfterValidator(_domain)], ...] = ()
+    max_mb: int = Field(64, ge=1, le=1024)
+    timeout_s: float = Field(60.0, ge=1, le=600)
+
+    @property
+    def policies(self) -> set[str]:
+        return {self.policy, *(clients.policy for clients in self.clients)}
+
+
 class Config(EngineSettings):
     streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
     mqtt: MqttSettings = MqttSettings()
     http: HttpSettings = HttpSettings()
     webrtc: WebrtcSettings = WebrtcSettings()
+    proxy: ProxySettings | None = None
     workers: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), ge=1, le=256)
     state_dir: Path = Field(default_factory=lambda: Path(os.environ.get("STATE_DIRECTORY", "state")))

@@ -23,7 +23,7 @@ class Tokens:
         for role in get_args(Role):
             given = getattr(settings, f"{role}_token")
             self._tokens[role] = (
-                given.get_secret_value().encode() if given else _kept(state_dir / "tokens" / role)
+                given.get_secret_value().encode() if given else kept_token(state_dir / "tokens" / role)
             )
 
     def require(self, role: Role, request: web.Request) -> None:
@@ -43,7 +43,7 @@ class Tokens:
         return guarded
 
 
-def _kept(path: Path) -> bytes:
+def kept_token(path: Path) -> bytes:
     """The token in this file, which is made if need be, readable by its owner alone."""
     try:
         if not path.exists():
