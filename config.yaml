@@ -17,6 +17,7 @@ streams:
   #   ca_file: camera-ca.pem           # in place of the system's authorities
   #   verify_tls: true
   #   loop: false                      # play a file again when it ends
+  #   thumbnails: false                # keep a small picture of each allowed shot in the archive
   #   # Its gated output, at /live/living-room.ts and /live/living-room/index.m3u8. See docs/gate.md.
   #   mode: hold                       # or react (no delay, cuts when the verdict comes), or monitor (never cuts)
   #   delay_s: 5                       # by default, the shortest that the policy allows
@@ -48,6 +49,13 @@ http:
 
 webrtc:
   # addresses: []                      # local addresses that take media; by default, all of this machine's
+
+archive:
+  # shots: true                        # describe each allowed shot, so that it can be searched for
+  # sketches: true                     # and outline it, at idle priority, for the search by sketch
+  # days: 30                           # how long history and shots are kept
+  # picture_days: 7                    # and thumbnails
+  # max_mb: 1000                       # past this, the oldest goes first
 
 # workers: 4                           # processes that analyse; by default, one per core
 # state_dir: state

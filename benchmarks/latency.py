@@ -104,7 +104,7 @@ def measure(over: str, video: Path, folder: Path, count: int, loops: int) -> Non
             ) as daemon,
         ):
             wait_for(lambda: daemon.get("/healthz")[0] == 200)
-            processes = [daemon.popen.pid, *daemon.workers]
+            processes = [daemon.popen.pid, *daemon.children]
             began_s = cpu_s(processes)
             if over == "whip":
                 cuts = publish_from_browser(folder, video, daemon)

@@ -9,8 +9,10 @@ from filterd.cli.censor import censor
 from filterd.cli.check import check
 from filterd.cli.demo import demo
 from filterd.cli.evaluate import evaluate
+from filterd.cli.index import index
 from filterd.cli.run import run
 from filterd.cli.scan import scan
+from filterd.cli.search import search
 from filterd.cli.train import train
 from filterd.errors import FilterdError
 
@@ -26,6 +28,8 @@ app.command()(demo)
 app.command()(check)
 app.command()(scan)
 app.command()(censor)
+app.command()(index)
+app.command()(search)
 app.add_typer(models.app, name="models")
 app.add_typer(train, name="train")
 app.add_typer(evaluate, name="eval")

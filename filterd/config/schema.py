@@ -84,6 +84,7 @@ class StreamSettings(GateSettings, Address):
     priority: int = Field(0, ge=-1000, le=1000)
     timeout_s: float = Field(5.0, ge=0.5, le=120)
     loop: bool = False
+    thumbnails: bool = False
 
     @field_validator("url")
     @classmethod
@@ -194,11 +195,20 @@ class ProxySettings(Section):
         return {self.policy, *(clients.policy for clients in self.clients)}
 
 
+class ArchiveSettings(Section):
+    shots: bool = True
+    sketches: bool = True
+    days: float = Field(30, gt=0, le=36_500)
+    picture_days: float = Field(7, gt=0, le=36_500)
+    max_mb: float = Field(1000, ge=1, le=1e7)
+
+
 class Config(EngineSettings):
     streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
     mqtt: MqttSettings = MqttSettings()
     http: HttpSettings = HttpSettings()
     webrtc: WebrtcSettings = WebrtcSettings()
     proxy: ProxySettings | None = None
+    archive: ArchiveSettings = ArchiveSettings()
     workers: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), ge=1, le=256)
     state_dir: Path = Field(default_factory=lambda: Path(os.environ.get("STATE_DIRECTORY", "state")))

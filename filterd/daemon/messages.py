@@ -5,6 +5,7 @@ A `key` names one run of one stream, so that late messages of a stopped run are 
 
 from dataclasses import dataclass
 
+from filterd.archive.recorder import Notes
 from filterd.config import StreamSettings
 from filterd.events import Event, Status
 from filterd.gate.items import Item
@@ -64,6 +65,7 @@ class Report:
     position_s: float
     events: tuple[Event, ...] = ()
     usage: Usage | None = None
+    notes: Notes | None = None
 
 
 @dataclass(frozen=True, slots=True)

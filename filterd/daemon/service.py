@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from filterd.config import Config, Listen, MqttSettings
+from filterd.daemon.archiving import archiving
 from filterd.daemon.gates import refuse_short_delays
 from filterd.daemon.supervisor import Supervisor
 from filterd.daemon.systemd import feed_watchdog, notify
@@ -15,6 +16,8 @@ from filterd.errors import FilterdError
 from filterd.outputs.board import Board
 from filterd.outputs.log import EventLog
 from filterd.outputs.mqtt import Publisher
+from filterd.web.dashboard import dashboard_routes
+from filterd.web.roster import Roster
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 
@@ -46,17 +49,18 @@ async def running(config: Config) -> AsyncIterator[Service]:
             board.listeners += [publisher, EventLog()]
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             stack.push_async_callback(publisher.stop, tasks.create_task(publisher.run()))
+            archive = await stack.enter_async_context(archiving(config, board))
             supervisor = Supervisor(config, board, tasks)
+            supervisor.on_notes = archive.journal.note
             stack.callback(supervisor.stop)
             # Dealt out in order of priority, so that every worker has some streams that it can give up first.
             for name, stream in sorted(config.streams.items(), key=lambda item: -item[1].priority):
                 supervisor.add(name, stream)
-            http = await stack.enter_async_context(
-                serving(
-                    Site(board, supervisor, tokens, supervisor.gates.channels, supervisor.gates.overrides),
-                    config.http.listen,
-                )
-            )
+            gates = supervisor.gates
+            roster = Roster(config, board, supervisor, gates.overrides)
+            dashboard = dashboard_routes(board, roster, archive, tokens)
+            site = Site(board, supervisor, tokens, gates.channels, gates.overrides, dashboard)
+            http = await stack.enter_async_context(serving(site, config.http.listen))
             yield Service(board, supervisor, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import av
 
 from filterd.analysis.analyzer import Analyzer
+from filterd.archive.recorder import Recorder
 from filterd.daemon.inbox import Arrival, Inbox, Notice, Playhead
 from filterd.daemon.messages import REPORT_S, Reply, Report, Start, Steering
 from filterd.daemon.relay import Relay
@@ -32,6 +33,7 @@ class Stream:
         analyzer: Analyzer,
         send: Callable[[Reply], None],
         steering: Callable[[], Steering] = Steering,
+        recorder: Recorder | None = None,
     ) -> None:
         self.key = start.key
         self.priority = start.settings.priority
@@ -43,6 +45,7 @@ class Stream:
         self.source_hangs: Callable[[], bool] = bool
         self._analyzer = analyzer
         self._send = send
+        self._recorder = recorder
         self._relay = Relay(start, analyzer, send, steering)
         self._events: list[Event] = []
         self._usage = Usage()
@@ -155,6 +158,7 @@ class Stream:
         usage.looks, self._looks = self._analyzer.looks - self._looks, self._analyzer.looks
         usage.stage_s = dict(self._analyzer.costs.seconds)
         self._analyzer.costs.seconds.clear()
-        self._send(Report(self.key, self.status, self.playhead.end_s, tuple(self._events), usage))
+        notes = self._recorder.take(self._events) if self._recorder else None
+        self._send(Report(self.key, self.status, self.playhead.end_s, tuple(self._events), usage, notes))
         self._events.clear()
         self._reported, self._report_at_s = self.status, now_s + REPORT_S

@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from filterd.archive.recorder import Notes
 from filterd.config import Config, StreamSettings
 from filterd.daemon.gates import Gates
 from filterd.daemon.inbox import Playhead
@@ -64,6 +65,7 @@ class Supervisor:
         self._board = board
         self._tasks = tasks
         self._start_worker = start_worker
+        self.on_notes: Callable[[str, Notes], None] = lambda *_: None
         self._keys = itertools.count()
         self._seats: list[_Seat] = []
         self._places: dict[str, tuple[_Seat, _Run]] = {}
@@ -200,6 +202,8 @@ class Supervisor:
         if report.position_s > run.playhead.end_s:
             run.playhead.move(report.position_s)
         self._board.update(run.name, report.status, report.position_s, report.events, report.usage)
+        if report.notes:
+            self.on_notes(run.name, report.notes)
         if report.status.status == "ended":
             run.ended = True
             link.send(Stop(run.key))

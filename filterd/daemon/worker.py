@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from filterd.analysis.analyzer import Analyzer
+from filterd.archive.recorder import Recorder
 from filterd.config import Config, StreamSettings
 from filterd.daemon import pipes
 from filterd.daemon.logs import start_logging
@@ -101,7 +102,10 @@ class Worker:
 
     async def _run(self, start: Start) -> None:
         analyzer = await self._analyzer_for(start)
-        stream = Stream(start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()))
+        recorder = Recorder(analyzer, self._config.archive, start.settings.thumbnails)
+        stream = Stream(
+            start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()), recorder
+        )
         self._streams[start.key] = stream
         try:
             await asyncio.gather(_on_thread(stream.run), self._feed(stream, start.settings))

@@ -1,7 +1,7 @@
 """The HTTP server."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -17,6 +17,7 @@ from filterd.outputs.board import Board
 from filterd.outputs.channels import Channels
 from filterd.outputs.overrides import Overrides
 from filterd.web.live import live_routes
+from filterd.web.requests import same_origin
 from filterd.web.streams import stream_routes
 from filterd.web.tokens import Handler, Tokens
 from filterd.web.whip import CORS_HEADERS, Publishers, whip_routes
@@ -41,6 +42,7 @@ class Site:
     tokens: Tokens
     channels: Channels
     overrides: Overrides
+    dashboard: Sequence[web.RouteDef] = ()
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -49,6 +51,7 @@ class Site:
             *stream_routes(self.board, self.overrides, self.tokens),
             *live_routes(self.channels, self.board, self.tokens),
             *whip_routes(self.streams, self.tokens),
+            *self.dashboard,
         ]
 
     async def _health(self, _: web.Request) -> web.Response:
@@ -67,7 +70,7 @@ class Site:
 @asynccontextmanager
 async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
     """Yields the address in use. There is no access log, since a query may hold a token."""
-    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_log_failures])
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_log_failures, same_origin])
     app.add_routes(site.routes())
     app.on_response_prepare.append(_add_headers)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)

@@ -3,11 +3,12 @@
 from typing import Literal, Self
 
 from aiohttp import web
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from filterd.outputs.board import Board
 from filterd.outputs.overrides import Overrides
 from filterd.settings import Section
+from filterd.web.requests import from_body
 from filterd.web.tokens import Tokens
 
 MAX_OVERRIDE_S = 7 * 24 * 3600
@@ -39,12 +40,7 @@ def stream_routes(board: Board, overrides: Overrides, tokens: Tokens) -> list[we
         return web.json_response(overrides.describe(stream_of(request, board)))
 
     async def override(request: web.Request) -> web.Response:
-        try:
-            wish = _Wish.model_validate_json(await request.read())
-        except ValidationError as error:
-            first = error.errors()[0]
-            problem = ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
-            raise web.HTTPBadRequest(text=f"{problem}\n") from None
+        wish = await from_body(_Wish, request)
         overrides.set(stream_of(request, board), wish.verdict, wish.duration_s)
         return await show(request)
 

@@ -37,16 +37,23 @@ class Filterd(Process):
         super().__init__(command, folder / "filterd.log", port)
 
     @property
-    def workers(self):
+    def children(self):
         """Their process ids."""
         lists = Path(f"/proc/{self.popen.pid}/task").glob("*/children")
         return [int(pid) for path in lists for pid in path.read_text().split()]
+
+    @property
+    def workers(self):
+        """The children that analyse."""
+        return [pid for pid in self.children if b"daemon.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
     def get(self, path, method="GET", body=None):
         """The status and the body."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(urllib.request.Request(self.url + path, body, method=method), timeout=30) as reply:
+            with direct.open(
+                urllib.request.Request(self.url + path, body, method=method), timeout=30
+            ) as reply:
                 return reply.status, reply.read().decode()
         except urllib.error.HTTPError as refusal:
             return refusal.code, refusal.read().decode()

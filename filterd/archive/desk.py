@@ -1,0 +1,32 @@
+"""A Store on a thread of its own, so that a slow disk holds up nothing else."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from filterd.archive.store import Store
+
+T = TypeVar("T")
+
+
+class Desk:
+    """Jobs are done in the order given."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._store = Store(state_dir)
+        self._thread = ThreadPoolExecutor(1, "archive")
+
+    async def do(self, job: Callable[[Store], T]) -> T:
+        """Raises `ArchiveError`."""
+
+        def run() -> T:
+            with self._store.reading():
+                return job(self._store)
+
+        return await asyncio.wrap_future(self._thread.submit(run))
+
+    def close(self) -> None:
+        self._thread.submit(self._store.close)
+        self._thread.shutdown(wait=False)

@@ -1,0 +1,70 @@
+"""Classifies and describes the clip or picture that a search starts from."""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from filterd import hub
+from filterd.analysis.stretches import Span, StretchTracker
+from filterd.analysis.window import track
+from filterd.classify.genre_tree import Reading, load_genre_model
+from filterd.engine import ModelsSettings
+from filterd.errors import ModelError
+from filterd.events import Event
+from filterd.features.likeness import likeness, packed
+from filterd.features.stretch import Stretch
+from filterd.ingest.source import read_pictures
+from filterd.picture import Image
+
+READ_S = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """`genres` holds probabilities, and need not list every genre."""
+
+    genres: dict[str, float]
+    likeness: bytes
+
+    @classmethod
+    def of(cls, stretches: Iterable[tuple[float, Reading, Image]]) -> "Example":
+        """Each stretch has a weight, what the genre tree made of it, and its likeness."""
+        weights, readings, vectors = zip(*stretches, strict=True)
+        genres: defaultdict[str, float] = defaultdict(float)
+        for weight, reading in zip(weights, readings, strict=True):
+            for genre, probability in reading.probabilities.items():
+                genres[genre] += probability * weight / sum(weights)
+        return cls(dict(genres), packed(np.average(vectors, axis=0, weights=weights)))
+
+
+def read_example(path: Path, models: ModelsSettings) -> Example:
+    """From the first `READ_S` of a file, with the models that the Engine would choose."""
+    embedder = None
+    with suppress(ModelError):
+        embedder = hub.load_embedder(models.dir)
+    model = load_genre_model(models.genre, embedder is not None)
+    stretches: list[tuple[float, Reading, Image]] = []
+
+    def read(span: Span) -> list[Event]:
+        if span.samples:
+            stretch = Stretch(span.samples, span.boundary_ages_s, embedder)
+            stretches.append((len(span.samples), model.read(stretch.feature), likeness(stretch.feature)))
+        return []
+
+    pictures = takewhile(lambda picture: picture.position_s < READ_S, read_pictures(path))
+    deque(track(pictures, StretchTracker(read)), maxlen=0)
+    return Example.of(stretches)
+
+
+def read_upload(data: bytes, models: ModelsSettings) -> Example:
+    """An upload has not been judged, so it is kept off the disk."""
+    with os.fdopen(os.memfd_create("upload"), "wb") as memory:
+        memory.write(data)
+        memory.flush()
+        return read_example(Path(f"/proc/self/fd/{memory.fileno()}"), models)

@@ -1,0 +1,149 @@
+"""Watches one Analyzer, and hands over what may be kept once its verdict is final."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from filterd.analysis.analyzer import Analyzer
+from filterd.analysis.stretches import Span
+from filterd.config import ArchiveSettings
+from filterd.events import Event, Genre, Shot
+from filterd.features.likeness import likeness, packed
+from filterd.features.sample import Sample, grey
+from filterd.features.skin import skin_share
+from filterd.features.stretch import Stretch
+from filterd.picture import Image
+from filterd.policy.ledger import Cause
+
+MOST_STRETCHES = 3  # a longer shot is kept in pieces
+SHORTEST_S = 0.5
+_INSTANT_S = 0.002
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """The strongest score among the labels that the policy forbids, and the share of skin colour."""
+
+    position_s: float
+    score: float
+    label: str | None
+    skin: float
+
+
+@dataclass(frozen=True, slots=True)
+class AllowedShot:
+    """`film` is five grey samples a second, to find the moving object in. It is never stored."""
+
+    start_s: float
+    end_s: float
+    genre: str
+    path: tuple[str, ...]
+    confidence: float
+    likeness: bytes
+    jpeg: bytes | None = None
+    film: Image | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    looks: tuple[Look, ...]
+    shots: tuple[AllowedShot, ...]
+
+
+@dataclass(slots=True)
+class _Part:
+    """What is held of one stretch of a shot. `ends_shot` becomes known later than the rest."""
+
+    genre: Genre
+    begins_shot: bool
+    positions_s: list[float]
+    vector: Image | None
+    views: list[Image]
+    film: list[Image]
+    ends_shot: bool = False
+
+
+class Recorder:
+    """Runs on the Analyzer's thread, and so computes next to nothing that the analysis has not.
+
+    A stretch that a block touches is dropped whole. The allowed ones of a shot are joined.
+    """
+
+    def __init__(self, analyzer: Analyzer, settings: ArchiveSettings, thumbnails: bool) -> None:
+        self._analyzer, self._settings, self._thumbnails = analyzer, settings, thumbnails
+        self._looks: list[Look] = []
+        self._unjudged: deque[_Part] = deque()
+        self._allowed: list[_Part] = []
+        analyzer.observe(self._looked, self._classified)
+
+    def take(self, events: Iterable[Event]) -> Notes:
+        """`events` are all that the Analyzer has given since the last call."""
+        if held := self._unjudged or self._allowed:
+            last = held[-1]
+            last.ends_shot |= any(isinstance(event, Shot) and event.end >= last.genre.end for event in events)
+        shots = []
+        while self._unjudged and self._unjudged[0].genre.end <= self._analyzer.judged_until:
+            part = self._unjudged.popleft()
+            allowed = not any(map(self._analyzer.reason_at, part.positions_s))
+            if not allowed or not self._goes_on_with(part):
+                shots += self._close()
+            if allowed:
+                self._allowed.append(part)
+        if self._allowed and (self._allowed[-1].ends_shot or len(self._allowed) == MOST_STRETCHES):
+            shots += self._close()
+        looks, self._looks = self._looks, []
+        return Notes(tuple(looks), tuple(shots))
+
+    def _looked(self, position_s: float, seen: Cause | None, sample: Sample | None) -> None:
+        score, label = (seen.score or 0.0, seen.label) if seen else (0.0, None)
+        self._looks.append(Look(position_s, score, label, skin_share(sample) if sample else 0.0))
+
+    def _classified(self, span: Span, stretch: Stretch, genre: Genre) -> None:
+        if not self._settings.shots:
+            return
+        samples = span.samples
+        ends_s = span.start_s, max(span.start_s, span.end_s - _INSTANT_S)
+        part = _Part(
+            genre,
+            span.begins_shot,
+            [*ends_s, *(sample.position_s for sample in samples)],
+            likeness(stretch.feature) * len(samples) if samples else None,
+            [sample.view for sample in samples if self._thumbnails and sample.view is not None],
+            [grey(sample) for sample in samples[::2] if self._settings.sketches],
+        )
+        self._unjudged.append(part)
+
+    def _goes_on_with(self, part: _Part) -> bool:
+        parts = self._allowed
+        return (
+            0 < len(parts) < MOST_STRETCHES
+            and parts[-1].genre.end == part.genre.start
+            and not part.begins_shot
+        )
+
+    def _close(self) -> list[AllowedShot]:
+        parts, self._allowed = self._allowed, []
+        vectors = [part.vector for part in parts if part.vector is not None]
+        if not vectors or parts[-1].genre.end - parts[0].genre.start < SHORTEST_S:
+            return []
+        genre = parts[-1].genre
+        views, film = [v for part in parts for v in part.views], [f for part in parts for f in part.film]
+        shot = AllowedShot(
+            parts[0].genre.start,
+            genre.end,
+            genre.shot_genre,
+            genre.shot_path,
+            genre.shot_confidence,
+            packed(np.sum(vectors, axis=0)),
+            _jpeg(views[len(views) // 2]) if views else None,
+            np.array(film) if film else None,
+        )
+        return [shot]
+
+
+def _jpeg(rgb: Image) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _JPEG)[1].tobytes()

@@ -1,0 +1,145 @@
+"""The archive's file: opening it, adding to it, and deleting from it."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filterd.archive.recorder import AllowedShot, Look
+from filterd.archive.timeline import Span
+from filterd.config import ArchiveSettings
+from filterd.errors import FilterdError
+
+FORMAT = 1  # also stands for the layout of the descriptors
+FILE_NAME = "archive.sqlite"
+DAY_S = 86_400
+_DATED = ("events", "looks", "spans", "shots")
+_TRIM_STEP = 0.02  # of the time that the archive covers
+_PRAGMAS = (
+    "synchronous = NORMAL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "journal_size_limit = 4194304",
+)
+
+
+class ArchiveError(FilterdError):
+    """The archive cannot be read or written."""
+
+
+class Store:
+    """One connection, for one thread. All use of it belongs within `reading` or `writing`."""
+
+    db: sqlite3.Connection
+
+    def __init__(self, state_dir: Path) -> None:
+        self.path = state_dir / FILE_NAME
+        self._open = False
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Opens the file if need be. After an error it is opened afresh."""
+        try:
+            if not self._open:
+                self._connect()
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self.close()
+            raise ArchiveError(f"{self.path}: {getattr(error, 'strerror', error)}") from None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """All that is done within it is stored, or nothing."""
+        with self.reading(), self.db:
+            yield
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            self.db.close()
+
+    @property
+    def size_bytes(self) -> int:
+        query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_page_size,"
+        return int(self.db.execute(f"{query} pragma_freelist_count").fetchone()[0])
+
+    def add_event(self, at: float, message: dict[str, Any]) -> None:
+        row = message["stream"], at, message["type"], json.dumps(message, separators=(",", ":"))
+        self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", row)
+
+    def add_looks(self, stream: str, origin: float, looks: Iterable[Look]) -> None:
+        rows = ((stream, origin + look.position_s, look.score, look.label, look.skin) for look in looks)
+        self.db.executemany("INSERT INTO looks VALUES (?, ?, ?, ?, ?)", rows)
+
+    def put_span(self, span: Span) -> None:
+        row = span.id, span.stream, span.kind, span.name, span.start, span.end, json.dumps(span.cause)
+        self.db.execute("REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def add_shot(self, stream: str, at: float, shot: AllowedShot, from_file: bool = False) -> None:
+        place = stream, at, from_file, shot.start_s, shot.end_s
+        row = *place, shot.genre, json.dumps(shot.path), shot.confidence, shot.likeness
+        number = self.db.execute("INSERT INTO shots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        if shot.jpeg:
+            self.db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (number, at, shot.jpeg))
+
+    def add_outline(self, stream: str, at: float, start_s: float, outline: bytes) -> None:
+        """Nothing is added if the shot has been deleted meanwhile."""
+        self.db.execute(
+            "REPLACE INTO outlines SELECT NULL, id, ? FROM shots WHERE stream = ? AND at = ? AND start = ?",
+            (outline, stream, at, start_s),
+        )
+
+    def forget(self, stream: str) -> int:
+        """Returns how many rows there were. `scrub` then takes them off the disk."""
+        return sum(self.db.execute(f"DELETE FROM {t} WHERE stream = ?", (stream,)).rowcount for t in _DATED)
+
+    def prune(self, settings: ArchiveSettings, now: float) -> bool:
+        """Deletes what is too old, then the oldest until the rest fits. Returns whether it did not fit.
+
+        Shots of indexed files do not grow too old; their pictures do.
+        """
+        with self.writing():
+            self.db.execute("DELETE FROM pictures WHERE at < ?", (now - settings.picture_days * DAY_S,))
+            self._delete_until(now - settings.days * DAY_S, files=False)
+        trimmed = False
+        while self._trim(settings.max_mb * 1e6, now):
+            trimmed = True
+        self.scrub()
+        return trimmed
+
+    def scrub(self) -> None:
+        """Gives free pages back, and empties the log, which still holds what was deleted."""
+        with self.reading():
+            self.db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _trim(self, max_bytes: float, now: float) -> bool:
+        with self.writing():
+            firsts = (self.db.execute(f"SELECT min(at) FROM {table}").fetchone()[0] for table in _DATED)
+            oldest = min((at for at in firsts if at is not None), default=None)
+            if oldest is None or self.size_bytes <= max_bytes:
+                return False
+            self._delete_until(oldest + _TRIM_STEP * max(now - oldest, 0), files=True)
+            return True
+
+    def _delete_until(self, at: float, files: bool) -> None:
+        for table in _DATED:
+            spared = " AND NOT from_file" if table == "shots" and not files else ""
+            self.db.execute(f"DELETE FROM {table} WHERE at <= ?{spared}", (at,))
+
+    def _connect(self) -> None:
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        # Only if it is missing: closing a file would drop the locks of this process's other connections.
+        if not self.path.exists():
+            self.path.touch(0o600)
+        self.db, self._open = sqlite3.connect(self.path, timeout=20), True
+        found = self.db.execute("PRAGMA user_version").fetchone()[0]
+        if found not in (0, FORMAT):
+            raise sqlite3.DatabaseError(f"it has format {found}, and this filterd reads {FORMAT}")
+        for pragma in _PRAGMAS:
+            self.db.execute(f"PRAGMA {pragma}")
+        if not found:
+            self.db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            schema = Path(__file__).with_name("schema.sql").read_text()
+            self.db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT")

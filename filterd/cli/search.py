@@ -1,0 +1,48 @@
+"""`filterd search`: finds shots in the archive."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from filterd.errors import FilterdError, SourceError
+
+
+def search(
+    like: Annotated[Path | None, typer.Option(help="A clip or a picture.", metavar="CLIP")] = None,
+    sketch: Annotated[Path | None, typer.Option(help="Strokes, as JSON.", metavar="FILE")] = None,
+    config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many shots to list.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each shot as a line of JSON.")] = False,
+) -> None:
+    """Find the archive's shots that are most like an example or a sketch, nearest first."""
+    import json
+    from contextlib import closing
+
+    from filterd.archive.example import read_example
+    from filterd.archive.search import Search
+    from filterd.archive.sketch import read_sketch
+    from filterd.archive.store import Store
+    from filterd.config import load_config
+
+    if (like is None) == (sketch is None):
+        raise FilterdError("give either --like CLIP or --sketch FILE")
+    settings = load_config(config)
+    store = Store(settings.state_dir)
+    if not store.path.exists():
+        raise FilterdError(f"there is no archive at {store.path}; `filterd run` or `filterd index` makes one")
+    with closing(store), store.reading():
+        if sketch:
+            found = Search().sketched(store, read_sketch(sketch), limit)
+        elif like:
+            try:
+                found = Search().like(store, read_example(like, settings.models), limit)
+            except SourceError as error:
+                raise SourceError(f"{like}: {error}") from None
+    if not found["shots"]:
+        typer.echo("filterd: the archive has no shots to compare with yet", err=True)
+    for shot in found["shots"]:
+        place = f"{shot['start']:.1f} to {shot['end']:.1f} s" if shot["file"] else shot["time"]
+        name = "".join(character if character.isprintable() else "?" for character in shot["stream"])
+        line = f"{shot['distance']:.3f}  {name}  {place}  {'/'.join(shot['path'])}"
+        print(json.dumps(shot) if as_json else line)

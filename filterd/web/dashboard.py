@@ -1,0 +1,40 @@
+"""The dashboard's files, and all of the API that it uses. The files hold no data, and need no token."""
+
+from pathlib import Path
+
+from aiohttp import web
+
+from filterd.outputs.board import Board
+from filterd.web.feed import EventFeed
+from filterd.web.history import Archive, history_routes
+from filterd.web.roster import Roster
+from filterd.web.search import search_routes
+from filterd.web.tokens import Tokens
+
+STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; form-action 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+def dashboard_routes(board: Board, roster: Roster, archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
+    files = {
+        path.name: (path.read_bytes(), kind) for path in STATIC.iterdir() if (kind := _TYPES.get(path.suffix))
+    }
+
+    async def file(request: web.Request) -> web.Response:
+        if (name := request.match_info.get("name", "index.html")) not in files:
+            raise web.HTTPNotFound
+        body, kind = files[name]
+        return web.Response(body=body, content_type=kind, charset="utf-8", headers=_HEADERS)
+
+    return [
+        web.get("/", file),
+        web.get("/static/{name}", file),
+        web.get("/v1/events/live", tokens.guard("view", EventFeed(board).follow)),
+        *roster.routes(tokens),
+        *history_routes(archive, tokens),
+        *search_routes(archive, tokens),
+    ]

@@ -1,0 +1,132 @@
+"""The archive's part of the API: what was on, what was blocked, and why."""
+
+import csv
+import io
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+from aiohttp import web
+from pydantic import AwareDatetime, Field
+
+from filterd.archive import history
+from filterd.archive.desk import Desk
+from filterd.archive.example import Example
+from filterd.archive.journal import Journal
+from filterd.archive.store import DAY_S, ArchiveError, Store
+from filterd.archive.timeline import Span, seconds_by_day
+from filterd.settings import Section
+from filterd.web.requests import from_query
+from filterd.web.tokens import Tokens
+
+MAX_SPANS = 20_000
+_COLUMNS = ("stream", "kind", "name", "start", "end", "seconds", "policy", "label", "score", "threshold")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Archive:
+    """`describe` reads an uploaded clip or picture."""
+
+    journal: Journal
+    reader: Desk
+    describe: Callable[[bytes], Awaitable[Example]]
+
+    async def read(self, job: Callable[[Store], T]) -> T:
+        return await _or_unavailable(self.reader.do(job))
+
+
+class _When(Section):
+    start: AwareDatetime | None = Field(None, alias="from")
+    end: AwareDatetime | None = Field(None, alias="to")
+    stream: str | None = None
+
+    @property
+    def period(self) -> history.Period:
+        end = self.end.timestamp() if self.end else time.time()
+        return history.Period(self.start.timestamp() if self.start else end - DAY_S, end, self.stream)
+
+
+class _Days(_When):
+    timezone: ZoneInfo | None = None
+
+
+class _Page(_When):
+    type: str | None = None
+    after: int = Field(0, ge=0, lt=1 << 63)
+    limit: int = Field(1000, ge=1, le=10_000)
+
+
+def history_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
+    async def timeline(request: web.Request) -> web.Response:
+        asked = from_query(_Days, request)
+
+        def respond(store: Store) -> web.Response:
+            spans = history.spans(store, asked.period)
+            listed = [history.describe(span) for span in spans[-MAX_SPANS:]]
+            days = seconds_by_day(spans, asked.timezone or UTC)
+            return web.json_response({"spans": listed, "truncated": len(spans) > MAX_SPANS, "days": days})
+
+        return await archive.read(respond)
+
+    async def export(request: web.Request) -> web.Response:
+        period = from_query(_When, request).period
+        text = await archive.read(lambda store: as_csv(history.spans(store, period)))
+        download = {"Content-Disposition": 'attachment; filename="filterd-history.csv"'}
+        return web.Response(text=text, content_type="text/csv", headers=download)
+
+    async def events(request: web.Request) -> web.Response:
+        page = from_query(_Page, request)
+        found = archive.read(
+            lambda store: history.events(store, page.period, page.type, page.after, page.limit)
+        )
+        return web.json_response(await found)
+
+    async def why(request: web.Request) -> web.Response:
+        if found := await archive.read(lambda store: history.why(store, request.match_info["id"])):
+            return web.json_response(found)
+        raise web.HTTPNotFound(text="the archive has no such block\n")
+
+    async def contents(_: web.Request) -> web.Response:
+        health = {"error": archive.journal.error, "dropped": archive.journal.dropped}
+        return web.json_response(await archive.read(history.contents) | health)
+
+    async def erase(request: web.Request) -> web.Response:
+        rows = await _or_unavailable(archive.journal.erase(request.match_info["stream"]))
+        return web.json_response({"deleted": rows})
+
+    return [
+        web.get("/v1/history", tokens.guard("admin", timeline)),
+        web.get("/v1/history.csv", tokens.guard("admin", export)),
+        web.get("/v1/events", tokens.guard("admin", events)),
+        web.get("/v1/blocks/{id}", tokens.guard("admin", why)),
+        web.get("/v1/archive", tokens.guard("admin", contents)),
+        web.delete("/v1/archive/{stream:.+}", tokens.guard("admin", erase)),
+    ]
+
+
+def as_csv(spans: Iterable[Span]) -> str:
+    """With a byte order mark, without which Excel takes it for Windows-1252."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    for span in spans:
+        row = history.describe(span) | {"seconds": round(span.end - span.start, 1)}
+        writer.writerow(_inert(row.get(column)) for column in _COLUMNS)
+    return f"\ufeff{text.getvalue()}"
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+async def _or_unavailable(result: Awaitable[T]) -> T:
+    try:
+        return await result
+    except ArchiveError as error:
+        raise web.HTTPServiceUnavailable(text=f"{error}\n") from None

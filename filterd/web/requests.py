@@ -1,0 +1,39 @@
+"""Checks what requests to the JSON API bring."""
+
+from typing import TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from filterd.settings import first_problem
+from filterd.web.tokens import Handler
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@web.middleware
+async def same_origin(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Other sites' pages get nothing from the API, even with a token. Browsers tell in one of two ways."""
+    if request.path.startswith("/v1/"):
+        if site := request.headers.get("Sec-Fetch-Site"):
+            foreign = site not in ("same-origin", "none")
+        else:
+            origin = request.headers.get("Origin")
+            foreign = origin is not None and origin.partition("://")[2] != request.host
+        if foreign:
+            raise web.HTTPForbidden(text="pages of other origins may not use the API\n")
+    return await handler(request)
+
+
+def from_query(model: type[M], request: web.Request) -> M:
+    try:
+        return model.model_validate({key: value for key, value in request.query.items() if key != "token"})
+    except ValidationError as error:
+        raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
+
+
+async def from_body(model: type[M], request: web.Request) -> M:
+    try:
+        return model.model_validate_json(await request.read())
+    except ValidationError as error:
+        raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
