@@ -17,6 +17,7 @@ _FAR = 0.5  # of the picture
 _SLIGHT_MOVE = 0.03
 _UNLIKE_CONTOUR = 0.12
 _UNLIKE_SIZE = 3.0  # a factor
+_CLOSE_CORRELATION = 0.8  # a few strokes come no nearer to a real picture
 _BYTE = np.float32(1 / 255)
 
 
@@ -32,8 +33,8 @@ class SketchDistance:
             mask = sketch.silhouette
             place = np.argwhere(mask).mean(axis=0)[::-1] / mask.shape[::-1]
             self._terms.append((OBJECT, partial(_object, outline.contour(mask), outline.size(mask), place)))
-        if sketch.background:
-            self._terms.append((BACKGROUND, partial(_background, _edges(sketch.background))))
+        if lines := sketch.background + sketch.object:
+            self._terms.append((BACKGROUND, partial(_background, _edges(lines))))
         if sketch.tone is not None:
             self._terms.append((TEXTURE, partial(_texture, sketch.tone)))
         if sketch.count_patches:
@@ -45,13 +46,12 @@ class SketchDistance:
 
 
 def _movement(path: Image, shots: Image) -> Image:
-    """The course, as it crossed the screen or as it led through the scene; and where on screen it lay."""
-    drawn_path, seen, scene = path.ravel(), _points(shots["seen_path"]), _points(shots["scene_path"])
-    course = np.minimum(
-        _course(_points(path[None] / _BYTE), seen), _course(_points(path[None] / _BYTE), scene)
-    )
-    place = np.minimum(np.abs(seen.mean(axis=0) - drawn_path.view(np.complex64).mean()) / _FAR, 1)
-    return _if_found(shots, 0.7 * course + 0.3 * place)
+    """The course, across the screen or through the scene, whichever fits; and where on screen it lay."""
+    drawn_path, seen = _points(path[None] / _BYTE), _points(shots["seen_path"])
+    courses = seen, _points(shots["scene_path"]), _points(shots["longest_leg"])
+    course = np.min([_course(drawn_path, other) for other in courses], axis=0)
+    place = np.minimum(np.abs(seen.mean(axis=0) - drawn_path.mean()), 1)
+    return _if_found(shots, (course + place) / 2)
 
 
 def _points(paths: Image) -> Image:
@@ -85,7 +85,8 @@ def _background(edges: Image, shots: Image) -> Image:
     """One less the correlation of the two edge histograms."""
     grids = shots["background"].astype(np.float32)
     spread = np.einsum("ij,ij->i", grids, grids) - np.einsum("ij->i", grids) ** 2 / len(edges)
-    return np.asarray(np.clip(1 - np.einsum("ij,j->i", grids, edges) / np.sqrt(np.maximum(spread, 1)), 0, 1))
+    correlation = np.einsum("ij,j->i", grids, edges) / np.sqrt(np.maximum(spread, 1))
+    return np.asarray(np.clip(1 - correlation / _CLOSE_CORRELATION, 0, 1))
 
 
 def _texture(tone: float, shots: Image) -> Image:

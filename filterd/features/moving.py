@@ -31,7 +31,7 @@ class Sighting:
 
 
 def sightings(film: Image) -> list[Sighting]:
-    """`film` is grey, at five frames a second. If nothing moves in a third of it, there are none."""
+    """`film` is grey, at five frames a second. There are no sightings, or at least two."""
     height, width = film.shape[1:]
     steps = [_camera_step(*pair) for pair in pairwise(film)]
     poses = list(accumulate(steps, lambda pose, step: step @ pose, initial=np.eye(3)))
@@ -48,7 +48,7 @@ def sightings(film: Image) -> list[Sighting]:
             centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
             found.append(Sighting(film[index], mask, centre, panned[index]))
             expected = (centre + expected) / 2
-    return found if 3 * len(found) >= len(chosen) else []
+    return found if len(found) > 1 else []
 
 
 def _camera_step(before: Image, after: Image) -> Image:

@@ -3,6 +3,8 @@
 Places are shares of the picture's width and height. A sketch is measured with these same functions.
 """
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -14,6 +16,7 @@ PATH_POINTS, RAYS, MOST_PATCHES = 8, 24, 11
 EDGE_MAP_SIZE = (96, 54)
 _CELLS, _DIRECTIONS = (8, 6), 4
 _BACKGROUND_FRAMES = 5
+_BLACK = 20
 _STRONG_EDGE = 12.0  # levels a pixel
 _SHORTEST_LEG = 0.04
 _PATCH_TONE, _SMALLEST_PATCH = 0.6, 0.015  # of the object's light parts, and of its area
@@ -23,6 +26,7 @@ OUTLINE = np.dtype(
     [
         ("seen_path", "u1", (PATH_POINTS, 2)),
         ("scene_path", "u1", (PATH_POINTS, 2)),
+        ("longest_leg", "u1", (PATH_POINTS, 2)),
         ("contour", "u1", RAYS),
         ("size", "u1"),
         ("tone", "u1"),
@@ -34,8 +38,9 @@ OUTLINE = np.dtype(
 
 def outline(film: Image) -> bytes:
     """`film` is grey, at five frames a second. The result is one `OUTLINE`."""
+    film = _without_borders(film)
     seen = sightings(film)
-    values = {"background": _background(film, seen)} | (_object(seen) if seen else {})
+    values = {"background": _background(film)} | (_object(seen) if seen else {})
     record = np.zeros((), OUTLINE)
     for name, value in values.items():
         record[name] = np.rint(255 * np.clip(value, 0, 1))
@@ -77,15 +82,21 @@ def edge_grid(strength: Image, angle: Image) -> Image:
     return np.asarray(grid / max(grid.max(), 1e-3))
 
 
-def _background(film: Image, seen: list[Sighting]) -> Image:
-    views = [(each.frame, each.mask) for each in seen] or [(frame, np.zeros_like(frame)) for frame in film]
+def _without_borders(film: Image) -> Image:
+    left, top, width, height = cv2.boundingRect((film.max(axis=0) > _BLACK).astype(np.uint8))
+    if 3 * width < film.shape[2] or 3 * height < film.shape[1]:
+        return film
+    # The outermost pixels blend with the border.
+    return np.ascontiguousarray(film[:, top + 1 : top + height - 1, left + 1 : left + width - 1])
+
+
+def _background(film: Image) -> Image:
+    """The object's edges are left in: where the camera follows it, they are the steadiest of all."""
     grids = []
-    for frame, mask in views[:: -(-len(views) // _BACKGROUND_FRAMES)]:
-        slope, angle = gradients(
-            cv2.GaussianBlur(resize(frame, *EDGE_MAP_SIZE).astype(np.float32), (0, 0), 1)
-        )
-        outside = cv2.dilate(resize(255 * mask, *EDGE_MAP_SIZE), np.ones((5, 5), np.uint8)) == 0
-        grids.append(edge_grid(np.minimum(slope / _STRONG_EDGE, 1) * outside, angle))
+    for frame in film[:: -(-len(film) // _BACKGROUND_FRAMES)]:
+        smooth = cv2.GaussianBlur(resize(frame, *EDGE_MAP_SIZE).astype(np.float32), (0, 0), 1)
+        slope, angle = gradients(smooth)
+        grids.append(edge_grid(np.minimum(slope / _STRONG_EDGE, 1), angle))
     return np.asarray(np.mean(grids, axis=0))
 
 
@@ -98,11 +109,20 @@ def _object(seen: list[Sighting]) -> dict[str, Image]:
     return {
         "seen_path": resampled(centres),
         "scene_path": in_scene,
+        "longest_leg": resampled(_longest_leg(centres)),
         "contour": np.median([contour(each.mask) for each in seen], axis=0),
         "size": np.median([size(each.mask) for each in seen]),
         "tone": np.median([_tone(each) for each in seen]),
         "patches": np.isin(np.arange(MOST_PATCHES + 1), [min(_patches(each), MOST_PATCHES) for each in seen]),
     }
+
+
+def _longest_leg(centres: Image) -> Image:
+    """Of an object that goes to and fro, people draw one crossing."""
+    moves = np.diff(centres, axis=0)
+    turns = 1 + np.flatnonzero(np.sum(moves[1:] * moves[:-1], axis=1) < 0)
+    legs = [centres[first : last + 1] for first, last in pairwise([0, *turns, len(moves)])]
+    return max(legs, key=lambda leg: float(np.linalg.norm(leg[-1] - leg[0])))
 
 
 def _steadied(centres: Image) -> Image:
