@@ -45,7 +45,11 @@ def described(corpus, cache):
                     seconds, vector = genre.end - genre.start, likeness(partial(examples.feature, row))
                     stretches.append((seconds, reading, vector))
                     shots[-1].append((genre, seconds * vector))
-            yield examples.clips[outcome.clip], Example.of(stretches), [_shot(parts) for parts in shots if parts]
+            yield (
+                examples.clips[outcome.clip],
+                Example.of(stretches),
+                [_shot(parts) for parts in shots if parts],
+            )
 
 
 def _shot(parts):

@@ -53,7 +53,8 @@ class Search:
         return found | {"shots": [other for other in found["shots"] if other["id"] != shot][:limit]}
 
     def sketched(self, store: Store, sketch: Sketch, limit: int) -> Found:
-        return _nearest(store, self._outlines.compare(store.db, SketchDistance(sketch)), limit)
+        compared = self._outlines.compare(store.db, SketchDistance(sketch))
+        return {"tone": sketch.tone, **_nearest(store, compared, limit)}
 
 
 def latest(store: Store, limit: int) -> Found:

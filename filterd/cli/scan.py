@@ -16,9 +16,13 @@ def scan(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write the timelines as one HTML file.", metavar="FILE")
+    ] = None,
 ) -> None:
     """Judge recordings. Exits with 0 if all is allowed, 1 if something is blocked, 2 if an input failed."""
     import json
+    from contextlib import nullcontext
     from datetime import UTC, datetime
 
     from filterd.config import load_config
@@ -29,6 +33,7 @@ def scan(
     from filterd.scan.inputs import expand
     from filterd.scan.judge import Progress
     from filterd.scan.pool import judge_all
+    from filterd.web.report import ScanReport, writing_report
 
     engine = Engine(load_config(config), [policy])
     for warning in engine.warnings:
@@ -37,18 +42,21 @@ def scan(
     names = [address.redacted for address in addresses]
     status = 0
 
-    def items() -> Iterator[tuple[int, Event | Progress]]:
+    def items(page: ScanReport | None) -> Iterator[tuple[int, Event | Progress]]:
         nonlocal status
         cores = len(os.sched_getaffinity(0))
         for number, item in judge_all(addresses, lambda: engine.analyzer(policy), jobs or cores):
             if isinstance(item, Summary):
                 status = max(status, 2 if item.error else 1 if item.blocked else 0)
+            if page and not isinstance(item, Progress):
+                page.add(number, to_message(item, names[number], datetime.now(UTC)))
             yield number, item
 
-    if as_json:
-        for number, item in items():
-            if not isinstance(item, Progress):
-                print(json.dumps(to_message(item, names[number], datetime.now(UTC))), flush=True)
-    else:
-        show(names, items())
+    with writing_report(report, policy) if report else nullcontext() as page:
+        if as_json:
+            for number, item in items(page):
+                if not isinstance(item, Progress):
+                    print(json.dumps(to_message(item, names[number], datetime.now(UTC))), flush=True)
+        else:
+            show(names, items(page))
     raise typer.Exit(status)

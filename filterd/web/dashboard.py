@@ -11,7 +11,7 @@ from filterd.web.roster import Roster
 from filterd.web.search import search_routes
 from filterd.web.tokens import Tokens
 
-STATIC = Path(__file__).with_name("static")
+_STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; form-action 'none'; frame-ancestors 'none'",
@@ -21,7 +21,9 @@ _HEADERS = {
 
 def dashboard_routes(board: Board, roster: Roster, archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
     files = {
-        path.name: (path.read_bytes(), kind) for path in STATIC.iterdir() if (kind := _TYPES.get(path.suffix))
+        path.name: (path.read_bytes(), kind)
+        for path in _STATIC.iterdir()
+        if (kind := _TYPES.get(path.suffix))
     }
 
     async def file(request: web.Request) -> web.Response:

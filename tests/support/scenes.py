@@ -62,7 +62,7 @@ class Scene:
             yield frame
 
     def sketch(self, seed=0):
-        """Without texture. Each stroke is moved, stretched and shaky, and the figure is anywhere on its way."""
+        """Without texture. Strokes are moved, stretched and shaky; the figure is anywhere on its way."""
         random = np.random.default_rng(seed)
 
         def rough(points, shake=0.015):

@@ -133,23 +133,28 @@ class MediaMtx(Process):
         return Process(command, self.log.with_name(f"publisher-{path.replace('/', '-')}.log"))
 
 
+CHROMIUM_FLAGS = [
+    "--headless",
+    "--no-sandbox",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--allow-loopback-in-peer-connection",
+    "--autoplay-policy=no-user-gesture-required",
+    "--enable-logging=stderr",
+]
+
+
 def chromium(folder, url, *flags):
     """A headless browser on this page, which can reach nothing but loopback. Use it in a `with`."""
     command = [
         program("chromium"),
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-dev-shm-usage",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter",
-        "--no-first-run",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "--allow-loopback-in-peer-connection",
-        "--autoplay-policy=no-user-gesture-required",
-        "--enable-logging=stderr",
+        *CHROMIUM_FLAGS,
         f"--user-data-dir={folder / 'chromium'}",
     ]
     return Process([*command, *flags, url], folder / "chromium.log")
