@@ -50,8 +50,8 @@ class Relay:
             with self._analyzer.costs.of("gate"):
                 self._feed(arrival.connection, chunk)
             self._arrived_s = arrival.due_s
-        except av.FFmpegError as error:  # the analysis goes on, and viewers get the slate
-            log.error("a stream cannot be gated: %s", error.strerror)
+        except Exception:  # the analysis goes on, and viewers get the slate
+            log.exception("a stream's gate failed")
             self._gates, self._connection, self._failed_s = [], None, chunk.position_s
 
     def hear(self, arrival: Arrival) -> None:

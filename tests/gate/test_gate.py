@@ -229,6 +229,18 @@ def test_a_judge_that_is_stuck_costs_bounded_memory_and_lets_nothing_out(kind, t
     assert not any(isinstance(item, Unit) and item.track == VIDEO for item in items)
 
 
+def test_judged_pictures_leave_early_rather_than_fill_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(hold, "MAX_LIVE_PIXEL_BYTES", 40 * 160 * 96 * 3 // 2)
+    judge, left = MarkerJudge(lag_s=0.2), 0
+    with Source(Address.of(small(tmp_path / "in.ts", kind="mpeg2"))) as source:
+        gate = Gate(source, judge, Target(), delay_s=15)
+        for chunk in source.chunks():
+            for picture in chunk.pictures:
+                judge.feed(picture, NOON)
+            left += sum(isinstance(item, Unit) for item in gate.feed(chunk))
+    assert left >= 180 - 40
+
+
 def test_a_delay_shorter_than_the_policy_needs_is_refused():
     assert GateSettings().delay_for(2) == 2
     assert GateSettings(delay_s=4).delay_for(2) == 4
