@@ -19,13 +19,14 @@ _TURNS = {1: ["transpose=cclock"], 2: ["hflip", "vflip"], 3: ["transpose=clock"]
 _FULL_RANGE = 2
 
 
-def open_encoder(shape: Shape, frame_s: float, fast: bool) -> VideoCodecContext:
-    """Only its first picture is a key, and those marked as I pictures."""
+def open_encoder(shape: Shape, frame_s: float, fast: bool, set_id: int = 0) -> VideoCodecContext:
+    """Keys are its first picture and those marked as I pictures. `set_id` numbers H.264's SPS and PPS."""
     if shape.codec == "h264":
         live_preset = "ultrafast" if shape.width * shape.height > 1280 * 720 else "superfast"
         name = "libx264"
         options = {"preset": live_preset if fast else "veryfast", "crf": "22" if fast else "18"}
-        options |= {"tune": "zerolatency", "forced-idr": "1", "x264-params": "keyint=infinite:scenecut=0"}
+        parameters = f"keyint=infinite:scenecut=0:sps-id={set_id}"
+        options |= {"tune": "zerolatency", "forced-idr": "1", "x264-params": parameters}
     elif shape.codec == "hevc":
         name = "libx265"
         options = {"preset": "ultrafast", "crf": "24" if fast else "19", "tune": "zerolatency"}

@@ -29,12 +29,12 @@ def draw(reason: str, width: int, height: int) -> Image:
 
 
 @lru_cache(maxsize=64)
-def slate(shape: Shape, reason: str, frame_s: float) -> tuple[bytes, ...]:
+def slate(shape: Shape, reason: str, frame_s: float, set_id: int = 0) -> tuple[bytes, ...]:
     """A key picture and those that follow it. It can be cut short, repeated, and played at any rate."""
     aspect = float(shape.width * shape.pixel_aspect / shape.height)
     drawn = draw(reason, *fit(aspect, min(max(shape.width, shape.height, 64), 1920)))
     frame = av.VideoFrame.from_ndarray(drawn, "rgb24").reformat(shape.width, shape.height, shape.pix_fmt)
-    encoder = open_encoder(shape, frame_s, fast=True)
+    encoder = open_encoder(shape, frame_s, fast=True, set_id=set_id)
     packets = []
     for index in range(_FRAMES):
         frame.pts, frame.time_base = round(index * frame_s / TICK), TICK
