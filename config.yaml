@@ -16,6 +16,7 @@ streams:
   #   transport: tcp                   # or udp, for RTSP
   #   ca_file: camera-ca.pem           # in place of the system's authorities
   #   verify_tls: true
+  #   user_agent: VLC/3.0.20           # with `referer`, for HTTP sources that ask for them
   #   loop: false                      # play a file again when it ends
   #   thumbnails: false                # keep a small picture of each allowed shot in the archive
   #   # Its gated output, at /live/living-room.ts and /live/living-room/index.m3u8. See docs/gate.md.
@@ -26,6 +27,65 @@ streams:
   #   publish:                         # also takes username, password, transport, ca_file and verify_tls
   #     url: rtsp://127.0.0.1:8554/safe
   #     webrtc: true                   # use only codecs that the server can pass on over WebRTC
+
+# An IPTV provider's channels, pulled while they are watched, at /live/tv.m3u. See docs/iptv.md.
+# playlists:
+#   tv:
+#     url: "${IPTV_URL}"               # or a file
+#     max_active: 1                    # connections that the provider allows
+#     user_agent: VLC/3.0.20
+#     groups: ["UK*"]                  # by default, all
+#     hide_groups: []
+#     refresh_h: 12
+#     # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, username, password, referer,
+#     # ca_file and verify_tls.
+
+# Follows MediaMTX, and publishes each raw/<x>, gated, as live/<x>. See docs/site.md.
+# discover:
+#   api: http://127.0.0.1:9997
+#   rtsp: rtsp://127.0.0.1:8554
+#   username: filterd
+#   password: "${MEDIAMTX_PASSWORD}"
+#   login_url: http://127.0.0.1:8000/auth  # the site's own authentication hook; by default, none
+#   raw: raw/
+#   live: live/
+#   max_streams: 8                     # by default, four for each worker
+#   kick: false                        # disconnect the publisher of a latched stream
+#   webrtc: true
+#   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, ca_file and verify_tls.
+
+# What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/decisions.md.
+# policies:
+#   children:
+#     block: [explicit, revealing, "genre:commercial"]  # also detector labels, such as FACE_FEMALE
+#     unjudged: block                  # or allow
+#     sensitivity: high                # by default, the one below
+#     timezone: Europe/London          # for the rules; by default, this machine's
+#     rules:
+#       - {days: sun-thu, from: "19:00", to: "07:00", allow_only: [cartoon]}
+#       - {days: weekdays, block: [football]}
+# sensitivity: normal                  # or low or high
+
+# detector:
+#   nudenet: true                      # false leaves the classifiers to look alone
+#   model: nudenet-640m.onnx           # another network of NudeNet's form; by default, its 320n
+#   person_check: true                 # doubt a weak hit on what is plainly an animal or food
+#   classifiers:                       # whole-frame ONNX classifiers; by default, none
+#     - path: classifier               # a file or folder; or `hub: OWNER/NAME` with `sha256`
+#       file: model.onnx
+#       labels: [normal, nsfw]         # its outputs, in order
+#       explicit: [nsfw]
+#       revealing: []
+#       size: 224
+#       channels: rgb                  # or bgr
+#       mean: [127.5, 127.5, 127.5]
+#       std: [127.5, 127.5, 127.5]
+#       activation: softmax            # or sigmoid or none
+
+# models:
+#   dir: offline-models                # filled by `filterd models fetch`; by default, the model hub
+#   genre: my-genre-model              # folders made by `filterd train`; by default, the shipped ones
+#   episode: my-episode-model
 
 mqtt:
   # url: mqtt://127.0.0.1:1883         # or mqtts://. Without it, filterd runs a broker of its own...

@@ -25,10 +25,13 @@ def load_config(path: Path | None) -> Config:
         # A mistyped key also makes the intended one go missing; the typo is the cause.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise document.error(first["loc"], _problem(first)) from None
-    for name, stream in config.streams.items():
+    for place, stream in config.stream_sections.items():
         if stream.policy not in config.policies:
             problem = f"there is no policy {stream.policy!r}{_hint(stream.policy, list(config.policies))}"
-            raise document.error(("streams", name, "policy"), problem)
+            raise document.error((*place, "policy"), problem)
+    for name in config.streams:
+        if playlist := config.playlist_of(name):
+            raise document.error(("streams", name), f"names that start with '{playlist}.' are the playlist's")
     return _anchored(config, path.absolute().parent)
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -17,13 +16,14 @@ from pydantic import (
     model_validator,
 )
 
+from filterd.config.sites import DiscoverSettings, PlaylistName, PlaylistSettings, StreamPattern
+from filterd.config.values import MAX_STREAMS, check_host, is_stream_name, url_with
 from filterd.engine import EngineSettings
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.opening import PULLED_SCHEMES
 from filterd.settings import Section
 
-MAX_STREAMS = 1000
 _SCHEMES = (*PULLED_SCHEMES, "whep", "wheps")
 
 
@@ -47,8 +47,7 @@ def _listen(value: Any) -> Any:
 
 
 def _stream_name(name: str) -> str:
-    """Names go into topics, URLs and metric labels as they are."""
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name) or name == "available":
+    if not is_stream_name(name):
         raise ValueError(
             "a stream's name is up to 64 letters, digits, '_', '-' and '.', "
             "starts with a letter or digit, and is not 'available'"
@@ -60,18 +59,6 @@ def _token(token: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]{1,512}", token.get_secret_value()):
         raise ValueError("a token is 1 to 512 ASCII characters without spaces")
     return token
-
-
-def _check_host(url: SecretStr) -> None:
-    try:
-        parts = urlsplit(url.get_secret_value())
-        sound = parts.hostname and parts.port != 0
-    except ValueError:
-        sound = False
-    if not sound:
-        raise ValueError(
-            "its host or port is not valid; a password with punctuation belongs in the `password` key"
-        )
 
 
 ListenAddress = Annotated[Listen, BeforeValidator(_listen)]
@@ -92,7 +79,7 @@ class StreamSettings(GateSettings, Address):
         text = url.get_secret_value()
         scheme = Address(url=url).scheme
         if scheme in _SCHEMES:
-            _check_host(url)
+            check_host(url)
         elif text != "whip:" and (scheme or not text or re.match(rf"(?i)({'|'.join(_SCHEMES)}|whip):", text)):
             raise ValueError(f'use a file\'s path, "whip:", or SCHEME://HOST/PATH with {", ".join(_SCHEMES)}')
         return url
@@ -100,7 +87,7 @@ class StreamSettings(GateSettings, Address):
     @model_validator(mode="after")
     def _publishable(self) -> Self:
         if self.publish:
-            _check_host(self.publish.url)
+            check_host(self.publish.url)
             if self.publish.redacted == self.redacted:
                 raise ValueError("`publish` must not have the source's own url")
         return self
@@ -124,11 +111,7 @@ class MqttSettings(Section):
     @field_validator("url")
     @classmethod
     def _mqtt_scheme(cls, url: SecretStr | None) -> SecretStr | None:
-        if url is not None:
-            if Address(url=url).scheme not in ("mqtt", "mqtts"):
-                raise ValueError("it must start with mqtt:// or mqtts://")
-            _check_host(url)
-        return url
+        return None if url is None else url_with("mqtt", "mqtts")(url)
 
     @field_validator("prefix")
     @classmethod
@@ -205,6 +188,8 @@ class ArchiveSettings(Section):
 
 class Config(EngineSettings):
     streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
+    playlists: dict[PlaylistName, PlaylistSettings] = Field({}, max_length=100)
+    discover: DiscoverSettings | None = None
     mqtt: MqttSettings = MqttSettings()
     http: HttpSettings = HttpSettings()
     webrtc: WebrtcSettings = WebrtcSettings()
@@ -212,3 +197,23 @@ class Config(EngineSettings):
     archive: ArchiveSettings = ArchiveSettings()
     workers: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), ge=1, le=256)
     state_dir: Path = Field(default_factory=lambda: Path(os.environ.get("STATE_DIRECTORY", "state")))
+
+    @property
+    def stream_sections(self) -> dict[tuple[str, ...], StreamSettings | StreamPattern]:
+        """Every section that gives streams a policy and a gate, by its place in the file."""
+        return {
+            **{("streams", name): stream for name, stream in self.streams.items()},
+            **{("playlists", name): playlist for name, playlist in self.playlists.items()},
+            **({("discover",): self.discover} if self.discover else {}),
+        }
+
+    @property
+    def most_passing_streams(self) -> int:
+        """How many may run at once of the streams that come and go."""
+        channels = sum(playlist.max_active for playlist in self.playlists.values())
+        return channels + (self.discover.limit(self.workers) if self.discover else 0)
+
+    def playlist_of(self, stream: str) -> str | None:
+        """A playlist has the names that start with its own and a dot."""
+        playlist, dot, _ = stream.partition(".")
+        return playlist if dot and playlist in self.playlists else None

@@ -9,7 +9,8 @@ from itertools import chain
 
 import aiomqtt
 
-from filterd.config import Config, MqttSettings, StreamSettings
+from filterd.config import Config, DiscoverSettings, MqttSettings, PlaylistSettings, StreamSettings
+from filterd.daemon.mediamtx import publishers
 from filterd.engine import Engine
 from filterd.errors import FilterdError, SourceError
 from filterd.gate.forecast import forecast
@@ -17,6 +18,7 @@ from filterd.gate.plan import live_target
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc import use_addresses
 from filterd.ingest.webrtc_whep import whep_session
+from filterd.iptv.provider import Provider
 from filterd.outputs.mqtt import broker_name, cause_of_mqtt_failure, client_for
 
 _AT_ONCE = 4
@@ -43,9 +45,32 @@ async def findings(config: Config) -> AsyncIterator[Finding]:
 
     trials = {"models": partial(_try_models, config), "broker": partial(_try_broker, config.mqtt)}
     for name, stream in config.streams.items():
-        trials[f"stream {name} ({stream.redacted})"] = partial(_try_stream, stream)
+        trials[f"stream {name} ({_shown(stream)})"] = partial(_try_stream, stream)
+    for name, playlist in config.playlists.items():
+        trials[f"playlist {name}"] = partial(_try_playlist, name, playlist)
+    if config.discover:
+        trials["discover"] = partial(_try_mediamtx, config.discover)
     for task in [asyncio.create_task(attempt(*trial)) for trial in trials.items()]:
         yield await task
+
+
+def _shown(stream: StreamSettings) -> str:
+    """Providers put logins, and RTMP servers keys, in the path."""
+    return (
+        "/".join(stream.redacted.split("/")[:3]) if stream.scheme[:4] in ("http", "rtmp") else stream.redacted
+    )
+
+
+async def _try_playlist(name: str, settings: PlaylistSettings) -> str:
+    return str(await Provider(name, settings).load())
+
+
+async def _try_mediamtx(settings: DiscoverSettings) -> str:
+    try:
+        return f"MediaMTX has {len(await publishers(settings))} stream(s) under {settings.raw}"
+    except SourceError as error:
+        hint = "; MediaMTX's hook needs filterd to be running" if settings.login_url else ""
+        raise SourceError(f"MediaMTX's API: {error}{hint}") from None
 
 
 async def _try_models(config: Config) -> str:

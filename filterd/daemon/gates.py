@@ -17,18 +17,20 @@ from filterd.outputs.overrides import Overrides
 
 def refuse_short_delays(config: Config) -> None:
     """What a policy needs depends on its models, so they are loaded, but only if a delay is configured."""
-    delayed = {name: stream for name, stream in config.streams.items() if stream.delay_s is not None}
+    delayed = {
+        place: stream for place, stream in config.stream_sections.items() if stream.delay_s is not None
+    }
     if not delayed:
         return
     try:
         engine = Engine(config, {stream.policy for stream in delayed.values()})
     except FilterdError:
         return  # the workers report this, and check the delay once they have the models
-    for name, stream in delayed.items():
+    for place, stream in delayed.items():
         try:
             stream.delay_for(engine.analyzer(stream.policy).policy.delay_s)
         except ConfigError as error:
-            raise ConfigError(f"streams.{name}: {error}") from None
+            raise ConfigError(f"{'.'.join(place)}: {error}") from None
 
 
 class Gates:

@@ -66,6 +66,14 @@ class Report:
     events: tuple[Event, ...] = ()
     usage: Usage | None = None
     notes: Notes | None = None
+    judged_s: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Released:
+    """A run's connection to its source is closed for good."""
+
+    key: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,4 +95,4 @@ class Gated:
 
 
 Command = Start | Steer | Stop | Offer | HangUp
-Reply = Report | Answer | Gated
+Reply = Report | Released | Answer | Gated

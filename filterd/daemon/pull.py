@@ -22,12 +22,18 @@ _HANG_S = 60.0
 
 
 class Pacer:
-    """Spreads video that comes in bursts, as files and HLS do, over the time that it lasts."""
+    """Spreads video that comes in bursts, as files and HLS do, over the time that it lasts.
+
+    What came in while the source was being opened is `behind_s` old, and is hurried until that is made up.
+    """
 
     # A little fast, so that a server whose clock runs ahead of ours builds up no delay.
     _SPEED = 1.001
+    _HURRIED_SHARE = 0.75
+    _MOST_BEHIND_S = 6.0
 
-    def __init__(self) -> None:
+    def __init__(self, behind_s: float = 0.0) -> None:
+        self._behind_s = min(behind_s, self._MOST_BEHIND_S)
         self._due_s = -math.inf
         self._stamp_s = -math.inf
 
@@ -38,7 +44,9 @@ class Pacer:
                 self._stamp_s = stamp_s
             elif step_s > 0:
                 self._stamp_s = stamp_s
-                self._due_s += step_s / self._SPEED
+                gained_s = min(self._behind_s, self._HURRIED_SHARE * step_s)
+                self._behind_s -= gained_s
+                self._due_s += (step_s - gained_s) / self._SPEED
         self._due_s = max(self._due_s, now_s)
         return self._due_s
 
@@ -97,7 +105,8 @@ class Puller:
         return None if source.end_s > start_s else Status("offline", "it has no pictures")
 
     def _read(self, source: Source) -> None:
-        inbox, video, pacer = self._inbox, source.video.index, Pacer()
+        inbox, video = self._inbox, source.video.index
+        pacer = Pacer(time.monotonic() - self._active_s if self._settings.scheme else 0.0)
         tick_s = float(source.video.time_base or 0)
         seen_video_s = time.monotonic()
         for packet in source.packets():

@@ -9,14 +9,18 @@ from dataclasses import dataclass
 
 from filterd.config import Config, Listen, MqttSettings
 from filterd.daemon.archiving import archiving
+from filterd.daemon.discover import Follower
 from filterd.daemon.gates import refuse_short_delays
 from filterd.daemon.supervisor import Supervisor
 from filterd.daemon.systemd import feed_watchdog, notify
 from filterd.errors import FilterdError
+from filterd.iptv.provider import Provider
+from filterd.iptv.tuner import Tuner
 from filterd.outputs.board import Board
 from filterd.outputs.log import EventLog
 from filterd.outputs.mqtt import Publisher
 from filterd.web.dashboard import dashboard_routes
+from filterd.web.mediamtx import login_routes
 from filterd.web.roster import Roster
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
@@ -56,11 +60,20 @@ async def running(config: Config) -> AsyncIterator[Service]:
             # Dealt out in order of priority, so that every worker has some streams that it can give up first.
             for name, stream in sorted(config.streams.items(), key=lambda item: -item[1].priority):
                 supervisor.add(name, stream)
-            gates = supervisor.gates
+            gates, tuners = supervisor.gates, {}
+            for name, playlist in config.playlists.items():
+                tuners[name] = tuner = Tuner(Provider(name, playlist), supervisor, tasks)
+                board.directories.append(tuner.enlist)
+                stack.callback(tuner.stop)
             roster = Roster(config, board, supervisor, gates.overrides)
-            dashboard = dashboard_routes(board, roster, archive, tokens)
-            site = Site(board, supervisor, tokens, gates.channels, gates.overrides, dashboard)
+            routes = [
+                *dashboard_routes(board, roster, archive, tokens),
+                *login_routes(config.discover, tokens),
+            ]
+            site = Site(board, supervisor, tokens, gates.channels, gates.overrides, routes, tuners)
             http = await stack.enter_async_context(serving(site, config.http.listen))
+            if config.discover:
+                stack.callback(tasks.create_task(Follower(config, supervisor, board).run()).cancel)
             yield Service(board, supervisor, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None

@@ -159,6 +159,7 @@ class Stream:
         usage.stage_s = dict(self._analyzer.costs.seconds)
         self._analyzer.costs.seconds.clear()
         notes = self._recorder.take(self._events) if self._recorder else None
-        self._send(Report(self.key, self.status, self.playhead.end_s, tuple(self._events), usage, notes))
+        end_s, judged_s = self.playhead.end_s, self._analyzer.judged_until
+        self._send(Report(self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s))
         self._events.clear()
         self._reported, self._report_at_s = self.status, now_s + REPORT_S

@@ -7,18 +7,31 @@ import math
 import secrets
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from filterd.archive.recorder import Notes
 from filterd.config import Config, StreamSettings
 from filterd.daemon.gates import Gates
 from filterd.daemon.inbox import Playhead
-from filterd.daemon.messages import REPORT_S, Answer, Gated, HangUp, Offer, Report, Start, Steer, Stop
+from filterd.daemon.messages import (
+    REPORT_S,
+    Answer,
+    Gated,
+    HangUp,
+    Offer,
+    Released,
+    Report,
+    Start,
+    Steer,
+    Stop,
+)
 from filterd.daemon.process import LocalWorker, WorkerLink
 from filterd.errors import SourceError
 from filterd.events import Status
 from filterd.network import Backoff
 from filterd.outputs.board import Board
+from filterd.outputs.metrics import SHED_STREAM
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +39,8 @@ SILENT_S = 3.0
 HUNG_S = 8.0
 _START_S = 60.0
 _ANSWER_S = 10.0
+_RELEASE_S = 10.0
+_IDLE = Status("idle", "nobody is watching")
 _MAX_OFFERS = 16
 _REPEAT_S = 600.0  # two failures this close together are taken to have one cause
 
@@ -39,6 +54,7 @@ class _Run:
     heard_s: float = math.inf
     reported: bool = False
     ended: bool = False
+    shed: int = 0
 
 
 @dataclass(eq=False)
@@ -51,6 +67,10 @@ class _Seat:
     task: asyncio.Task[None] | None = None
     failed_s: float = -math.inf
     hung: list[_Run] = field(default_factory=list)
+
+
+def _strained(seat: _Seat) -> bool:
+    return any(run.shed >= SHED_STREAM - 1 for run in seat.runs.values())
 
 
 class Supervisor:
@@ -70,42 +90,63 @@ class Supervisor:
         self._seats: list[_Seat] = []
         self._places: dict[str, tuple[_Seat, _Run]] = {}
         self._answers: dict[str, asyncio.Future[Answer]] = {}
+        self._releases: dict[int, asyncio.Event] = {}
         self.gates = Gates(config.state_dir, board, tasks, self._steer)
         self._watching = tasks.create_task(self._watch())
+        # A worker takes seconds to start, which a viewer who has just chosen a channel does not have.
+        self._standing = min(config.workers, config.most_passing_streams)
+        for _ in range(self._standing):
+            self._open(_Seat())
 
     @property
     def healthy(self) -> bool:
         """False if no worker at all is analysing. Dead sources and brokers do not count."""
-        return not self._seats or any(
+        return not self._places or any(
             run.ended or (seat.link and run.reported and time.monotonic() - run.heard_s < SILENT_S)
             for seat, run in self._places.values()
         )
 
+    @property
+    def overloaded(self) -> bool:
+        """Whether the worker that would take another stream has had to leave out looks."""
+        seat = self._roomiest()
+        return seat is not None and _strained(seat)
+
     def add(self, name: str, settings: StreamSettings) -> None:
-        self._board.add(name, settings.policy, self._config.policies[settings.policy].unjudged)
-        shared = [seat for seat in self._seats if not seat.apart]
-        if len(shared) < self._config.workers:
-            seat = self._open(_Seat())
-        else:
-            seat = min(shared, key=lambda seat: len(seat.runs))
+        self.enlist(name, settings, Status("connecting"))
+        self.wake(name, settings)
+
+    def enlist(self, name: str, settings: StreamSettings, status: Status = _IDLE) -> None:
+        """The stream exists, with its topics and outputs, but is not pulled until `wake`."""
+        self._board.add(name, settings.policy, self._config.policies[settings.policy].unjudged, status)
         self.gates.add(name, settings)
-        self._place(_Run(next(self._keys), name, settings), seat)
+
+    def wake(self, name: str, settings: StreamSettings) -> None:
+        run = _Run(next(self._keys), name, settings, Playhead(self._board.streams[name].position_s))
+        self._place(run, self._roomiest() or self._open(_Seat()))
+
+    async def rest(self, name: str) -> None:
+        """Undoes `wake`. Returns once the connection to the source is closed, or seems to be stuck."""
+        key = self._places[name][1].key
+        closing = self._unplace(name)
+        self._board.lose(name, _IDLE)
+        if closing:
+            released = self._releases[key] = asyncio.Event()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(released.wait(), _RELEASE_S)
+            del self._releases[key]
 
     def remove(self, name: str) -> None:
-        seat, run = self._places.pop(name)
-        del seat.runs[run.key]
+        if name in self._places:
+            self._unplace(name)
         self.gates.close(name)
         self._board.remove(name)
-        if not seat.runs:
-            self._close(seat)
-        elif seat.link and not run.ended:
-            seat.link.send(Stop(run.key))
 
     def stop(self) -> None:
         self._watching.cancel()
         for seat in list(self._seats):
             self._close(seat)
-        for name in self._places:
+        for name in self._board.streams:
             self.gates.close(name)
             self._board.lose(name, Status("offline", "filterd has stopped"))
 
@@ -134,6 +175,23 @@ class Supervisor:
         seat, run = self._places[name]
         if seat.link:
             seat.link.send(HangUp(run.key, session))
+
+    def _roomiest(self) -> _Seat | None:
+        """None if a further worker would be better."""
+        shared = [seat for seat in self._seats if not seat.apart]
+        seat = min(shared, key=lambda seat: (_strained(seat), len(seat.runs)), default=None)
+        return None if seat and seat.runs and len(shared) < self._config.workers else seat
+
+    def _unplace(self, name: str) -> bool:
+        """Whether a worker has yet to close the stream's source."""
+        seat, run = self._places.pop(name)
+        del seat.runs[run.key]
+        if not seat.runs and (seat.apart or sum(not other.apart for other in self._seats) > self._standing):
+            self._close(seat)
+        elif seat.link and not run.ended:
+            seat.link.send(Stop(run.key))
+            return True
+        return False
 
     def _open(self, seat: _Seat) -> _Seat:
         self._seats.append(seat)
@@ -187,6 +245,8 @@ class Supervisor:
                         self._on_report(link, seat.runs[reply.key], reply)
                     case Gated() if reply.key in seat.runs:
                         self.gates.channels.deliver(seat.runs[reply.key].name, reply.viewing, reply.items)
+                    case Released() if reply.key in self._releases:
+                        self._releases[reply.key].set()
                     case Answer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
                         waiting.set_result(reply)
         finally:
@@ -204,6 +264,8 @@ class Supervisor:
         self._board.update(run.name, report.status, report.position_s, report.events, report.usage)
         if report.notes:
             self.on_notes(run.name, report.notes)
+        self._board.streams[run.name].judged_s = report.judged_s
+        run.shed = report.usage.shed if report.usage else 0
         if report.status.status == "ended":
             run.ended = True
             link.send(Stop(run.key))

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from filterd.daemon.messages import (
     Command,
     HangUp,
     Offer,
+    Released,
     Reply,
     Report,
     Start,
@@ -50,12 +52,19 @@ class Models:
         self._lock = threading.Lock()
         self._engine: Engine | None = None
         self._policies: set[str] = set()
+        self._configured = {section.policy for section in config.stream_sections.values()}
+
+    def preload(self) -> None:
+        """So that a viewer's first channel does not wait for models. Its stream tells of any failure."""
+        for policy in self._configured:
+            with suppress(FilterdError):
+                self.analyzer(policy)
 
     def analyzer(self, policy: str) -> Analyzer:
         with self._lock:
             if self._engine is None or policy not in self._policies:
                 try:
-                    self._load({policy, *self._policies, *(s.policy for s in self._config.streams.values())})
+                    self._load({policy, *self._policies, *self._configured})
                 except FilterdError:
                     self._load({policy, *self._policies})
             assert self._engine
@@ -83,6 +92,8 @@ class Worker:
         """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
         async with asyncio.TaskGroup() as tasks:
             governing = tasks.create_task(self._govern())
+            if self._config.most_passing_streams:
+                tasks.create_task(asyncio.to_thread(self._models.preload))
             async for command in commands:
                 match command:
                     case Start():
@@ -101,7 +112,11 @@ class Worker:
                 task.cancel()
 
     async def _run(self, start: Start) -> None:
-        analyzer = await self._analyzer_for(start)
+        try:
+            analyzer = await self._analyzer_for(start)
+        except asyncio.CancelledError:
+            self._send(Released(start.key))
+            raise
         recorder = Recorder(analyzer, self._config.archive, start.settings.thumbnails)
         stream = Stream(
             start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()), recorder
@@ -141,7 +156,12 @@ class Worker:
         if settings.scheme not in ("whip", "whep", "wheps"):
             puller = Puller(settings, stream.inbox, stream.playhead)
             stream.source_hangs = lambda: puller.hangs
-            return await _on_thread(puller.run)
+
+            def pull() -> None:
+                puller.run()
+                self._send(Released(stream.key))
+
+            return await _on_thread(pull)
         # WebRTC takes memory and seconds to import, so only workers that need it do, and off the event loop.
         await asyncio.to_thread(import_module, "filterd.daemon.rtc")
         from filterd.daemon.rtc import WhipEndpoint, pull_whep

@@ -1,6 +1,6 @@
 """The present state of every stream. All events pass through here on their way out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
@@ -10,6 +10,7 @@ from filterd.outputs.metrics import Metrics, Usage
 
 Message = dict[str, Any]
 Forced = tuple[Literal["block", "allow"], str]  # a verdict and its reason
+_CONNECTING = Status("connecting")
 STATE_TYPES = ("verdict", "genre", "status")
 
 
@@ -23,11 +24,16 @@ class Listener(Protocol):
 
 @dataclass(slots=True)
 class StreamState:
-    """`latest` holds the last message of each of `STATE_TYPES`. `judged` is the Analyzer's last verdict."""
+    """`latest` holds the last message of each of `STATE_TYPES`. `judged` is the Analyzer's last verdict.
+
+    No verdict changes any more for positions before `judged_s`.
+    """
 
     policy: str
     unjudged: Literal["block", "allow"]
     position_s: float = 0.0
+    judged_s: float = 0.0
+    lag_s: float = 0.0
     status: Status | None = None
     judged: Verdict | None = None
     forced: Forced | None = None
@@ -42,10 +48,17 @@ class Board:
         self.streams: dict[str, StreamState] = {}
         self.metrics = Metrics()
         self.listeners: list[Listener] = [self.metrics]
+        # Each is given a name, and adds that stream if it has one so called.
+        self.directories: list[Callable[[str], bool]] = []
 
-    def add(self, name: str, policy: str, unjudged: Literal["block", "allow"]) -> None:
+    def add(
+        self, name: str, policy: str, unjudged: Literal["block", "allow"], status: Status = _CONNECTING
+    ) -> None:
         self.streams[name] = StreamState(policy, unjudged)
-        self.update(name, Status("connecting"), usage=Usage())
+        self.update(name, status, usage=Usage())
+
+    def find(self, name: str) -> bool:
+        return name in self.streams or any(enlist(name) for enlist in self.directories)
 
     def remove(self, name: str) -> None:
         del self.streams[name]
@@ -75,6 +88,7 @@ class Board:
         state = self.streams[name]
         resumed_s, state.position_s = state.position_s, max(state.position_s, position_s)
         if usage:
+            state.lag_s = usage.lag_s
             self.metrics.count(name, usage)
         if status != state.status:
             state.status = status

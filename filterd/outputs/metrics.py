@@ -45,6 +45,7 @@ class Metrics:
         self.mqtt_connected = Gauge("mqtt_connected", "1 while the broker is reached", **own)
         self.mqtt_waiting = Gauge("mqtt_outbox_events", "Events that wait for the broker", **own)
         self.mqtt_dropped = Counter("mqtt_dropped_events", "Events lost to a full outbox", **own)
+        self.waiting_streams = Gauge("waiting_streams", "Discovered streams that have no public path", **own)
 
         def metric(kind: Any, name: str, text: str, *labels: str, **options: Any) -> Any:
             self._per_stream.append(kind(name, text, ("stream", *labels), **own, **options))

@@ -17,6 +17,8 @@ from filterd.outputs.board import Board, Forced, Message
 
 log = logging.getLogger(__name__)
 
+MAX_ABSENT = 10_000
+
 
 class _Record(BaseModel):
     blocks: int = 0
@@ -49,7 +51,8 @@ class Overrides:
         self._board, self._tell = board, tell
         self._streams: dict[str, _Stream] = {}
         try:
-            self._saved = _Saved.model_validate_json(self._path.read_bytes())
+            saved = _Saved.model_validate_json(self._path.read_bytes()).streams
+            self._saved = _Saved(streams={name: saved[name] for name in saved if saved[name] != _Record()})
         except FileNotFoundError:
             self._saved = _Saved()
         except (OSError, ValidationError):
@@ -93,8 +96,28 @@ class Overrides:
             asyncio.get_running_loop().call_soon(self._counted, message["stream"], stream.latched)
 
     def forget(self, stream: str) -> None:
+        """What was decided or counted is kept, or a publisher could clear a latch by connecting again."""
         if timer := self._streams.pop(stream).timer:
             timer.cancel()
+        records = self._saved.streams
+        if (record := records.pop(stream)) != _Record():
+            records[stream] = record
+            absent = [name for name in records if name not in self._streams]
+            absent.sort(key=lambda name: (records[name].verdict is not None, records[name].blocks))
+            for name in absent[:-MAX_ABSENT]:
+                del records[name]
+
+    def unlatch_absent(self, name: str) -> bool:
+        """False unless this stream has gone and left a count of blocks."""
+        record = self._saved.streams.get(name)
+        if name in self._streams or record is None or not record.blocks:
+            return False
+        record.blocks = 0
+        if record == _Record():
+            del self._saved.streams[name]
+        log.info("%s: override: unlatch", name)
+        self._save()
+        return True
 
     def _counted(self, name: str, latches: bool) -> None:
         if latches and name in self._streams:

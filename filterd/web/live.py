@@ -1,25 +1,44 @@
 """The gated outputs: MPEG-TS and HLS."""
 
 import asyncio
+from contextlib import nullcontext
 from urllib.parse import urlencode
 
 from aiohttp import web
 
+from filterd.iptv.tuner import Tuner
 from filterd.outputs.board import Board
 from filterd.outputs.channel import MAX_BEHIND_S, Feed
 from filterd.outputs.channels import Channels
 from filterd.web.streams import stream_of
-from filterd.web.tokens import Tokens
+from filterd.web.tokens import Handler, Tokens
 
 MAX_VIEWERS = 500
+_HLS_PAUSE_S = 7.0  # players ask at least once for each segment, and none lasts as long
 _TS = "video/mp2t"
 
 
-def live_routes(channels: Channels, board: Board, tokens: Tokens) -> list[web.RouteDef]:
+def live_routes(
+    channels: Channels, board: Board, tokens: Tokens, tuners: dict[str, Tuner]
+) -> list[web.RouteDef]:
+    def watched(handler: Handler, returns_within_s: float = 0.0) -> Handler:
+        """Has a playlist's channel pulled for as long as it is asked for."""
+
+        async def tuned(request: web.Request) -> web.StreamResponse:
+            playlist, dot, _ = request.match_info["stream"].partition(".")
+            tuner = tuners.get(playlist) if dot else None
+            if tuner:
+                await tuner.provider.tried.wait()
+            name = stream_of(request, board)
+            if request.method == "HEAD" and handler is transport_stream:
+                return web.Response(content_type=_TS)
+            async with tuner.viewing(name, returns_within_s) if tuner else nullcontext():
+                return await handler(request)
+
+        return tokens.guard("view", tuned)
+
     async def transport_stream(request: web.Request) -> web.StreamResponse:
         name = stream_of(request, board)
-        if request.method == "HEAD":
-            return web.Response(content_type=_TS)
         channel = await channels.watch(name)
         if len(channel.feeds) >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"the stream has its limit of {MAX_VIEWERS} viewers\n")
@@ -50,9 +69,9 @@ def live_routes(channels: Channels, board: Board, tokens: Tokens) -> list[web.Ro
         return web.Response(status=204)
 
     return [
-        web.get("/live/{stream}.ts", tokens.guard("view", transport_stream)),
-        web.get("/live/{stream}/index.m3u8", tokens.guard("view", playlist)),
-        web.get("/live/{stream}/{number}.ts", tokens.guard("view", segment)),
+        web.get("/live/{stream}.ts", watched(transport_stream)),
+        web.get("/live/{stream}/index.m3u8", watched(playlist, _HLS_PAUSE_S)),
+        web.get("/live/{stream}/{number}.ts", watched(segment, _HLS_PAUSE_S)),
         web.options("/live/{path:.*}", preflight),
     ]
 

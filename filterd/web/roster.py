@@ -83,7 +83,9 @@ class Roster:
     async def _remove(self, request: web.Request) -> web.Response:
         async with self._changing:
             if (name := stream_of(request, self._board)) not in self._running:
-                raise web.HTTPConflict(text="this stream is in the configuration file; remove it there\n")
+                raise web.HTTPConflict(
+                    text="this stream comes from the configuration file; remove it there\n"
+                )
             await self._save({other: stream for other, stream in self._saved.items() if other != name})
             self._running.remove(name)
             self._runner.remove(name)
@@ -92,6 +94,8 @@ class Roster:
     def _objection(self, name: str, stream: NetworkStream) -> str | None:
         if name in self._board.streams:
             return "there is a stream of this name already"
+        if playlist := self._config.playlist_of(name):
+            return f"names that start with '{playlist}.' are the playlist's"
         if stream.policy not in self._config.policies:
             return f"there is no policy {stream.policy!r}; there are {', '.join(self._config.policies)}"
         if len(self._board.streams) >= MAX_STREAMS:

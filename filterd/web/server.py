@@ -3,7 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Protocol
 
@@ -11,12 +11,14 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from filterd.config import Listen
-from filterd.errors import ConfigError
+from filterd.errors import ConfigError, SourceError
+from filterd.iptv.tuner import BusyError, Tuner
 from filterd.network import cause_of_failure
 from filterd.outputs.board import Board
 from filterd.outputs.channels import Channels
 from filterd.outputs.overrides import Overrides
 from filterd.web.live import live_routes
+from filterd.web.playlists import playlist_routes
 from filterd.web.requests import same_origin
 from filterd.web.streams import stream_routes
 from filterd.web.tokens import Handler, Tokens
@@ -42,16 +44,18 @@ class Site:
     tokens: Tokens
     channels: Channels
     overrides: Overrides
-    dashboard: Sequence[web.RouteDef] = ()
+    further_routes: Sequence[web.RouteDef] = ()
+    tuners: dict[str, Tuner] = field(default_factory=dict)
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
             *stream_routes(self.board, self.overrides, self.tokens),
-            *live_routes(self.channels, self.board, self.tokens),
+            *live_routes(self.channels, self.board, self.tokens, self.tuners),
+            *playlist_routes(self.tuners, self.tokens),
             *whip_routes(self.streams, self.tokens),
-            *self.dashboard,
+            *self.further_routes,
         ]
 
     async def _health(self, _: web.Request) -> web.Response:
@@ -70,7 +74,7 @@ class Site:
 @asynccontextmanager
 async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
     """Yields the address in use. There is no access log, since a query may hold a token."""
-    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_log_failures, same_origin])
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_handle_failures, same_origin])
     app.add_routes(site.routes())
     app.on_response_prepare.append(_add_headers)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
@@ -86,11 +90,15 @@ async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
 
 
 @web.middleware
-async def _log_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _handle_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except (web.HTTPException, ConnectionError):
         raise
+    except BusyError as error:
+        raise web.HTTPServiceUnavailable(text=f"{error}\n") from None
+    except SourceError as error:
+        raise web.HTTPBadGateway(text=f"{error}\n") from None
     except Exception:
         log.exception("%s %r failed", request.method, request.path)
         raise

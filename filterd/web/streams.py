@@ -1,17 +1,22 @@
 """A stream's verdict, and an adult's power over it."""
 
+import asyncio
+import time
 from typing import Literal, Self
 
 from aiohttp import web
 from pydantic import Field, model_validator
 
-from filterd.outputs.board import Board
+from filterd.events import UNJUDGED
+from filterd.outputs.board import Board, StreamState
 from filterd.outputs.overrides import Overrides
 from filterd.settings import Section
 from filterd.web.requests import from_body
 from filterd.web.tokens import Tokens
 
 MAX_OVERRIDE_S = 7 * 24 * 3600
+_ON_ITS_WAY_S = 1.0  # the age of a worker's last report, and the video that has yet to reach it
+_SETTLE_S = 15.0
 
 
 class _Wish(Section):
@@ -26,15 +31,29 @@ class _Wish(Section):
 
 
 def stream_of(request: web.Request, board: Board) -> str:
-    if (name := request.match_info["stream"]) not in board.streams:
+    if not board.find(name := request.match_info["stream"]):
         raise web.HTTPNotFound(text="there is no stream of this name\n")
     return name
 
 
+async def _stays_allowed(state: StreamState) -> bool:
+    """Waits until all the video that exists by now is judged, and tells whether the verdict held."""
+    verdict, deadline_s = state.latest["verdict"], time.monotonic() + _SETTLE_S
+    newest_s = state.position_s + state.lag_s + _ON_ITS_WAY_S
+    while state.latest["verdict"] is verdict and time.monotonic() < deadline_s:
+        if state.judged_s > newest_s or verdict["reason"] == UNJUDGED:
+            return True
+        await asyncio.sleep(0.05)
+    return False
+
+
 def stream_routes(board: Board, overrides: Overrides, tokens: Tokens) -> list[web.RouteDef]:
     async def verdict(request: web.Request) -> web.Response:
-        latest = board.streams[stream_of(request, board)].latest["verdict"]
-        return web.json_response(latest, status=200 if latest["verdict"] == "allow" else 403)
+        state = board.streams[stream_of(request, board)]
+        allowed = state.latest["verdict"]["verdict"] == "allow"
+        if allowed and "settled" in request.query:
+            allowed = await _stays_allowed(state)
+        return web.json_response(state.latest["verdict"], status=200 if allowed else 403)
 
     async def show(request: web.Request) -> web.Response:
         return web.json_response(overrides.describe(stream_of(request, board)))
@@ -49,6 +68,8 @@ def stream_routes(board: Board, overrides: Overrides, tokens: Tokens) -> list[we
         return await show(request)
 
     async def unlatch(request: web.Request) -> web.Response:
+        if overrides.unlatch_absent(request.match_info["stream"]):
+            return web.json_response({"latched": False, "blocks": 0})
         overrides.unlatch(stream_of(request, board))
         return await show(request)
 

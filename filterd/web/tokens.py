@@ -1,7 +1,9 @@
 """Who may do what. Being local earns no trust: the person being protected may sit at this machine."""
 
+import base64
 import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -26,11 +28,13 @@ class Tokens:
                 given.get_secret_value().encode() if given else kept_token(state_dir / "tokens" / role)
             )
 
+    def of(self, role: Role) -> str:
+        return self._tokens[role].decode()
+
     def require(self, role: Role, request: web.Request) -> None:
-        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-        token = bearer.strip() if scheme.lower() == "bearer" else request.query.get("token", "")
-        given = token.encode(errors="replace")
-        if not any(secrets.compare_digest(given, self._tokens[held]) for held in (role, "admin")):
+        offered = _in_header(request), request.query.get("token", "").encode(errors="replace")
+        accepted = self._tokens[role], self._tokens["admin"]
+        if not any(secrets.compare_digest(given, token) for given in offered for token in accepted):
             raise web.HTTPUnauthorized(
                 text=f"this needs the {role} token\n", headers={"WWW-Authenticate": "Bearer"}
             )
@@ -41,6 +45,15 @@ class Tokens:
             return await handler(request)
 
         return guarded
+
+
+def _in_header(request: web.Request) -> bytes:
+    """A bearer token, or the password of a login, for clients that can only be given a URL."""
+    scheme, _, text = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(text).partition(b":")[2]
+    return text.strip().encode(errors="replace") if scheme.lower() == "bearer" else b""
 
 
 def kept_token(path: Path) -> bytes:

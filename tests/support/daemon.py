@@ -54,7 +54,7 @@ class Filterd(Process):
             with direct.open(
                 urllib.request.Request(self.url + path, body, method=method), timeout=30
             ) as reply:
-                return reply.status, reply.read().decode()
+                return reply.status, reply.read().decode(errors="replace")
         except urllib.error.HTTPError as refusal:
             return refusal.code, refusal.read().decode()
 

@@ -46,6 +46,10 @@ async def http(tmp_path):
         ("GET /v1/streams/tv/verdict?token=ü", {}, None, 401),
         ("GET /v1/streams/tv/verdict?token=v", {}, None, 403),
         ("GET /v1/streams/tv/verdict", {"Authorization": "bearer a"}, None, 403),
+        ("GET /v1/streams/tv/verdict", {"Authorization": "Basic eDp2"}, None, 403),  # x:v
+        ("GET /v1/streams/tv/verdict", {"Authorization": "Basic djp4"}, None, 401),  # v:x
+        ("GET /v1/streams/tv/verdict?token=v", {"Authorization": "Basic ü"}, None, 403),
+        ("GET /live/tv.m3u?token=v", {}, None, 404),
         ("GET /v1/streams/other/verdict?token=v", {}, None, 404),
         ("GET /live/tv.ts", {}, None, 401),
         ("HEAD /live/tv.ts?token=v", {}, None, 200),

@@ -1,0 +1,127 @@
+"""The channels that a playlist offers, under names of our own, and the M3U that viewers get."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from filterd.config import PlaylistSettings, StreamSettings
+from filterd.config.values import MAX_NAME
+from filterd.errors import SourceError
+from filterd.ingest.opening import PULLED_SCHEMES
+from filterd.iptv.m3u import Entry, m3u_line, read_m3u
+from filterd.iptv.privacy import Privacy
+
+# The others are left out, since they may hold the login, or lead past the gate as `catchup-source` does.
+_KEPT = frozenset(
+    {"tvg-id", "tvg-name", "tvg-chno", "tvg-shift", "tvg-country", "tvg-language", "tvh-chnum", "tvh-tags"}
+    | {"group-title", "channel-id", "channel-number", "tvc-guide-stationid"}
+)
+_GUIDE_KEYS = ("url-tvg", "x-tvg-url", "tvg-url")
+_PULLED = tuple(f"{scheme}://" for scheme in PULLED_SCHEMES)
+_WEB = ("http://", "https://")
+_SUFFIX_ROOM = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A logo or a guide. One that is not `public` is fetched by filterd on the viewer's behalf."""
+
+    url: str
+    public: bool
+
+
+class Lineup:
+    """`channels` are by stream name. `left_out` counts the other entries by cause."""
+
+    def __init__(self, name: str, settings: PlaylistSettings, content: bytes) -> None:
+        self._name, self._settings = name, settings
+        header, entries = read_m3u(content)
+        self.privacy = privacy = Privacy(settings.with_login, [entry.url for entry in entries])
+        self.channels: dict[str, Entry] = {}
+        self.logos: dict[str, Link] = {}
+        self.left_out: Counter[str] = Counter()
+        listed = (
+            url.strip() for key in _GUIDE_KEYS for url in re.split(r",(?=\s*http)", header.get(key, ""))
+        )
+        self.guides = [
+            Link(url, privacy.is_public(url)) for url in dict.fromkeys(listed) if url.startswith(_WEB)
+        ]
+        self._header = {key: privacy.cleared(value) for key, value in header.items() if key == "tvg-shift"}
+        self._repeats: Counter[str] = Counter()
+        offered = cache(self._offers)
+        for entry in entries:
+            if not entry.url.lower().startswith(_PULLED):  # a provider must not make us open a file
+                self.left_out["of a kind that filterd does not pull"] += 1
+            elif entry.attributes.get("radio", "").lower() == "true":
+                self.left_out["radio"] += 1
+            elif not offered(entry.attributes.get("group-title", "")):
+                self.left_out["not in the chosen groups"] += 1
+            else:
+                self._add(entry)
+        if not self.channels:
+            raise SourceError(f"it has {self}")
+
+    def __str__(self) -> str:
+        left_out = ", ".join(f"{count} {cause}" for cause, count in self.left_out.items())
+        return f"{len(self.channels)} channel(s){left_out and '; left out: '}{left_out}"
+
+    def stream(self, name: str) -> StreamSettings:
+        """The playlist's own login is not passed on: channels may be on anybody's server."""
+        entry, settings = self.channels[name], self._settings
+        passed_on = settings.model_dump(include={*settings.PASSED_ON, "ca_file", "verify_tls"})
+        headers = {"user_agent": settings.user_agent, "referer": settings.referer} | entry.headers
+        try:
+            return StreamSettings.model_validate({"url": entry.url, **passed_on, **headers})
+        except ValidationError:
+            raise SourceError("the playlist has no valid URL for this channel") from None
+
+    def m3u(self, base: str, query: str, hls: bool = False) -> str:
+        """Our own URLs are `base`, a path and `query`."""
+        header = dict(self._header)
+        if self.guides:
+            own = f"{base}/{quote(self._name)}/guide"
+            urls = (
+                link.url if link.public else f"{own}/{n}.xml{query}" for n, link in enumerate(self.guides)
+            )
+            header["url-tvg"] = header["x-tvg-url"] = ",".join(urls)
+        lines = [m3u_line("#EXTM3U", header)]
+        for name, entry in self.channels.items():
+            own, attributes = f"{base}/{quote(name)}", entry.attributes
+            if logo := self.logos.get(name):
+                attributes = attributes | {"tvg-logo": logo.url if logo.public else f"{own}/logo{query}"}
+            lines += (
+                m3u_line("#EXTINF:-1", attributes, entry.title),
+                f"{own}{'/index.m3u8' if hls else '.ts'}{query}",
+            )
+        return "\n".join([*lines, ""])
+
+    def _offers(self, groups: str) -> bool:
+        names = [name.strip().casefold() for name in (groups, *groups.split(";"))]
+
+        def among(patterns: tuple[str, ...]) -> bool:
+            # Groups are often named like `[UK] Kids`, so brackets are plain text.
+            return any(fnmatchcase(n, p.casefold().replace("[", "[[]")) for p in patterns for n in names)
+
+        settings = self._settings
+        return (settings.groups is None or among(settings.groups)) and not among(settings.hide_groups)
+
+    def _add(self, entry: Entry) -> None:
+        given, cleared = entry.attributes, self.privacy.cleared
+        entry.attributes = {key: cleared(value) for key, value in given.items() if key in _KEPT}
+        entry.title = cleared(entry.title).strip() or entry.attributes.get("tvg-name") or "Channel"
+        name = self._name_for(entry.title)
+        self.channels[name] = entry
+        if (logo := given.get("tvg-logo") or given.get("logo", "")).startswith(_WEB):
+            self.logos[name] = Link(logo, self.privacy.is_public(logo, entry.url))
+
+    def _name_for(self, title: str) -> str:
+        """From the title, which stays the same when the provider changes its order, servers or tokens."""
+        words = "-".join(re.findall(r"\w+", title.lower().replace("+", " plus "))) or "channel"
+        name = f"{self._name}.{words}"[: MAX_NAME - _SUFFIX_ROOM]
+        self._repeats[name] += 1
+        return name if self._repeats[name] == 1 else f"{name}.{self._repeats[name]}"

@@ -1,0 +1,146 @@
+"""The follower's decisions, with a scripted MediaMTX and workers."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+from prometheus_client import generate_latest
+from pydantic import ValidationError
+
+from filterd.config import Config
+from filterd.config.values import is_stream_name
+from filterd.daemon import discover
+from filterd.daemon.mediamtx import Publisher
+from filterd.daemon.messages import Report, Start
+from filterd.daemon.supervisor import Supervisor
+from filterd.errors import SourceError
+from filterd.events import LATCHED, Status, Verdict
+from filterd.outputs.board import Board
+from filterd.outputs.metrics import Usage
+
+
+class Site:
+    """MediaMTX's paths, and a worker that says what it is told to."""
+
+    def __init__(self):
+        self.paths, self.kicked, self.keys, self.replies = [], [], {}, asyncio.Queue()
+        self.board = Board()
+        self.receive = self.replies.get
+
+    async def publishers(self, _settings):
+        if self.paths is None:
+            raise SourceError("down")
+        return {path: Publisher(type="rtmpConn", id=path) for path in self.paths}
+
+    async def kick(self, _settings, publisher):
+        self.kicked.append(publisher.id)
+        self.paths.remove(publisher.id)
+
+    async def start(self, _config):
+        return self
+
+    def send(self, command):
+        if isinstance(command, Start):
+            self.keys[command.settings.publish.redacted.rpartition("live/")[2]] = command.key
+
+    def kill(self):
+        pass
+
+    async def wait(self):
+        return ""
+
+    async def report(self, name, *events, shed=0):
+        await until(lambda: name in self.keys)
+        self.replies.put_nowait(Report(self.keys[name], Status("live"), 1.0, events, Usage(shed=shed)))
+        await until(self.replies.empty)
+
+    async def comes_to(self, streams, waiting=0):
+        gauge = self.board.metrics.registry.get_sample_value
+        await until(
+            lambda: set(self.board.streams) == set(streams) and gauge("filterd_waiting_streams") == waiting
+        )
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.002)
+
+
+@asynccontextmanager
+async def following(folder, monkeypatch, **settings):
+    site, config = Site(), Config(discover=settings, workers=1, state_dir=folder)
+    for name, value in {
+        "publishers": site.publishers,
+        "kick": site.kick,
+        "POLL_S": 0.002,
+        "GRACE_S": 0.05,
+    }.items():
+        monkeypatch.setattr(discover, name, value)
+    monkeypatch.setattr("filterd.daemon.gates.keep_publishing", lambda *_: asyncio.Event().wait())
+    async with asyncio.TaskGroup() as tasks:
+        supervisor = Supervisor(config, site.board, tasks, site.start)
+        follower = tasks.create_task(discover.Follower(config, supervisor, site.board).run())
+        yield site
+        follower.cancel()
+        supervisor.stop()
+
+
+async def test_newcomers_wait_their_turn_when_it_is_full_or_overloaded(tmp_path, monkeypatch):
+    async with following(tmp_path, monkeypatch, max_streams=2) as site:
+        site.paths = ["c", "d", "z"]
+        await site.comes_to("cd", waiting=1)
+        site.paths = ["a", "d", "z"]
+        await site.comes_to("dz", waiting=1)
+        await site.report("z", shed=2)
+        site.paths = ["a", "z"]
+        await site.comes_to("z", waiting=1)
+        await site.report("z")
+        await site.comes_to("az")
+        site.paths = None
+        await site.comes_to("z")
+
+
+async def test_ended_streams_leave_no_metric_task_or_record(tmp_path, monkeypatch):
+    async with following(tmp_path, monkeypatch, max_streams=500) as site:
+        await asyncio.sleep(0)
+        tasks = len(asyncio.all_tasks())
+        site.paths = [f"s{n}" for n in range(500)]
+        await site.comes_to(site.paths)
+        site.paths = []
+        await site.comes_to([])
+        await until(lambda: len(asyncio.all_tasks()) == tasks)
+        assert b"stream=" not in generate_latest(site.board.metrics.registry)
+        assert not site.board.listeners[-1]._saved.streams
+
+
+async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
+    async with following(tmp_path, monkeypatch, latch_after=1, kick=True) as site:
+        site.paths = ["a", "b"]
+        await site.report("a", Verdict("block", "explicit", "default", 0, 1))
+        await site.comes_to("b")
+        site.paths.append("a")
+        await until(lambda: site.kicked == ["a", "a"])
+        assert site.board.streams["a"].announced.reason == LATCHED
+
+
+def test_any_path_gets_a_name_of_its_own():
+    paths = ["ana", "a/b", "a-b", "a~b", "available", ".", "x" * 200, "x" * 201]
+    names = [discover.stream_name(path) for path in paths]
+    assert (names[0], len(set(names))) == ("ana", len(paths))
+    assert all(map(is_stream_name, names))
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"raw": "live/raw"}, "within the other"),
+        ({"kick": True}, "needs `latch_after`"),
+        ({"login_url": "http://site/auth"}, "needs a `username`"),
+        ({"api": "127.0.0.1:9997"}, "must start with http://"),
+        ({"publish": {"url": "rtsp://host/one"}}, "single stream"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, problem):
+    with pytest.raises(ValidationError, match=problem):
+        Config(discover=settings)
