@@ -38,7 +38,7 @@ streams:
 #     hide_groups: []
 #     refresh_h: 12
 #     # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, username, password, referer,
-#     # ca_file and verify_tls.
+#     # thumbnails, ca_file and verify_tls.
 
 # Follows MediaMTX, and publishes each raw/<x>, gated, as live/<x>. See docs/site.md.
 # discover:
@@ -52,7 +52,7 @@ streams:
 #   max_streams: 8                     # by default, four for each worker
 #   kick: false                        # disconnect the publisher of a latched stream
 #   webrtc: true
-#   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, ca_file and verify_tls.
+#   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, thumbnails, ca_file, verify_tls.
 
 # What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/decisions.md.
 # policies:

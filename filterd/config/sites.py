@@ -33,10 +33,19 @@ _WebUrl = Annotated[SecretStr, AfterValidator(url_with("http", "https"))]
 class StreamPattern(GateSettings):
     """What each of a section's streams is given."""
 
-    PASSED_ON: ClassVar[set[str]] = {"policy", "priority", "mode", "delay_s", "max_height", "latch_after"}
+    PASSED_ON: ClassVar[set[str]] = {
+        "policy",
+        "priority",
+        "mode",
+        "delay_s",
+        "max_height",
+        "latch_after",
+        "thumbnails",
+    }
 
     policy: str = "default"
     priority: int = Field(0, ge=-1000, le=1000)
+    thumbnails: bool = False
 
     @field_validator("publish", mode="before")
     @classmethod

@@ -3,12 +3,10 @@
 import asyncio
 import itertools
 import logging
-import math
 import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from filterd.archive.recorder import Notes
 from filterd.config import Config, StreamSettings
@@ -27,11 +25,11 @@ from filterd.daemon.messages import (
     Stop,
 )
 from filterd.daemon.process import LocalWorker, WorkerLink
+from filterd.daemon.seats import Run, Seat
 from filterd.errors import SourceError
 from filterd.events import Status
 from filterd.network import Backoff
 from filterd.outputs.board import Board
-from filterd.outputs.metrics import SHED_STREAM
 
 log = logging.getLogger(__name__)
 
@@ -42,35 +40,6 @@ _ANSWER_S = 10.0
 _RELEASE_S = 10.0
 _IDLE = Status("idle", "nobody is watching")
 _MAX_OFFERS = 16
-_REPEAT_S = 600.0  # two failures this close together are taken to have one cause
-
-
-@dataclass(eq=False)
-class _Run:
-    key: int
-    name: str
-    settings: StreamSettings
-    playhead: Playhead = field(default_factory=Playhead)
-    heard_s: float = math.inf
-    reported: bool = False
-    ended: bool = False
-    shed: int = 0
-
-
-@dataclass(eq=False)
-class _Seat:
-    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams."""
-
-    apart: bool = False
-    runs: dict[int, _Run] = field(default_factory=dict)
-    link: WorkerLink | None = None
-    task: asyncio.Task[None] | None = None
-    failed_s: float = -math.inf
-    hung: list[_Run] = field(default_factory=list)
-
-
-def _strained(seat: _Seat) -> bool:
-    return any(run.shed >= SHED_STREAM - 1 for run in seat.runs.values())
 
 
 class Supervisor:
@@ -87,8 +56,8 @@ class Supervisor:
         self._start_worker = start_worker
         self.on_notes: Callable[[str, Notes], None] = lambda *_: None
         self._keys = itertools.count()
-        self._seats: list[_Seat] = []
-        self._places: dict[str, tuple[_Seat, _Run]] = {}
+        self._seats: list[Seat] = []
+        self._places: dict[str, tuple[Seat, Run]] = {}
         self._answers: dict[str, asyncio.Future[Answer]] = {}
         self._releases: dict[int, asyncio.Event] = {}
         self.gates = Gates(config.state_dir, board, tasks, self._steer)
@@ -96,7 +65,7 @@ class Supervisor:
         # A worker takes seconds to start, which a viewer who has just chosen a channel does not have.
         self._standing = min(config.workers, config.most_passing_streams)
         for _ in range(self._standing):
-            self._open(_Seat())
+            self._open(Seat())
 
     @property
     def healthy(self) -> bool:
@@ -110,7 +79,7 @@ class Supervisor:
     def overloaded(self) -> bool:
         """Whether the worker that would take another stream has had to leave out looks."""
         seat = self._roomiest()
-        return seat is not None and _strained(seat)
+        return seat is not None and seat.strained
 
     def add(self, name: str, settings: StreamSettings) -> None:
         self.enlist(name, settings, Status("connecting"))
@@ -122,8 +91,8 @@ class Supervisor:
         self.gates.add(name, settings)
 
     def wake(self, name: str, settings: StreamSettings) -> None:
-        run = _Run(next(self._keys), name, settings, Playhead(self._board.streams[name].position_s))
-        self._place(run, self._roomiest() or self._open(_Seat()))
+        run = Run(next(self._keys), name, settings, Playhead(self._board.streams[name].position_s))
+        self._place(run, self._roomiest() or self._open(Seat()))
 
     async def rest(self, name: str) -> None:
         """Undoes `wake`. Returns once the connection to the source is closed, or seems to be stuck."""
@@ -176,10 +145,10 @@ class Supervisor:
         if seat.link:
             seat.link.send(HangUp(run.key, session))
 
-    def _roomiest(self) -> _Seat | None:
+    def _roomiest(self) -> Seat | None:
         """None if a further worker would be better."""
         shared = [seat for seat in self._seats if not seat.apart]
-        seat = min(shared, key=lambda seat: (_strained(seat), len(seat.runs)), default=None)
+        seat = min(shared, key=lambda seat: (seat.strained, len(seat.runs)), default=None)
         return None if seat and seat.runs and len(shared) < self._config.workers else seat
 
     def _unplace(self, name: str) -> bool:
@@ -193,17 +162,17 @@ class Supervisor:
             return True
         return False
 
-    def _open(self, seat: _Seat) -> _Seat:
+    def _open(self, seat: Seat) -> Seat:
         self._seats.append(seat)
         seat.task = self._tasks.create_task(self._keep_filled(seat))
         return seat
 
-    def _close(self, seat: _Seat) -> None:
+    def _close(self, seat: Seat) -> None:
         self._seats.remove(seat)
         assert seat.task
         seat.task.cancel()
 
-    def _place(self, run: _Run, seat: _Seat) -> None:
+    def _place(self, run: Run, seat: Seat) -> None:
         seat.runs[run.key] = run
         self._places[run.name] = seat, run
         if seat.link and not run.ended:
@@ -217,7 +186,7 @@ class Supervisor:
             if seat.link and not run.ended:
                 seat.link.send(Steer(run.key, self.gates.steering(name)))
 
-    async def _keep_filled(self, seat: _Seat) -> None:
+    async def _keep_filled(self, seat: Seat) -> None:
         backoff = Backoff()
         while True:
             began_s = time.monotonic()
@@ -234,7 +203,7 @@ class Supervisor:
             self._isolate(seat)
             await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
-    async def _employ(self, seat: _Seat) -> str:
+    async def _employ(self, seat: Seat) -> str:
         link = seat.link = await self._start_worker(self._config)
         try:
             for run in list(seat.runs.values()):
@@ -255,7 +224,7 @@ class Supervisor:
             cause = await link.wait()
         return cause
 
-    def _on_report(self, link: WorkerLink, run: _Run, report: Report) -> None:
+    def _on_report(self, link: WorkerLink, run: Run, report: Report) -> None:
         if run.ended:
             return
         run.heard_s, run.reported = time.monotonic(), True
@@ -270,26 +239,12 @@ class Supervisor:
             run.ended = True
             link.send(Stop(run.key))
 
-    def _isolate(self, seat: _Seat) -> None:
-        """After repeated failures, moves the suspects to a new worker.
-
-        A crash does not tell which stream caused it, so the streams are halved until it is alone.
-        """
-        runs = [run for run in seat.runs.values() if not run.ended]
-        suspects = [run for run in seat.hung if run in runs]
-        seat.hung = []
-        if not any(run.reported for run in runs):
-            return  # it failed before it had touched a stream
-        now_s = time.monotonic()
-        repeated, seat.failed_s = now_s - seat.failed_s < _REPEAT_S, now_s
-        if not repeated or len(runs) < 2:
-            return
-        if not 0 < len(suspects) < len(runs):
-            suspects = runs[: len(runs) // 2]
-        log.warning("moving %s to a separate worker", ", ".join(run.name for run in suspects))
-        apart = self._open(_Seat(apart=True, failed_s=now_s))
-        for run in suspects:
-            self._place(seat.runs.pop(run.key), apart)
+    def _isolate(self, seat: Seat) -> None:
+        if suspects := seat.suspects(time.monotonic()):
+            log.warning("moving %s to a separate worker", ", ".join(run.name for run in suspects))
+            apart = self._open(Seat(apart=True, failed_s=seat.failed_s))
+            for run in suspects:
+                self._place(seat.runs.pop(run.key), apart)
 
     async def _watch(self) -> None:
         while True:
@@ -300,7 +255,7 @@ class Supervisor:
                 for seat in self._seats:
                     self._check(seat, now_s)
 
-    def _check(self, seat: _Seat, now_s: float) -> None:
+    def _check(self, seat: Seat, now_s: float) -> None:
         if seat.link is None:
             return
         silent = [run for run in seat.runs.values() if not run.ended and now_s - run.heard_s > SILENT_S]

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from filterd.config import Config, StreamSettings
 from filterd.config.added import NetworkStream, load_added, save_added
-from filterd.config.schema import MAX_STREAMS, StreamName
+from filterd.config.schema import StreamName
+from filterd.config.values import MAX_STREAMS
 from filterd.outputs.board import Board
 from filterd.outputs.overrides import Overrides
 from filterd.settings import first_problem

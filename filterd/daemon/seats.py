@@ -1,0 +1,55 @@
+"""What the supervisor knows of each worker and of the streams on it."""
+
+import asyncio
+import math
+from dataclasses import dataclass, field
+
+from filterd.config import StreamSettings
+from filterd.daemon.inbox import Playhead
+from filterd.daemon.process import WorkerLink
+from filterd.outputs.metrics import SHED_STREAM
+
+_REPEAT_S = 600.0  # two failures this close together are taken to have one cause
+
+
+@dataclass(eq=False)
+class Run:
+    key: int
+    name: str
+    settings: StreamSettings
+    playhead: Playhead = field(default_factory=Playhead)
+    heard_s: float = math.inf
+    reported: bool = False
+    ended: bool = False
+    shed: int = 0
+
+
+@dataclass(eq=False)
+class Seat:
+    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams."""
+
+    apart: bool = False
+    runs: dict[int, Run] = field(default_factory=dict)
+    link: WorkerLink | None = None
+    task: asyncio.Task[None] | None = None
+    failed_s: float = -math.inf
+    hung: list[Run] = field(default_factory=list)
+
+    @property
+    def strained(self) -> bool:
+        """Its worker is leaving out looks, or whole streams."""
+        return any(run.shed >= SHED_STREAM - 1 for run in self.runs.values())
+
+    def suspects(self, now_s: float) -> list[Run]:
+        """Notes a failure. After repeated ones, returns the streams to move to a new worker.
+
+        A crash does not tell which stream caused it, so the streams are halved until it is alone.
+        """
+        runs = [run for run in self.runs.values() if not run.ended]
+        hung, self.hung = [run for run in self.hung if run in runs], []
+        if not any(run.reported for run in runs):
+            return []  # it failed before it had touched a stream
+        repeated, self.failed_s = now_s - self.failed_s < _REPEAT_S, now_s
+        if not repeated:
+            return []
+        return hung if 0 < len(hung) < len(runs) else runs[: len(runs) // 2]
