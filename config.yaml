@@ -54,6 +54,17 @@ streams:
 #   webrtc: true
 #   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, thumbnails, ca_file, verify_tls.
 
+# Judges the video that passes through Squid or mitmproxy. See docs/school.md.
+# proxy:
+#   listen: 127.0.0.1:1344
+#   token: "${PROXY_TOKEN}"            # by default, made on the first start
+#   policy: default                    # for those whom `clients` does not name
+#   clients:                           # the first that fits gives the policy
+#     - {policy: strict, users: [ana], groups: [year-7], subnets: [10.1.0.0/16]}
+#   bypass_hosts: []
+#   max_mb: 64
+#   timeout_s: 60
+
 # What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/decisions.md.
 # policies:
 #   children:

@@ -46,7 +46,7 @@ def report(count: int, daemon: Filterd) -> None:
     series = sum(not line.startswith("#") for line in daemon.get("/metrics")[1].splitlines())
     print(
         f"after {count}: supervisor {footprint(daemon.popen.pid)}; "
-        f"children {[*map(footprint, daemon.workers)]}; "
+        f"children {[*map(footprint, daemon.children)]}; "
         f"{series} series; retained {[message.topic for message in heard.received]}; "
         f"{daemon.metric('filterd_worker_restarts_total'):.0f} worker restarts",
         flush=True,
