@@ -1,23 +1,28 @@
 """Genre accuracy, cross-validated by source, and how fast the retained genre follows a programme."""
 
 import argparse
+import math
 import random
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, median
 
+import numpy as np
+
 from filterd.analysis.costs import Costs
 from filterd.analysis.genres import GenreTracker
 from filterd.analysis.window import Frame, Window
-from filterd.classify.genre_tree import GenreModel
+from filterd.classify.genre_tree import OTHER, GenreModel
 from filterd.events import Genre
+from filterd.features.stretch import PACE_SPANS_S
 from filterd.hub import load_embedder
 from filterd.ingest.source import read_pictures
 from filterd.training.dataset import Clip
 from filterd.training.genre_examples import Examples, read_clips, read_examples
-from filterd.training.genre_results import calibration, cross_validate, recalls
+from filterd.training.genre_results import calibration, cross_validate, play, recalls
 
 FOLDS = 5
 _DEALS = (101, 102, 103)  # seeds that played no part in choosing features or constants
@@ -53,7 +58,7 @@ def segments(model: GenreModel, clips: list[Clip], dice: random.Random) -> Itera
                 heard += [
                     (picture.position_s, e) for e in window.step(Frame(picture)) if isinstance(e, Genre)
                 ]
-        yield genre, start_s, heard
+        yield genre, start_s, [(at_s, event) for at_s, event in heard if event.end > start_s + 0.1]
 
 
 def programmes(examples: Examples, folds: list) -> None:
@@ -61,10 +66,8 @@ def programmes(examples: Examples, folds: list) -> None:
     for model, outcomes in folds:
         _, *changes = segments(model, [examples.clips[outcome.clip] for outcome in outcomes], dice)
         for genre, start_s, heard in changes:
-            own = [event for _, event in heard if event.end > start_s + 0.1]
-            delays.append(
-                next((at_s - start_s for at_s, event in heard if event.genre == genre), float("inf"))
-            )
+            own = [event for _, event in heard]
+            delays.append(next((at_s - start_s for at_s, event in heard if event.genre == genre), math.inf))
             settled = [event for event in own if event.start > start_s + _IN_TIME_S]
             counts["seconds"] += sum(event.end - event.start for event in settled)
             counts["retained"] += sum(a.genre != b.genre for a, b in pairwise(settled))
@@ -76,11 +79,22 @@ def programmes(examples: Examples, folds: list) -> None:
     minutes = counts["seconds"] / 60
     print(
         f"\nOf {len(delays)} changes of genre, {in_time} came within "
-        f"{_IN_TIME_S:.0f} s (median {median(delays):.1f} s) and {delays.count(float('inf'))} never. Of the "
+        f"{_IN_TIME_S:.0f} s (median {median(delays):.1f} s) and {delays.count(math.inf)} never. Of the "
         f"{counts['recognised']} whose first shots were all named right, {counts['in time']} were in time.\n"
         f"Changes a minute within a segment: {counts['retained'] / minutes:.1f} in the retained genre, "
         f"{counts['shot'] / minutes:.1f} in the shots' own."
     )
+
+
+def edited(examples: Examples, folds: list) -> None:
+    """Few clips labelled `other` have cuts. This tells the models that they have as many as a film."""
+    for shot_s in (2, 4):
+        pace = np.tile(np.log1p(np.array(PACE_SPANS_S) / shot_s), (len(examples.clip), 1))
+        pace[~examples.has(["pace"])] = np.nan
+        cut_up = replace(examples, features=examples.features | {"pace": pace})
+        others = [(model, o.clip) for model, outcomes in folds for o in outcomes if o.truth == OTHER]
+        share = fmean(play(model, cut_up, clip).share_of_shots("commercial") for model, clip in others)
+        print(f"With a cut every {shot_s} s, {share:.0%} of `other` would be called commercial.")
 
 
 def main() -> None:
@@ -98,6 +112,7 @@ def main() -> None:
     print("| mean |", " | ".join(f"{fmean(recalls(outcomes, o).values()):.1%}" for o in (False, True)), "|")
     print("\nRecall:", ", ".join(f"{genre} {recall:.0%}" for genre, recall in recalls(outcomes).items()))
     print("Confidence, and share right:", ", ".join(f"{a:.2f}: {b:.2f}" for a, b in calibration(outcomes)))
+    edited(examples, folds)
     programmes(examples, folds)
 
 

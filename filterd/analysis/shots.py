@@ -158,13 +158,16 @@ class _Blends:
         if self._ticks and frame.position_s < self._ticks[-1].position_s + _TICK_S:
             return False
         self._ticks.append(frame)
-        if self._reported:
+        if self._reported:  # wait for that transition to end
             self._reported = len(self._ticks) <= min(_BLEND_TICKS) or self._is_straight(min(_BLEND_TICKS), 10)
             if not self._reported:
                 self._forget()
             return False
         for span in _BLEND_TICKS:
-            if self._is_straight(span, _BLEND_CHANGE) and self._is_new(self._ticks[-span - 1], frame):
+            if (
+                self._is_straight(span, _BLEND_CHANGE)
+                and pattern_change(self._ticks[-span - 1], frame) > _BLEND_PATTERN
+            ):
                 self._reported = True
                 self._forget()
                 return True
@@ -183,7 +186,3 @@ class _Blends:
         marks = [self._ticks[index] for index in range(-span - 1, 0, span // 4)]
         parts = [pixel_change(a, b) for a, b in pairwise(marks)]
         return sum(parts) < _BLEND_DETOUR * whole and max(parts) < 0.8 * whole
-
-    @staticmethod
-    def _is_new(a: Thumb, b: Thumb) -> bool:
-        return pattern_change(a, b) > _BLEND_PATTERN

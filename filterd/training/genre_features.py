@@ -16,12 +16,14 @@ from filterd.errors import SourceError
 from filterd.events import Event
 from filterd.features.borders import VIEW_SIDE, Box
 from filterd.features.sample import Sample
-from filterd.features.stretch import FEATURES, Stretch
+from filterd.features.stretch import FEATURES, PACE_SPANS_S, Stretch
 from filterd.hub import load_embedder
 from filterd.ingest.source import read_pictures
 from filterd.picture import Image, fit, resize
 
 COPIES = 2
+_RECUT = 0.35
+_FILM_SHOT_S = (2, 6)
 _ASPECTS = (16 / 9, 16 / 9, 4 / 3, 4 / 3, 1.0, 2.35)
 
 _embedder = cache(load_embedder)
@@ -31,11 +33,12 @@ def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: i
     """One row for each stretch (`copy` 0) and each altered copy of it. A feature that it lacks is NaN."""
     embedder = _embedder(models_dir) if with_embedding else None
     random = np.random.default_rng(zlib.crc32(path.name.encode(errors="replace")) + path.stat().st_size)
+    (editing,) = random.spawn(1)
     rows: list[dict[str, Image | None]] = []
 
     def record(span: Span) -> list[Event]:
         for copy in range(1 + copies if span.samples else 1):
-            shown = _altered(span, random) if copy else span
+            shown = _recut(_altered(span, random), editing) if copy else span
             stretch = Stretch(shown.samples, shown.boundary_ages_s, embedder)
             row = {name: stretch.feature(name) if span.samples else None for name in FEATURES}
             rows.append(row | {"span": np.array([span.start_s, span.end_s, span.begins_shot, copy])})
@@ -70,6 +73,14 @@ def _altered(span: Span, random: np.random.Generator) -> Span:
     ]
     earlier = [span.end_s, span.end_s + random.uniform(1, 5)][: random.integers(3)]
     return replace(span, samples=tuple(altered), boundary_ages_s=(*span.boundary_ages_s, *earlier))
+
+
+def _recut(span: Span, random: np.random.Generator) -> Span:
+    """Sometimes a film's cuts. Most clips are one shot, so any editing would look like an advert."""
+    recent_s = max(PACE_SPANS_S)
+    ages_s = np.arange(random.random(), recent_s) * random.uniform(*_FILM_SHOT_S)
+    faster = (ages_s < recent_s).sum() > sum(age_s < recent_s for age_s in span.boundary_ages_s)
+    return replace(span, boundary_ages_s=tuple(ages_s)) if random.random() < _RECUT and faster else span
 
 
 class _Camera:

@@ -7,8 +7,11 @@ from filterd.features.stretch import FEATURES
 from filterd.training.dataset import Clip
 from filterd.training.genre_choosers import Candidate
 from filterd.training.genre_examples import Examples, place
+from filterd.training.genre_features import measure
 from filterd.training.genre_growth import grow
 from filterd.training.genre_results import cross_validate, recalls
+from tests.support.footage import write_video
+from tests.support.genre_footage import pan
 
 CANDIDATES = [Candidate(("layout",), "quadratic"), Candidate(("edges",), "gaussian")]
 
@@ -73,3 +76,10 @@ def test_flat_labels_go_into_the_papers_tree_only_if_it_knows_them_all():
 
     assert paths("tennis", "other") == [("real", "sport", "tennis"), ("real", "not-sport", "vehicle", "car")]
     assert paths("tennis", "boxing") == [("tennis",), ("boxing",)]
+
+
+def test_altered_copies_differ_from_their_stretch_and_keep_its_place(tmp_path):
+    arrays = measure(write_video(tmp_path / "a.mp4", pan(1, 20) + pan(2, 20), fps=10), False, None)
+    assert arrays["span"].tolist() == [[start, start + 2, 1, copy] for start in (0, 2) for copy in range(3)]
+    assert len(np.unique(arrays["edges"], axis=0)) == 6
+    assert np.isnan(arrays["embedding"]).all()
