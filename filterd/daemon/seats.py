@@ -22,6 +22,7 @@ class Run:
     reported: bool = False
     ended: bool = False
     shed: int = 0
+    released: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(eq=False)

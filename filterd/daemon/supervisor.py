@@ -59,7 +59,7 @@ class Supervisor:
         self._seats: list[Seat] = []
         self._places: dict[str, tuple[Seat, Run]] = {}
         self._answers: dict[str, asyncio.Future[Answer]] = {}
-        self._releases: dict[int, asyncio.Event] = {}
+        self._resting: dict[int, Run] = {}
         self.gates = Gates(config.state_dir, board, tasks, self._steer)
         self._watching = tasks.create_task(self._watch())
         # A worker takes seconds to start, which a viewer who has just chosen a channel does not have.
@@ -96,14 +96,14 @@ class Supervisor:
 
     async def rest(self, name: str) -> None:
         """Undoes `wake`. Returns once the connection to the source is closed, or seems to be stuck."""
-        key = self._places[name][1].key
+        run = self._places[name][1]
         closing = self._unplace(name)
         self._board.lose(name, _IDLE)
         if closing:
-            released = self._releases[key] = asyncio.Event()
+            self._resting[run.key] = run
             with suppress(TimeoutError):
-                await asyncio.wait_for(released.wait(), _RELEASE_S)
-            del self._releases[key]
+                await asyncio.wait_for(run.released.wait(), _RELEASE_S)
+            del self._resting[run.key]
 
     def remove(self, name: str) -> None:
         if name in self._places:
@@ -177,6 +177,7 @@ class Supervisor:
         self._places[run.name] = seat, run
         if seat.link and not run.ended:
             run.heard_s, run.reported = time.monotonic(), False
+            run.released.clear()
             seat.link.send(Start(run.key, run.settings, run.playhead.resume_s()))
             self._steer(run.name)
 
@@ -214,8 +215,8 @@ class Supervisor:
                         self._on_report(link, seat.runs[reply.key], reply)
                     case Gated() if reply.key in seat.runs:
                         self.gates.channels.deliver(seat.runs[reply.key].name, reply.viewing, reply.items)
-                    case Released() if reply.key in self._releases:
-                        self._releases[reply.key].set()
+                    case Released() if left := seat.runs.get(reply.key) or self._resting.get(reply.key):
+                        left.released.set()
                     case Answer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
                         waiting.set_result(reply)
         finally:

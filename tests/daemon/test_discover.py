@@ -11,7 +11,7 @@ from filterd.config import Config
 from filterd.config.values import is_stream_name
 from filterd.daemon import discover
 from filterd.daemon.mediamtx import Publisher
-from filterd.daemon.messages import Report, Start
+from filterd.daemon.messages import Released, Report, Start
 from filterd.daemon.supervisor import Supervisor
 from filterd.errors import SourceError
 from filterd.events import LATCHED, Status, Verdict
@@ -79,7 +79,7 @@ async def following(folder, monkeypatch, **settings):
         monkeypatch.setattr(discover, name, value)
     monkeypatch.setattr("filterd.daemon.gates.keep_publishing", lambda *_: asyncio.Event().wait())
     async with asyncio.TaskGroup() as tasks:
-        supervisor = Supervisor(config, site.board, tasks, site.start)
+        supervisor = site.supervisor = Supervisor(config, site.board, tasks, site.start)
         follower = tasks.create_task(discover.Follower(config, supervisor, site.board).run())
         yield site
         follower.cancel()
@@ -122,6 +122,23 @@ async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
         site.paths.append("a")
         await until(lambda: site.kicked == ["a", "a"])
         assert site.board.streams["a"].announced.reason == LATCHED
+
+
+@pytest.mark.parametrize("closed_first", [False, True])
+async def test_resting_takes_as_long_as_the_source_is_open(tmp_path, monkeypatch, closed_first):
+    monkeypatch.setattr("filterd.daemon.supervisor._RELEASE_S", 600)
+    async with following(tmp_path, monkeypatch) as site:
+        site.paths = ["a"]
+        await site.report("a")
+        if closed_first:
+            site.replies.put_nowait(Released(site.keys["a"]))
+            await until(site.replies.empty)
+        resting = asyncio.create_task(site.supervisor.rest("a"))
+        if not closed_first:
+            assert not (await asyncio.wait([resting], timeout=0.05))[0]
+            site.replies.put_nowait(Released(site.keys["a"]))
+        await until(resting.done)
+        assert site.board.streams["a"].status.status == "idle"
 
 
 def test_any_path_gets_a_name_of_its_own():
