@@ -25,9 +25,15 @@ def load_config(path: Path | None) -> Config:
         # A mistyped key also makes the intended one go missing; the typo is the cause.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise document.error(first["loc"], _problem(first)) from None
-    for place, stream in config.stream_sections.items():
-        if stream.policy not in config.policies:
-            problem = f"there is no policy {stream.policy!r}{_hint(stream.policy, list(config.policies))}"
+    chosen: dict[Place, str] = {place: stream.policy for place, stream in config.stream_sections.items()}
+    if config.proxy:
+        chosen[("proxy",)] = config.proxy.policy
+        chosen |= {
+            ("proxy", "clients", index): each.policy for index, each in enumerate(config.proxy.clients)
+        }
+    for place, policy in chosen.items():
+        if policy not in config.policies:
+            problem = f"there is no policy {policy!r}{_hint(policy, list(config.policies))}"
             raise document.error((*place, "policy"), problem)
     for name in config.streams:
         if playlist := config.playlist_of(name):

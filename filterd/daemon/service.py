@@ -71,6 +71,10 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 *login_routes(config.discover, tokens),
             ]
             site = Site(board, supervisor, tokens, gates.channels, gates.overrides, routes, tuners)
+            if config.proxy:
+                from filterd.daemon.proxy import serving_proxy
+
+                await stack.enter_async_context(serving_proxy(config, board.metrics, publisher.publish))
             http = await stack.enter_async_context(serving(site, config.http.listen))
             if config.discover:
                 stack.callback(tasks.create_task(Follower(config, supervisor, board).run()).cancel)

@@ -10,7 +10,7 @@ import pytest
 from tests.support.numbered import SLATE, number_in
 from tests.support.servers import Process, chromium, program
 
-_HLS_JS = Path(__file__).parents[2] / ".tools/node_modules/hls.js/dist/hls.min.js"
+HLS_JS = Path(__file__).parents[2] / ".tools/node_modules/hls.js/dist/hls.min.js"
 _WIDTH, _HEIGHT = 64, 72
 _PAGE = Template("""<!doctype html><script src="$hls_js"></script>
 <video id="hls" autoplay></video><video id="webrtc" autoplay></video><script type="module">
@@ -58,10 +58,10 @@ class Ffmpeg(Process):
 
 def browser_watching(folder, playlist, whep):
     """Chromium with two players, `hls` and `webrtc`. Use it in a `with`."""
-    if not _HLS_JS.exists():
+    if not HLS_JS.exists():
         pytest.skip("hls.js is not installed")
     page = folder / "viewer.html"
-    page.write_text(_PAGE.substitute(hls_js=_HLS_JS.as_uri(), playlist=playlist, whep=whep))
+    page.write_text(_PAGE.substitute(hls_js=HLS_JS.as_uri(), playlist=playlist, whep=whep))
     return chromium(folder, page.as_uri(), "--mute-audio")
 
 

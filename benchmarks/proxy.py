@@ -1,0 +1,135 @@
+"""Video through real Squid and mitmproxy, set up as in examples/school: python -m benchmarks.proxy CORPUS
+
+Times 6 s segments of 720p, and counts the frames that FFmpeg and Chromium are shown over HTTPS.
+"""
+
+import random
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import filterd  # noqa: F401
+from tests.support.numbered import SLATE, Clip, ffmpeg, numbers, watch
+from tests.support.school import PACKAGINGS, Mitmproxy, Site, Squid, package, school_filterd
+from tests.support.servers import chromium, wait_for
+from tests.support.viewers import HLS_JS, shown_in
+
+SEGMENTS = 3
+FILM = Clip(240, (range(80, 100),), gop=60, audio=("aac",), size=(640, 360))
+ALLOWED = {*range(60), *range(120, 240)}
+PAGE = """<!doctype html><script src="/hls.js"></script><video id="video" autoplay></video><script>
+const canvas = new OffscreenCanvas(16, 36).getContext("2d", {willReadFrequently: true});
+video.requestVideoFrameCallback(function shown() {
+  canvas.drawImage(video, 0, 0, 16, 36);
+  const cells = canvas.getImageData(0, 35, 16, 1).data.filter((_, index) => index % 4 == 1);
+  console.log("hls shows", Array.from(cells, cell => +(cell > 128)).join(""));
+  video.requestVideoFrameCallback(shown);
+});
+video.onended = () => console.log("hls ends");
+const player = new Hls({enableWorker: false});
+player.on(Hls.Events.ERROR, (_, error) => error.fatal && console.log("hls ends with", error.details));
+player.loadSource(location.search.slice(1));
+player.attachMedia(video);
+</script>"""
+
+
+def timed(pids, fetch, calls) -> str:
+    """The median time that a call takes, and the processor time that these processes spend on it."""
+
+    def cpu_ms() -> float:
+        threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+        return sum(int(path.read_text().split()[0]) for path in threads) / 1e6
+
+    costs = []
+    for call in calls:
+        used_ms, began_s = cpu_ms(), time.perf_counter()
+        fetch(call)
+        costs.append((1000 * (time.perf_counter() - began_s), cpu_ms() - used_ms))
+    wall_ms, used_ms = map(median, zip(*costs, strict=True))
+    return f"{wall_ms:.1f} ms ({used_ms:.1f} of CPU)"
+
+
+def encode_segments(corpus: Path, site: Site) -> list[Path]:
+    films = sorted((corpus / "hd").glob("*.mp4"))
+    coding = ["-vf", "scale=1280:720,fps=30", "-preset", "veryfast", "-b:v", "2.5M", "-g", 60, "-c:a", "aac"]
+    segments = [site.folder / f"hd{index}.ts" for index in range(SEGMENTS)]
+    for index, segment in enumerate(segments):
+        ffmpeg("-stream_loop", -1, "-i", films[index % len(films)], "-t", 6, *coding, segment)
+    return segments
+
+
+def speed(name, front, daemon, site, segments):
+    measure = partial(timed, [front.popen.pid, daemon.popen.pid, *daemon.children], front.get)
+    for source in segments:
+        # A null packet that holds its name makes each copy new to the cache.
+        copies = [site.folder / f"{name}{copy}-{source.name}" for copy in range(3)]
+        for copy in copies:
+            copy.write_bytes(source.read_bytes() + (b"G\x1f\xff\x10" + copy.name.encode()).ljust(188))
+        urls = list(map(site.url, copies))
+        first, cached = measure(urls), measure(urls[:1] * 21)
+        result = "passed" if front.get(urls[0]) == (200, copies[0].read_bytes()) else "slate"
+        print(f"{name}: {source.stat().st_size / 1e6:.1f} MB, {result}: first {first}, cached {cached}")
+    for size in (20_000, 20_000_000):
+        url = site.answer(f"other{size}", {}, random.Random(size).randbytes(size))
+        print(f"{name}: {size / 1e6:g} MB, not video: {measure([url] * 9)}")
+
+
+def leaks(name, front, site, playlists) -> bool:
+    sound = True
+    for packaging, playlist in playlists.items():
+        recording = site.folder / "seen.mkv"
+        front.play(site.url(playlist, secure=True), recording)
+        seen = watch(recording)
+        shown = set(numbers(seen))
+        print(
+            f"{name}, FFmpeg, {packaging}: {len(shown & FILM.inserted)} of {len(FILM.inserted)} inserted, "
+            f"{len(shown & ALLOWED)} of {len(ALLOWED)} clean, {len(seen)} of {FILM.frames} frames in all"
+        )
+        sound &= shown == ALLOWED
+    return sound
+
+
+def browser(squid, site, playlist) -> bool:
+    (site.folder / "hls.js").write_bytes(HLS_JS.read_bytes())
+    page = site.answer("page", {"Content-Type": "text/html"}, PAGE.encode())
+    flags = [f"--proxy-server=127.0.0.1:{squid.port}", "--proxy-bypass-list=<-loopback>", "--mute-audio"]
+    viewer = chromium(playlist.parent, f"{page}?{site.url(playlist)}", *flags)
+    viewer.command.remove("--no-proxy-server")
+    with viewer:
+        wait_for(lambda: "hls ends" in viewer.output, explain=lambda: viewer.output[-2000:])
+    shown = shown_in(viewer, "hls")
+    print(
+        f"squid, hls.js, {playlist.parent.name}: {len(set(shown) & FILM.inserted)} inserted frames, "
+        f"{shown.count(SLATE)} of slate, {len(set(shown) & ALLOWED)} allowed, the last being {shown[-1:]}"
+    )
+    return set(shown) <= {*ALLOWED, SLATE} and "hls ends with" not in viewer.output
+
+
+def main(corpus: Path) -> None:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Site(folder := Path(scratch)) as site,
+        school_filterd(folder) as daemon,
+        Squid(site, daemon.icap_port) as squid,
+        Mitmproxy(site, daemon.icap_port, folder) as mitmproxy,
+    ):
+        fronts = {"squid": squid, "mitmproxy": mitmproxy}
+        film, segments = FILM.write(folder / "film.mp4"), encode_segments(corpus, site)
+        playlists = {packaging: package(film, folder / packaging, packaging, 2) for packaging in PACKAGINGS}
+        results = [leaks(name, front, site, playlists) for name, front in fronts.items()]
+        results += [browser(squid, site, playlists[packaging]) for packaging in ("aes", "fmp4")]
+        for name, front in fronts.items():
+            speed(name, front, daemon, site, segments)
+        daemon.kill()
+        for name, front in fronts.items():
+            status, _ = front.get(site.url("ts/index0.ts"))
+            print(f"{name}: with the daemon stopped, a segment that passed before gets {status}")
+            results.append(status >= 500)
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

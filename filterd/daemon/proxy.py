@@ -1,0 +1,115 @@
+"""Runs the service for web proxies: its ICAP port, and the processes that decode for it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+
+from filterd.config import Config
+from filterd.daemon import pipes
+from filterd.daemon.process import kill, spawn
+from filterd.errors import ConfigError, FilterdError
+from filterd.network import cause_of_failure
+from filterd.outputs.board import Message
+from filterd.outputs.metrics import Metrics
+from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
+from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.report import Report
+from filterd.proxy.service import SegmentService
+from filterd.web.tokens import kept_token
+
+_START_S = 300.0  # the first start may fetch a model
+
+
+class _Judge:
+    """One process, which is started again when it is next needed."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._process: asyncio.subprocess.Process | None = None
+
+    async def start(self) -> None:
+        if self._process is None or self._process.returncode is not None:
+            self._process = await spawn("filterd.daemon.proxy_worker")
+            if (answer := await self.ask(self._config, _START_S)) is not True:
+                await self.stop()
+                raise FilterdError(f"proxy: {answer or 'a judging process did not start'}")
+
+    async def ask(self, message: Config | Job, timeout_s: float) -> object:
+        """None if the process dies or takes too long. It is gone then."""
+        assert self._process
+        assert self._process.stdin
+        assert self._process.stdout
+        self._process.stdin.write(pipes.encode(message))
+        answer = None
+        try:
+            answer = await asyncio.wait_for(pipes.read(self._process.stdout), timeout_s)
+        except TimeoutError:
+            pass
+        finally:
+            if answer is None:
+                await self.stop()
+        return answer
+
+    async def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            kill(process)
+            await process.wait()
+
+
+class Judges:
+    """Files take long, so they leave one process to the segments that players are waiting for."""
+
+    def __init__(self, config: Config, metrics: Metrics, report: Report) -> None:
+        assert config.proxy
+        self._timeout_s, self._metrics, self._report = config.proxy.timeout_s, metrics, report
+        self._all = [_Judge(config) for _ in range(config.workers)]
+        self._idle: asyncio.Queue[_Judge] = asyncio.Queue()
+        self._for_files = asyncio.Semaphore(max(1, config.workers - 1))
+
+    async def start(self) -> None:
+        await self._all[0].start()  # alone, since it may have to fetch and prepare the models
+        await asyncio.gather(*(judge.start() for judge in self._all))
+        for judge in self._all:
+            self._idle.put_nowait(judge)
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(judge.stop() for judge in self._all))
+
+    async def judge(self, job: Job) -> Outcome:
+        async with AsyncExitStack() as turn:
+            try:
+                async with asyncio.timeout(self._timeout_s):
+                    await turn.enter_async_context(nullcontext() if job.is_segment else self._for_files)
+                    judge = await self._idle.get()
+                turn.callback(self._idle.put_nowait, judge)
+                await judge.start()
+            except (TimeoutError, FilterdError):
+                return Outcome(problem="no process was free to judge it", lasting=False)
+            self._report.analyses.inc()
+            if isinstance(outcome := await judge.ask(job, self._timeout_s), Outcome):
+                return outcome
+        self._metrics.worker_restarts.inc()
+        return Outcome(problem=f"its decoder crashed, or took over {self._timeout_s:g} s", lasting=False)
+
+
+@asynccontextmanager
+async def serving_proxy(
+    config: Config, metrics: Metrics, publish: Callable[[Message], None]
+) -> AsyncIterator[None]:
+    assert config.proxy
+    given, listen = config.proxy.token, config.proxy.listen
+    token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
+    report = Report(metrics.registry, publish)
+    judges = Judges(config, metrics, report)
+    icap = IcapServer(token, SegmentService(config, judges.judge, report).answer)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(judges.stop)
+        await judges.start()
+        try:
+            server = await asyncio.start_server(icap.accept, *listen, limit=MAX_HEAD_BYTES, backlog=1024)
+        except OSError as error:
+            raise ConfigError(f"proxy.listen: cannot listen on {listen}: {cause_of_failure(error)}") from None
+        stack.callback(icap.hang_up)
+        stack.callback(server.close)
+        yield

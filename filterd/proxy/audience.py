@@ -1,0 +1,28 @@
+"""Which policy a client gets, and which hosts are trusted."""
+
+from contextlib import suppress
+from ipaddress import IPv6Address, ip_address
+
+from filterd.config.schema import ProxyClients, ProxySettings
+from filterd.proxy.exchange import Client
+
+
+def policy_for(settings: ProxySettings, client: Client) -> str:
+    return next((rule.policy for rule in settings.clients if _fits(rule, client)), settings.policy)
+
+
+def is_bypassed(settings: ProxySettings, host: str) -> bool:
+    return any(f".{host}".endswith(f".{domain}") for domain in settings.bypass_hosts)
+
+
+def _fits(rule: ProxyClients, client: Client) -> bool:
+    """Directories take a name in any case, so a pupil must not escape a rule by typing it in another."""
+    for wanted, given in ((rule.users, [client.user or ""]), (rule.groups, client.groups)):
+        if {name.casefold() for name in wanted} & {name.casefold() for name in given}:
+            return True
+    with suppress(ValueError):
+        address = ip_address(client.address)
+        if isinstance(address, IPv6Address):
+            address = address.ipv4_mapped or address
+        return any(address in subnet for subnet in rule.subnets)
+    return False

@@ -1,0 +1,66 @@
+"""Remembers which URLs are video, so that a byte range of one can be checked against what was judged."""
+
+import asyncio
+from dataclasses import dataclass
+from hashlib import sha256
+
+from cachetools import LRUCache
+
+from filterd.proxy.exchange import Response, UnreadableError
+from filterd.proxy.jobs import Outcome
+
+_BLOCK = 4096
+_DIGEST = 8
+_KEPT_BYTES = 64 << 20
+_ENTRY_BYTES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedFile:
+    outcome: Outcome
+    length: int
+    digests: bytes
+
+
+class Downloads:
+    def __init__(self) -> None:
+        self._files: LRUCache[tuple[int, str], JudgedFile | None] = LRUCache(
+            _KEPT_BYTES, lambda file: _ENTRY_BYTES + (len(file.digests) if file else 0)
+        )
+
+    def is_video(self, response: Response, policy: str) -> bool:
+        return _key(response, policy) in self._files
+
+    def note(self, response: Response, policy: str) -> None:
+        """The middle of a video looks like nothing, so its URL must give it away."""
+        self._files.setdefault(_key(response, policy), None)
+
+    async def add(self, response: Response, policy: str, data: bytes, outcome: Outcome) -> None:
+        self._files[_key(response, policy)] = JudgedFile(
+            outcome, len(data), await asyncio.to_thread(_digests, data)
+        )
+
+    def whole(self, response: Response, policy: str) -> JudgedFile:
+        """The judged file of which this response claims to be a part."""
+        file = self._files.get(_key(response, policy))
+        if not file or not response.part or response.part.total != file.length:
+            raise UnreadableError("it is a range of a file that was not judged whole")
+        return file
+
+
+async def outcome_of_part(file: JudgedFile, offset: int, data: bytes) -> Outcome:
+    """Every whole block in it must be the one that was judged."""
+    skipped = -offset % _BLOCK
+    digests = await asyncio.to_thread(_digests, data[skipped:])
+    if digests and not file.digests.startswith(digests, (offset + skipped) // _BLOCK * _DIGEST):
+        raise UnreadableError("the file has changed since it was judged")
+    return file.outcome
+
+
+def _key(response: Response, policy: str) -> tuple[int, str]:
+    return hash(response.url), policy
+
+
+def _digests(data: bytes) -> bytes:
+    starts = range(0, len(data) - _BLOCK + 1, _BLOCK)
+    return b"".join(sha256(data[start : start + _BLOCK]).digest()[:_DIGEST] for start in starts)

@@ -1,0 +1,88 @@
+"""Judges one segment or file, to its last picture."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from filterd.analysis.analyzer import Analyzer
+from filterd.errors import SourceError
+from filterd.events import UNJUDGED, Summary, Verdict
+from filterd.policy.evidence import MARGIN_S
+from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.slates import slate_for
+from filterd.proxy.survey import Lane, survey
+from filterd.scan.judge import judge
+
+_ADJOINING_S = 0.5
+_EPISODE_S = 4.0
+_LATE_START_S = 0.2
+_MAX_HEADER_BYTES = 1 << 20
+
+
+def judge_job(job: Job, new_analyzer: Callable[[], Analyzer]) -> Outcome:
+    try:
+        found = survey(job.init + job.data)
+    except SourceError as error:
+        return Outcome(problem=str(error))
+    if found.empty and (b"moof" in job.data or len(job.data) > _MAX_HEADER_BYTES):
+        return Outcome(problem="it holds none of the tracks that its header names")
+    if not found.videos:
+        return Outcome(has_video=False)
+    if not job.is_segment:
+        return _judge_file(job.data, new_analyzer)
+    outcome = _judge_segment(job, found.videos[0], new_analyzer)
+    if outcome.reason or outcome.problem:
+        return replace(outcome, slate=slate_for(found, job.data, outcome.reason or UNJUDGED))
+    return outcome
+
+
+def _judge_file(data: bytes, new_analyzer: Callable[[], Analyzer]) -> Outcome:
+    for event in judge(data, new_analyzer):
+        if isinstance(event, Verdict) and _objects(event):
+            return Outcome(event.reason)
+    assert isinstance(event, Summary)
+    return Outcome(problem=event.error)
+
+
+def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) -> Outcome:
+    """The video before it is judged again with it, where decoding or the evidence reaches across the join."""
+    policy = new_analyzer().policy
+    by_stretches = bool(policy.episodes or policy.genres)
+    too_short = by_stretches and video.end_s - video.start_s < _EPISODE_S
+    start_s = _lead_s(job, video) if job.lead_ends_blocked or too_short or not video.stands_alone else None
+    *events, summary = judge(job.init + (b"" if start_s is None else job.lead) + job.data, new_analyzer)
+    assert isinstance(summary, Summary)
+    verdicts = [event for event in events if isinstance(event, Verdict)]
+
+    # A block lasts a margin past its first clean look. That alone must not cost a whole further segment.
+    own_s = 0.0 if start_s is None else start_s + (0 if by_stretches else MARGIN_S) + video.frame_s / 2
+    blocked_until_s = max((end_s for _, end_s in summary.blocked), default=-1.0)
+    ends_blocked = blocked_until_s >= summary.duration
+    reasons = [verdict.reason for verdict in verdicts if _objects(verdict)]
+    reason = reasons[-1] if reasons and (ends_blocked or blocked_until_s > own_s) else None
+
+    orphan = start_s is None and not video.stands_alone
+    problem = summary.error
+    if orphan or (verdicts and verdicts[0].since > (start_s or 0) + _LATE_START_S):
+        problem = "its first pictures cannot be decoded without the segment before it"
+    return Outcome(
+        reason,
+        problem,
+        has_key=video.key_s is not None,
+        ends_blocked=ends_blocked and reason is not None,
+        lasting=not orphan or reason is not None,
+    )
+
+
+def _lead_s(job: Job, video: Lane) -> float | None:
+    """The segment's position behind its lead, or None if that is not the video just before it."""
+    with suppress(SourceError):
+        for lead in survey(job.init + job.lead).videos[:1] if job.lead else ():
+            adjoins = abs(video.start_s - lead.end_s) < _ADJOINING_S and lead.start_s < video.start_s
+            if adjoins and lead.key_s is not None:
+                return video.start_s - lead.key_s
+    return None
+
+
+def _objects(verdict: Verdict) -> bool:
+    return verdict.verdict == "block" and verdict.reason != UNJUDGED

@@ -1,0 +1,97 @@
+"""The playlists, keys and initialisation segments that each client has fetched.
+
+They are kept apart by client, so that nobody's playlist can change how another's video is read.
+"""
+
+import asyncio
+import base64
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urljoin
+
+from cachetools import LRUCache
+
+from filterd.proxy.exchange import Client, Response, UnreadableError, canonical
+from filterd.proxy.playlists import MAX_URL, Listing, Place, Playlist
+
+_PLAYLISTS_EACH = 32
+_PLAYLIST_BYTES = 256 << 20
+_ENTRY_BYTES = 400
+_COMPANION_BYTES = 128 << 20
+_MAX_COMPANION_BYTES = 1 << 20
+_REDIRECT_BYTES = 16 << 20
+_ADDED_PARAMETERS = 8
+_OVERTAKEN_S = 2.0
+
+
+def _weight(playlists: list[Playlist]) -> int:
+    return sum(
+        each.characters + _ENTRY_BYTES * (1 + len(each.segments) + len(each.templates)) for each in playlists
+    )
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._playlists: LRUCache[Client, list[Playlist]] = LRUCache(_PLAYLIST_BYTES, _weight)
+        self._companions: LRUCache[tuple[Client, Place], bytes] = LRUCache(
+            _COMPANION_BYTES, lambda data: len(data) + MAX_URL
+        )
+        self._redirects: LRUCache[tuple[Client, int], str] = LRUCache(
+            _REDIRECT_BYTES, lambda url: len(url) + _ENTRY_BYTES
+        )
+        self._arrived = asyncio.Condition()
+
+    def add(self, client: Client, playlist: Playlist) -> None:
+        """The version before stays, since a live playlist drops segments that a player has yet to fetch."""
+        known = self._playlists.get(client, [])
+        before = [each for each in known if each.url == playlist.url][:1]
+        kept = [playlist, *before, *(each for each in known if each.url != playlist.url)][:_PLAYLISTS_EACH]
+        while _weight(kept) > _PLAYLIST_BYTES // 4 and len(kept) > 1:
+            kept.pop()
+        self._playlists[client] = kept
+
+    def find(self, response: Response) -> Listing | Place | None:
+        """How a playlist lists this segment, or the place of a key or initialisation segment."""
+        playlists = self._playlists.get(response.client, [])
+        offset = response.part.offset if response.part else 0
+        for url in self._spellings(response) if playlists else ():
+            place = Place(url, offset)
+            for playlist in playlists:
+                if found := place if place in playlist.companions else playlist.find(place):
+                    return found
+        return None
+
+    def follow(self, redirect: Response) -> None:
+        if "Location" in redirect.headers and redirect.client in self._playlists:
+            with suppress(ValueError):
+                target = hash(canonical(urljoin(redirect.url, redirect.headers["Location"])))
+                source = canonical(redirect.url)
+                self._redirects[redirect.client, target] = self._redirects.get(
+                    (redirect.client, hash(source)), source
+                )
+
+    async def keep(self, client: Client, place: Place, data: bytes) -> None:
+        if len(data) <= _MAX_COMPANION_BYTES:
+            self._companions[client, place] = data
+            async with self._arrived:
+                self._arrived.notify_all()
+
+    async def companion(self, client: Client, place: Place, name: str) -> bytes:
+        """Waits a moment, since a player may ask for it and for a segment at once."""
+        try:
+            if place.url.startswith("data:"):
+                return base64.b64decode(place.url.partition(",")[2])
+            async with asyncio.timeout(_OVERTAKEN_S), self._arrived:
+                await self._arrived.wait_for(lambda: (client, place) in self._companions)
+                return self._companions[client, place]
+        except (TimeoutError, ValueError):
+            raise UnreadableError(f"its {name} did not pass through the proxy") from None
+
+    def _spellings(self, response: Response) -> Iterator[str]:
+        """Its URL and the one that led to it, each also without parameters that a player may have added."""
+        own = canonical(response.url)
+        for url in filter(None, (own, self._redirects.get((response.client, hash(own))))):
+            path, _, query = url.partition("?")
+            for dropped in range(min(query.count("&") + 1, _ADDED_PARAMETERS) if query else 0):
+                yield f"{path}?{query.rsplit('&', dropped)[0]}"
+            yield path

@@ -1,0 +1,121 @@
+"""Lists the tracks and timestamps of a segment or file, without decoding it."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+from av.stream import Disposition, Stream
+
+from filterd.errors import SourceError
+from filterd.gate.items import Shape, Track
+from filterd.ingest.opening import open_bytes
+from filterd.ingest.pictures import MAX_PIXELS
+
+
+class Stamp(NamedTuple):
+    dts: int
+    pts: int
+    duration: int
+    key: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """A track's packets, in decoding order. `number` is its PID or track id, and `form` how it is coded."""
+
+    number: int
+    tick: Fraction
+    form: Shape | Track
+    extradata: bytes
+    stamps: list[Stamp] = field(default_factory=list)
+
+    @property
+    def start_s(self) -> float:
+        return float(min(stamp.pts for stamp in self.stamps) * self.tick)
+
+    @property
+    def end_s(self) -> float:
+        return float(max(stamp.pts + stamp.duration for stamp in self.stamps) * self.tick)
+
+    @property
+    def frame_s(self) -> float:
+        return (self.end_s - self.start_s) / len(self.stamps) or 1 / 30
+
+    @property
+    def key_s(self) -> float | None:
+        """When its first key picture is shown."""
+        return next((float(stamp.pts * self.tick) for stamp in self.stamps if stamp.key), None)
+
+    @property
+    def stands_alone(self) -> bool:
+        """No picture of it needs one from the segment before."""
+        return self.stamps[0].key and self.key_s == self.start_s
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """`videos` and `sounds` are those with packets. It is `empty` if no track of any kind has one."""
+
+    container: str
+    videos: list[Lane]
+    sounds: list[Lane]
+    empty: bool
+
+
+def survey(data: bytes) -> Survey:
+    empty = True
+    with open_bytes(data) as container:
+        lanes: dict[int, Lane | None] = {}
+        try:
+            for packet in filter(lambda packet: packet.size, container.demux()):
+                empty = False
+                if packet.stream_index not in lanes:
+                    lanes[packet.stream_index] = _lane(packet.stream)
+                if not (lane := lanes[packet.stream_index]):
+                    continue
+                if isinstance(lane.form, Shape) and packet.has_sidedata("encryption_info"):
+                    raise SourceError("it is protected by DRM")
+                follows = (
+                    lane.stamps[-1].dts + max(lane.stamps[-1].duration, 1) if lane.stamps else packet.pts or 0
+                )
+                dts = follows if packet.dts is None else packet.dts
+                pts = dts if packet.pts is None else packet.pts
+                lane.stamps.append(Stamp(dts, pts, packet.duration or 0, packet.is_keyframe))
+        except av.FFmpegError:
+            raise SourceError("it is damaged") from None
+        videos = [lane for lane in lanes.values() if lane and isinstance(lane.form, Shape)]
+        sounds = [lane for lane in lanes.values() if lane and isinstance(lane.form, Track)]
+        return Survey(container.format.name.partition(",")[0], videos, sounds, empty)
+
+
+def _lane(stream: Stream) -> Lane | None:
+    if stream.type == "video" and stream.codec_context is None:
+        raise SourceError("its video codec is not supported")
+    form: Shape | Track
+    if isinstance(stream, av.VideoStream) and not stream.disposition & Disposition.attached_pic:
+        form = _shape(stream)
+    elif isinstance(stream, av.AudioStream) and stream.codec_context is not None:
+        form = _track(stream)
+    else:
+        return None
+    return Lane(stream.id, stream.time_base or Fraction(1), form, stream.codec_context.extradata or b"")
+
+
+def _shape(stream: av.VideoStream) -> Shape:
+    decoder = stream.codec_context
+    codec = decoder.codec.canonical_name
+    if not decoder.pix_fmt or not 0 < decoder.width * decoder.height <= MAX_PIXELS:
+        return Shape(codec)
+    return Shape(
+        codec, decoder.width, decoder.height, decoder.sample_aspect_ratio or Fraction(1), decoder.pix_fmt
+    )
+
+
+def _track(stream: av.AudioStream) -> Track:
+    """High-efficiency AAC is plain AAC at half the rate, and in its second version mono, with extras."""
+    decoder = stream.codec_context
+    profile = decoder.profile or ""
+    rate = decoder.sample_rate // 2 if profile.startswith("HE-AAC") else decoder.sample_rate
+    layout = "mono" if profile == "HE-AACv2" else decoder.layout.name
+    return Track("audio", decoder.codec.canonical_name, stream.language, rate, layout)

@@ -1,0 +1,85 @@
+"""Has each piece of video judged once, and carries a stream's state from one segment to the next."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection, Hashable
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from cachetools import LRUCache
+
+from filterd.proxy.jobs import Job, Outcome
+
+Judge = Callable[[Job], Awaitable[Outcome]]
+
+_OUTCOME_BYTES = 64 << 20
+_ENTRY_BYTES = 500
+_TAIL_BYTES = 256 << 20
+_MAX_LEAD_BYTES = 16 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Tail:
+    """A viewer's latest video, from a segment with a key picture on."""
+
+    init: bytes
+    data: bytes
+    outcome: asyncio.Task[Outcome]
+
+
+class Verdicts:
+    """Under the `scheduled` policies a verdict depends on the time of day, and holds for that minute only."""
+
+    def __init__(self, judge: Judge, scheduled: Collection[str] = ()) -> None:
+        self._judge, self._scheduled = judge, scheduled
+        self._known: LRUCache[Hashable, Outcome] = LRUCache(
+            _OUTCOME_BYTES, lambda outcome: _ENTRY_BYTES + len(outcome.slate or b"")
+        )
+        self._running: dict[Hashable, asyncio.Task[Outcome]] = {}
+        self._tails: LRUCache[Hashable, _Tail] = LRUCache(
+            _TAIL_BYTES, lambda tail: _ENTRY_BYTES + len(tail.data)
+        )
+
+    async def of(self, job: Job, viewing: Hashable = None) -> Outcome:
+        """`viewing` stands for one client's watching of one playlist."""
+        before = self._tails.pop(viewing, None)
+        if before and before.init != job.init:
+            before = None
+        tail = _Tail(job.init, job.data, asyncio.create_task(self._after(before, job)))
+        if job.is_segment and len(job.data) <= _MAX_LEAD_BYTES:
+            self._tails[viewing] = tail
+        outcome = await asyncio.shield(tail.outcome)
+        continues = before and not outcome.has_key and self._tails.get(viewing) is tail
+        if before and continues and len(before.data) + len(job.data) <= _MAX_LEAD_BYTES:
+            self._tails[viewing] = replace(tail, data=before.data + job.data)
+        return outcome
+
+    async def _after(self, before: _Tail | None, job: Job) -> Outcome:
+        minute = time.time() // 60 if job.policy in self._scheduled else None
+        key = await asyncio.to_thread(_digest, job), job.policy, minute
+        if before and key not in self._known:
+            job = replace(job, lead=before.data, lead_ends_blocked=(await before.outcome).ends_blocked)
+        if running := self._running.get(key):
+            outcome = await running
+            if outcome.lasting or not job.lead:
+                return outcome
+        if known := self._known.get(key):
+            return known
+        if key not in self._running:
+            self._running[key] = asyncio.create_task(self._run(key, job))
+        return await self._running[key]
+
+    async def _run(self, key: Hashable, job: Job) -> Outcome:
+        try:
+            outcome = await self._judge(job)
+        finally:
+            del self._running[key]
+        if outcome.lasting and len(outcome.slate or b"") < _MAX_LEAD_BYTES:
+            self._known[key] = outcome
+        return outcome
+
+
+def _digest(job: Job) -> bytes:
+    digest = sha256(sha256(job.init).digest())
+    digest.update(job.data)
+    return digest.digest()
