@@ -1,7 +1,7 @@
 """Face-free crops of torsos and limbs that the person check keeps: python -m benchmarks.person_check CORPUS
 
 The crops are the detector's own boxes on clips of people, in the part of the picture below every face.
-Each is also tried grey and dim. A threshold lies just above the training crops' highest value.
+Each is also tried grey and dim. The threshold lies just above the training crops' highest value.
 """
 
 import sys
@@ -15,7 +15,7 @@ from sklearn.model_selection import GroupKFold
 from filterd import hub
 from filterd.analysis.window import Frame
 from filterd.classify.detector import NudeNet
-from filterd.classify.person import KINDS, PersonCheck
+from filterd.classify.person import KINDS, SURE, PersonCheck
 from filterd.features.borders import Box
 from filterd.ingest.source import read_pictures
 from filterd.picture import ArrayPicture, Image
@@ -28,7 +28,7 @@ CLOSE_TO_PEOPLE = (
 )
 TRIED = ("original", "grey", "dim")
 LEAST_SCORE = 0.15
-MARGIN = 0.03
+MARGIN = 0.05
 
 
 def body_crop(detector: NudeNet, view: Image) -> tuple[Image, Box] | None:
@@ -65,14 +65,18 @@ def main(corpus: Path) -> None:
         for group, copy, view, box in crops(corpus)
     ]
     groups, copies, doubts = map(np.array, zip(*rows, strict=True))
+    doubts = doubts.max(axis=1)
     kept = np.zeros(len(rows), bool)
     for train, test in GroupKFold(10).split(doubts, groups=groups):
-        kept[test] = (doubts[test] <= doubts[train].max(axis=0) + MARGIN).all(axis=1)
+        kept[test] = doubts[test] <= threshold(doubts[train])
     print(f"{len(rows) // len(TRIED)} crops from {len(set(groups))} source videos; kept, cross-validated:")
     for copy in TRIED:
         print(f"  {copy:9} {kept[copies == copy].mean():.1%}")
-    for (name, kind), fitted in zip(KINDS.items(), doubts.max(axis=0) + MARGIN, strict=True):
-        print(f"threshold for {name}: {fitted:.2f} on all crops, {kind.threshold:.2f} in use")
+    print(f"threshold: {threshold(doubts):.2f} on all crops, {SURE:.2f} in use")
+
+
+def threshold(doubts: np.ndarray) -> float:
+    return doubts.max() + MARGIN
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ class ChangeCheck:
 
     def __init__(self) -> None:
         self._last: _Range | None = None
-        self._looked: _Range | None = None
+        self._marked: _Range | None = None
         self._unrest = np.zeros(_GRID[::-1], np.float32)
         self._contrast = 1.0
 
@@ -38,17 +38,17 @@ class ChangeCheck:
         return bool(abrupt)
 
     def drifted(self) -> bool:
-        """Whether much of the picture has become another since the last look, as in a fade."""
-        if self._last is None or self._looked is None:
+        """Whether much of the picture has become another since the mark, as in a fade."""
+        if self._last is None or self._marked is None:
             return True
-        novelty = self._looked.novelty(_Range(self._last.thumb, _LOOK_REACH))
+        novelty = self._marked.novelty(_Range(self._last.thumb, _LOOK_REACH))
         drift = _DRIFT * self._contrast
         return cv2.mean(np.minimum(novelty, 2 * drift))[0] > drift
 
-    def looked(self) -> None:
-        """The latest frame was looked at."""
+    def mark(self) -> None:
+        """Drift is measured from the latest frame from now on."""
         if self._last is not None:
-            self._looked = _Range(self._last.thumb, _LOOK_REACH)
+            self._marked = _Range(self._last.thumb, _LOOK_REACH)
             spread = float(cv2.meanStdDev(self._last.thumb[0])[1][0, 0])
             self._contrast = min(max(spread / _USUAL_CONTRAST, 0.25), 1.0)
 

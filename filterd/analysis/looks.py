@@ -4,10 +4,13 @@ import math
 from collections import deque
 from collections.abc import Callable
 
+import cv2
+
 from filterd.analysis.change import ChangeCheck
 from filterd.analysis.costs import Costs
 from filterd.analysis.window import Frame
-from filterd.policy.evidence import CONFIRMING_LOOKS, Evidence
+from filterd.picture import Image
+from filterd.policy.evidence import Evidence, Look
 from filterd.policy.inspector import Inspector
 from filterd.policy.ledger import Cause
 
@@ -15,6 +18,8 @@ FLOOR_S = 1.0
 _ALERT_S = 0.5
 _DENSE_S = 0.2
 _HINTED_S = 0.1
+_WARY_S = 1.0  # how long looks stay dense after a hint
+_NEIGHBOURS = 3
 
 
 class Looks:
@@ -32,9 +37,9 @@ class Looks:
         self._inspector = inspector
         self._costs = costs
         self._change = ChangeCheck()
-        self._looked_s = self._changed_s = -math.inf
-        self._unseen: deque[Frame] = deque(maxlen=CONFIRMING_LOOKS)  # the latest frames since the last look
-        self._frames_alike = 0
+        self._looked_s = self._cut_s = self._compared_s = self._wary_until_s = -math.inf
+        self._unseen: deque[Frame] = deque(maxlen=_NEIGHBOURS)  # the latest frames since the last look
+        self._shot_frames = 0
 
     def step(self, frame: Frame, alert: bool) -> None:
         """`alert` asks for more looks than the floor."""
@@ -43,37 +48,40 @@ class Looks:
             self.evidence.stayed(waited_s)
         with self._costs.of("change"):
             abrupt = self._change.abrupt(frame.thumb)
-            due = abrupt or self._due(waited_s, frame, alert)
+            may_drift = not abrupt and frame.position_s >= self._compared_s + _DENSE_S
+            drifted = may_drift and self._change.drifted()
         if abrupt:
             # What comes into view late in a shot would otherwise leave with it, unseen.
-            if len(self._unseen) == CONFIRMING_LOOKS and not self.evidence.blocking:
+            if len(self._unseen) == _NEIGHBOURS and not self.evidence.blocking:
                 self._look()
-            self._unseen.clear()
-            self._changed_s = frame.position_s
-        self._frames_alike = 1 if abrupt else self._frames_alike + 1
+            self._cut_s = frame.position_s
+        if abrupt or drifted:
+            self.evidence.new_shot(frame.position_s, self._shot_frames)
+            self._shot_frames = 0
+        self._shot_frames += 1
         self._unseen.append(frame)
-        if due:
+        # Look now if the next frame would come too late.
+        if abrupt or drifted or waited_s + 0.9 * frame.picture.duration_s > self._interval_s(alert):
             self._look()
+            # Dense looks would each see too little change to notice a fade.
+            if abrupt or drifted or not self.evidence.hinted:
+                self._change.mark()
+                self._compared_s = frame.position_s
 
     def finish(self, end_s: float) -> None:
         """The last frames must lie between two looks as well."""
         if self._unseen:
             self._look()
-        self.evidence.close(end_s, confirmable=self._frames_alike >= CONFIRMING_LOOKS)
+        self.evidence.close(end_s, self._shot_frames)
 
-    def _due(self, waited_s: float, frame: Frame, alert: bool) -> bool:
+    def _interval_s(self, alert: bool) -> float:
         if self.evidence.building:
-            return True
+            return 0.0
         if self.evidence.hinted:
-            interval_s = _HINTED_S
-        elif self.evidence.clearing:
-            interval_s = _DENSE_S
-        elif waited_s >= _DENSE_S and self._change.drifted():
-            return True
-        else:
-            interval_s = _ALERT_S if alert or self._looked_s == self._changed_s else FLOOR_S
-        # Look now if the next frame would come too late.
-        return waited_s + 0.9 * frame.picture.duration_s > interval_s
+            return _HINTED_S
+        if self.evidence.clearing or self._looked_s < self._wary_until_s:
+            return _DENSE_S
+        return _ALERT_S if alert or self._looked_s == self._cut_s else FLOOR_S
 
     def _look(self) -> None:
         frame = self._unseen.pop()
@@ -82,11 +90,17 @@ class Looks:
             if not self.evidence.confirm(self._inspect(self._unseen.pop())):
                 break
         self._unseen.clear()
-        self._change.looked()
         self._looked_s = frame.position_s
+        if self.evidence.hinted:
+            self._wary_until_s = frame.position_s + _WARY_S
+        elif self.evidence.blocking:
+            self._wary_until_s = -math.inf
 
-    def _inspect(self, frame: Frame) -> Cause | None:
-        with self._costs.of("detector"):
-            seen = self._inspector.inspect(frame.view)
+    def _inspect(self, frame: Frame) -> Look:
+        seen = self._see(frame.view)
         self._looked(frame.position_s, seen)
-        return seen
+        return Look(seen, lambda: self._see(cv2.flip(frame.view, 1)))
+
+    def _see(self, view: Image) -> Cause | None:
+        with self._costs.of("detector"):
+            return self._inspector.inspect(view)

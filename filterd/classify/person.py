@@ -8,6 +8,7 @@ from filterd.features.borders import Box
 from filterd.features.embedding import Embedder
 from filterd.picture import Image
 
+SURE = 0.9  # any lower, and some crops of limbs pass for animals or food
 _LEAST_SIDE_PX = 64
 
 
@@ -17,13 +18,11 @@ class Kind:
 
     classes: tuple[int, ...]
     context: float
-    threshold: float
 
 
-# The thresholds are those that `benchmarks.person_check` finds on crops of torsos and limbs.
 KINDS = {
-    "animal": Kind(tuple(range(398)), context=4.0, threshold=0.70),
-    "food": Kind((*range(924, 966), 987), context=2.5, threshold=0.75),
+    "animal": Kind(tuple(range(398)), context=4.0),
+    "food": Kind((*range(924, 966), 987), context=2.5),
 }
 
 
@@ -32,7 +31,7 @@ class PersonCheck:
         self._embedder = embedder
 
     def not_a_person(self, view: Image, box: Box) -> bool:
-        return any(self.probability(kind, view, box) > kind.threshold for kind in KINDS.values())
+        return any(self.probability(kind, view, box) > SURE for kind in KINDS.values())
 
     def probability(self, kind: Kind, view: Image, box: Box) -> float:
         logits = self._embedder.embed(_around(view, box, kind.context)).logits

@@ -19,7 +19,7 @@ def abrupt_frames(frames):
     for number, frame in enumerate(frames):
         if check.abrupt(ArrayPicture(0, frame).thumb()):
             found.append(number)
-            check.looked()
+            check.mark()
     return found[1:]
 
 
@@ -45,7 +45,7 @@ def test_a_fade_drifts_and_a_slow_pan_does_not():
     def drifted(first, last):
         check = ChangeCheck()
         check.abrupt(ArrayPicture(0, first).thumb())
-        check.looked()
+        check.mark()
         check.abrupt(ArrayPicture(0, last).thumb())
         return check.drifted()
 

@@ -1,20 +1,21 @@
 import pytest
 
-from filterd.policy.evidence import MARGIN_S, REACH_S, THRESHOLDS, Evidence
+from filterd.policy.evidence import MARGIN_S, REACH_S, THRESHOLDS, Evidence, Look
 from filterd.policy.ledger import Cause, Ledger, Rank
 
 
-def seen(score):
-    return Cause(Rank.DETECTOR, "explicit", score, label="ANY")
+def seen(score, mirrored=None):
+    cause = Cause(Rank.DETECTOR, "explicit", score, label="ANY")
+    return Look(cause, lambda: cause if mirrored is None else seen(mirrored).seen)
 
 
-def follow(looks, sensitivity="normal"):
+def follow(looks, sensitivity="normal", mirrored=None):
     """`looks` are (position, score) pairs."""
     ledger = Ledger("default", 0.0)
     evidence = Evidence(THRESHOLDS[sensitivity], ledger, 0.0)
     verdicts = []
     for position, score in looks:
-        evidence.look(position, seen(score))
+        evidence.look(position, seen(score, mirrored))
         verdicts += ledger.advance(evidence.decided_until, position)
         assert position - ledger.judged_until <= REACH_S + 1e-9
     return [verdict for verdict in verdicts if verdict.verdict == "block"], verdicts, evidence, ledger
@@ -26,23 +27,41 @@ def frames(scores, start=0.0):
 
 @pytest.mark.parametrize("sensitivity", THRESHOLDS)
 def test_a_label_seen_steadily_at_045_blocks_from_its_first_frame(sensitivity):
-    (block,), *_ = follow([(0, 0), (1, 0), *frames([0.45] * 30, start=2)], sensitivity)
-    assert 1 - MARGIN_S <= block.since <= 1
+    (block,), *_ = follow([(0, 0), (1, 0), *frames([0.45] * 60, start=2)], sensitivity, mirrored=0)
+    assert 1 - MARGIN_S <= block.since <= 2
     assert (block.score, block.label, block.threshold) == (0.45, "ANY", THRESHOLDS[sensitivity].flag)
 
 
 @pytest.mark.parametrize(
     ("scores", "blocked"),
     [
-        ([0.5, 0.5, 0.5], True),
+        ([0.5] * 9, True),
         ([0.75], True),
-        ([0.7, 0.7, 0, 0.7, 0.7], True),
-        ([0.7, 0.7, 0, 0], False),
+        ([0.6, 0] * 20, True),
+        ([0.7] * 8 + [0] * 30, False),
         ([0.4] * 200, False),
     ],
 )
-def test_what_blocks(scores, blocked):
-    assert bool(follow(frames(scores))[0]) == blocked
+def test_what_blocks_in_a_long_shot(scores, blocked):
+    assert bool(follow(frames(scores, start=5))[0]) == blocked
+
+
+@pytest.mark.parametrize(
+    ("scores", "mirrored", "blocked"),
+    [
+        ([0.5] * 3, None, True),
+        ([0.5] * 3 + [0] * 57, None, True),
+        ([0.5] * 3 + [0] * 70, None, False),
+        ([0.7] * 2 + [0] * 10, None, False),
+        ([0.5] * 3, 0.2, False),
+        ([0.5] * 2, 0.2, True),
+    ],
+    ids=["three frames", "early in two seconds", "not brief", "two frames", "not in the mirror", "a flash"],
+)
+def test_what_blocks_a_brief_shot_whole(scores, mirrored, blocked):
+    *_, evidence, ledger = follow(frames(scores), mirrored=mirrored)
+    evidence.new_shot(len(scores) / 30, len(scores))
+    assert bool(ledger.reason_at(0)) == blocked
 
 
 def test_the_levels_are_ordered():
@@ -50,7 +69,7 @@ def test_the_levels_are_ordered():
         return {level for level in THRESHOLDS if follow(frames(scores), level)[0]}
 
     assert blocking([0.36] * 5) == {"high"}
-    assert blocking([0.6] * 4) == {"high", "normal"}
+    assert blocking([0.6] * 10) == {"high", "normal"}
 
 
 def test_a_block_outlasts_weak_looks_and_short_clean_ones():
@@ -64,18 +83,12 @@ def test_a_block_outlasts_weak_looks_and_short_clean_ones():
 
 def test_a_picture_that_stays_counts_as_steady():
     *_, evidence, ledger = follow([(0, 0.45)])
-    evidence.stayed(1.0)
+    evidence.stayed(2.0)
     assert ledger.reason_at(0) == "explicit"
-
-
-@pytest.mark.parametrize(("confirmable", "reason"), [(False, "explicit"), (True, None)])
-def test_a_last_flag_blocks_only_if_it_had_no_neighbours(confirmable, reason):
-    *_, evidence, ledger = follow([(0, 0.5)])
-    evidence.close(0.04, confirmable)
-    assert ledger.reason_at(0) == reason
 
 
 def test_earlier_frames_confirm_a_flag_and_never_weaken_it():
     *_, evidence, ledger = follow([(0, 0.5)])
     assert [evidence.confirm(seen(score)) for score in (0.5, 0.0, 0.5)] == [True, False, True]
+    evidence.close(0.1, frames_before=4)
     assert ledger.reason_at(0) == "explicit"
