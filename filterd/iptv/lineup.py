@@ -28,8 +28,8 @@ _SUFFIX_ROOM = 7
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
-    """A logo or a guide. One that is not `public` is fetched by filterd on the viewer's behalf."""
+class Logo:
+    """One that is not `public` is fetched by filterd on the viewer's behalf."""
 
     url: str
     public: bool
@@ -41,16 +41,16 @@ class Lineup:
     def __init__(self, name: str, settings: PlaylistSettings, content: bytes) -> None:
         self._name, self._settings = name, settings
         header, entries = read_m3u(content)
-        self.privacy = privacy = Privacy(settings.with_login, [entry.url for entry in entries])
         self.channels: dict[str, Entry] = {}
-        self.logos: dict[str, Link] = {}
+        self.logos: dict[str, Logo] = {}
         self.left_out: Counter[str] = Counter()
         listed = (
             url.strip() for key in _GUIDE_KEYS for url in re.split(r",(?=\s*http)", header.get(key, ""))
         )
-        self.guides = [
-            Link(url, privacy.is_public(url)) for url in dict.fromkeys(listed) if url.startswith(_WEB)
-        ]
+        self.guides = [url for url in dict.fromkeys(listed) if url.startswith(_WEB)]
+        self.privacy = privacy = Privacy(
+            [settings.with_login, *self.guides], [entry.url for entry in entries]
+        )
         self._header = {key: privacy.cleared(value) for key, value in header.items() if key == "tvg-shift"}
         self._repeats: Counter[str] = Counter()
         offered = cache(self._offers)
@@ -85,9 +85,7 @@ class Lineup:
         header = dict(self._header)
         if self.guides:
             own = f"{base}/{quote(self._name)}/guide"
-            urls = (
-                link.url if link.public else f"{own}/{n}.xml{query}" for n, link in enumerate(self.guides)
-            )
+            urls = (f"{own}/{number}.xml{query}" for number in range(len(self.guides)))
             header["url-tvg"] = header["x-tvg-url"] = ",".join(urls)
         lines = [m3u_line("#EXTM3U", header)]
         for name, entry in self.channels.items():
@@ -117,7 +115,9 @@ class Lineup:
         name = self._name_for(entry.title)
         self.channels[name] = entry
         if (logo := given.get("tvg-logo") or given.get("logo", "")).startswith(_WEB):
-            self.logos[name] = Link(logo, self.privacy.is_public(logo, entry.url))
+            # The last part of the path is the channel's id, after which its logo is often named.
+            without_id = re.sub(r"/[^/?]*(?=\?|$)", "", entry.url, count=1)
+            self.logos[name] = Logo(logo, self.privacy.is_public(logo, without_id))
 
     def _name_for(self, title: str) -> str:
         """From the title, which stays the same when the provider changes its order, servers or tokens."""

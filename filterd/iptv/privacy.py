@@ -29,15 +29,16 @@ _SHORTEST = 4  # anything shorter would be found by chance in every other title
 class Privacy:
     """Learns the login from its usual places in URLs. It may be elsewhere, so doubtful URLs are private."""
 
-    def __init__(self, playlist_url: str, channel_urls: Sequence[str]) -> None:
-        self._hosts: set[str] = set()
+    def __init__(self, list_urls: Sequence[str], channel_urls: Sequence[str]) -> None:
+        """`list_urls` are those of the playlist and its guides."""
+        self._domains: set[str] = set()
         counts: Counter[str] = Counter()
         for url in channel_urls:
             counts.update(self._learn(url))
         # What differs from channel to channel is a name or an id. The account's login is the same in all.
         logins = {login for login, count in counts.items() if 2 * count >= len(channel_urls)}
-        logins |= self._learn(playlist_url)
-        self._parts = _path_parts(playlist_url) | {unquote(login) for login in logins}
+        logins = logins.union(*map(self._learn, list_urls))
+        self._parts = {unquote(login) for login in logins}.union(*map(_parts, list_urls))
         spellings = {
             form for login in logins for form in (login, unquote(login), quote(unquote(login), safe=""))
         }
@@ -47,10 +48,10 @@ class Privacy:
     def is_public(self, url: str, channel_url: str = "") -> bool:
         """Whether it is a third party's URL that has nothing in common with the provider's."""
         found = _URL.fullmatch(url)
-        if not found or found[1] is not None or found[4] or found[2].lower() in self._hosts:
+        if not found or found[1] is not None or found[4] or _domain(found[2]) in self._domains:
             return False
         plain = unquote(url)
-        return not any(part in plain for part in self._parts | _path_parts(channel_url.rpartition("/")[0]))
+        return not any(part in plain for part in self._parts | _parts(channel_url))
 
     def cleared(self, text: str) -> str:
         """Without private URLs or the login."""
@@ -59,16 +60,24 @@ class Privacy:
         return self._login.sub("***", text)
 
     def _learn(self, url: str) -> set[str]:
-        """Notes the host as the provider's, and returns what looks like a login."""
+        """Notes the domain as the provider's, and returns what looks like a login."""
         if not (found := _URL.fullmatch(url)):
             return set()
-        self._hosts.add(found[2].lower())
+        self._domains.add(_domain(found[2]))
         in_path = _LOGIN_IN_PATH.fullmatch(found[3])
         logins = {*(found[1] or "").split(":", 1), *_LOGIN_IN_QUERY.findall(found[4])}
         return (logins | {*(in_path.groups() if in_path else ())}) - _COMMON_PARTS - {""}
 
 
-def _path_parts(url: str) -> set[str]:
+def _domain(host: str) -> str:
+    return ".".join(host.lower().split(".")[-2:])
+
+
+def _parts(url: str) -> set[str]:
+    """Whatever in its path or query could be a token."""
     found = _URL.fullmatch(url)
-    parts = (part.partition(".")[0] for part in unquote(found[3]).split("/")) if found else ()
-    return {part for part in parts if len(part) >= _SHORTEST} - _COMMON_PARTS
+    if not found:
+        return set()
+    segments = (segment.partition(".")[0] for segment in unquote(found[3]).split("/"))
+    values = (unquote(pair.partition("=")[2]) for pair in found[4].split("&"))
+    return {part for part in (*segments, *values) if len(part) >= _SHORTEST} - _COMMON_PARTS

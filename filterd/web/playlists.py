@@ -46,7 +46,7 @@ def playlist_routes(tuners: dict[str, Tuner], tokens: Tokens) -> list[web.RouteD
         provider, lineup = await source_of(request.match_info["playlist"])
         if (number := int(request.match_info["number"])) >= len(lineup.guides):
             raise web.HTTPNotFound(text="the playlist names no such guide\n")
-        async with aclosing(provider.guide(lineup.guides[number].url, lineup)) as pieces:
+        async with aclosing(provider.guide(lineup.guides[number], lineup)) as pieces:
             response = web.StreamResponse(headers={"Content-Type": "application/xml", **_INERT})
             first = await anext(pieces, b"")
             await response.prepare(request)

@@ -27,6 +27,7 @@ def titled(*titles):
     "link",
     [
         "http://P.example:81/9xyz/a.png",
+        "http://images.p.example/9xyz/a.png",
         "http://cdn.example/anna77/pw+9xyz/a.png",
         "http://cdn.example/a-pw%2B9xyz.png",
         "http://cdn.example/a.png?x=9xyz",
@@ -42,7 +43,7 @@ def test_the_login_reaches_no_viewer_wherever_the_provider_puts_it(channel, link
     assert lineup.m3u("http://f/live", "?token=v").splitlines() == [
         "#EXTM3U"
         + "".join(
-            f' {key}="https://guides.example/uk.xml,http://f/live/tv/guide/1.xml?token=v"'
+            f' {key}="http://f/live/tv/guide/0.xml?token=v,http://f/live/tv/guide/1.xml?token=v"'
             for key in ("url-tvg", "x-tvg-url")
         ),
         '#EXTINF:-1 tvg-id="" tvg-logo="http://f/live/tv.expires/logo?token=v",*** expires',
@@ -54,10 +55,20 @@ def test_a_token_in_any_path_makes_a_logo_private():
     lineup = lineup_of(
         '#EXTINF:-1 tvg-logo="http://cdn.example/K9F2QX/a.png",A\nhttp://p.example/iptv/K9F2QX/7/index.m3u8\n'
         '#EXTINF:-1 tvg-logo="http://cdn.example/Z8Z8Z8/b.png",B\nhttp://p.example/8\n'
-        '#EXTINF:-1 tvg-logo="http://cdn.example/live/c.png",C\nhttp://p.example/live/9\n',
+        '#EXTINF:-1 tvg-logo="http://cdn.example/live/c.png",C\nhttp://p.example/live/9\n'
+        '#EXTINF:-1 tvg-logo="http://cdn.example/7G7G7G/d.png",D\nhttp://p.example/7?sid=7G7G7G\n'
+        '#EXTINF:-1 tvg-logo="http://cdn.example/arte.png",E\nhttp://p.example/arte.m3u8\n',
         url="http://lists.example/Z8Z8Z8.m3u",
     )
-    assert [logo.public for logo in lineup.logos.values()] == [False, False, True]
+    assert [logo.public for logo in lineup.logos.values()] == [False, False, True, False, True]
+
+
+def test_a_guides_own_token_is_taken_out_of_it():
+    lineup = lineup_of('#EXTM3U url-tvg="http://epg.example/x.xml?key=T0K3N"\n' + titled("A"))
+    guide = '<tv for="T0K3N"><icon src="http://epg.example/Q7/a.png"/><icon src="http://cdn.example/a.png"/>'
+    assert (
+        lineup.privacy.cleared(guide) == '<tv for="***"><icon src=""/><icon src="http://cdn.example/a.png"/>'
+    )
 
 
 def test_names_come_from_titles_and_are_all_different():
