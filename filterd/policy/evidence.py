@@ -67,8 +67,8 @@ class Evidence:
 
     @property
     def building(self) -> bool:
-        """Something was seen, and it is neither blocked nor dismissed yet."""
-        return not self.blocking and (self._sum > 0 or _score(self._latest) >= self._thresholds.clean)
+        """There were flags, and they are neither a block nor dismissed yet."""
+        return self._sum > 0
 
     @property
     def flagged(self) -> bool:
@@ -92,7 +92,8 @@ class Evidence:
         if not self._shot_is_brief(position_s):
             self._if_brief = None
         self._weigh(look)
-        reach_s = 0 if self.blocking else REACH_S if self.building or self._if_brief else MARGIN_S
+        clean = _score(look.seen) < self._thresholds.clean and not self.building and not self._if_brief
+        reach_s = 0 if self.blocking else MARGIN_S if clean else REACH_S
         self.decided_until = max(self.decided_until, position_s - reach_s)
 
     def confirm(self, look: Look) -> bool:
