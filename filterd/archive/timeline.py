@@ -59,14 +59,11 @@ class Timeline:
         return self._genre
 
     def _add_verdict(self, message: dict[str, Any], since: float, decided: float) -> list[Span]:
-        earlier, blocks = self._block, message["verdict"] == "block"
-        if earlier and blocks and earlier.name == message["reason"]:
-            earlier.start = min(earlier.start, since)
-            return [earlier]
-        self._block = None
+        """A block that a later verdict reaches back over is left with no length."""
+        earlier, self._block = self._block, None
         if earlier:
             earlier.end = max(earlier.start, since)
-        if blocks:
+        if message["verdict"] == "block":
             cause = {key: message[key] for key in _CAUSE}
             self._block = Span(
                 message["id"], message["stream"], "block", message["reason"], since, decided, cause

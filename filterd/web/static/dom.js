@@ -29,9 +29,9 @@ export const facts = pairs =>
   el("dl", {}, Object.entries(pairs).map(([name, value]) => value && [el("dt", {}, name), el("dd", {}, value)]));
 
 export function duration(seconds) {
-  if (seconds < 59.5) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  if (seconds < 59.5) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\xa0s`;
   const minutes = Math.round(seconds / 60);
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60 ? `${minutes}\xa0min` : `${Math.floor(minutes / 60)}\xa0h ${minutes % 60}\xa0min`;
 }
 
 export function position(seconds) {

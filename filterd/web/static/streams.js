@@ -22,7 +22,7 @@ function health({ status, health }) {
   const counts = [[health.dropped_frames, "frames dropped"], [health.reconnects, "reconnects"]];
   return [
     status.detail ? `${status.status}: ${status.detail}` : status.status,
-    status.status === "live" && `${health.lag_s.toFixed(1)} s behind`,
+    status.status === "live" && `lag ${health.lag_s.toFixed(1)} s`,
     ...counts.map(([count, what]) => count && `${count} ${what}`),
   ].filter(Boolean).join(" · ");
 }
@@ -99,7 +99,8 @@ export async function streamsPage(signal) {
     }
     for (const stream of streams) {
       if (!cards.has(stream.name)) {
-        cards.set(stream.name, streamCard(stream, streams.length <= PREVIEWS_AT_ONCE, signal, refresh));
+        const atOnce = streams.length <= PREVIEWS_AT_ONCE && ["connecting", "live"].includes(stream.status.status);
+        cards.set(stream.name, streamCard(stream, atOnce, signal, refresh));
         grid.append(cards.get(stream.name).node);
       }
       cards.get(stream.name).update(stream);
@@ -127,5 +128,6 @@ export async function streamsPage(signal) {
       el("h1", {}, "Streams"), lost,
       dialog && [el("button", { class: "main", onclick: () => dialog.showModal() }, "Add a stream"), dialog]),
     grid,
+    el("p", { class: "soft" }, "A preview shows what viewers get, some seconds after the verdict below it."),
   ];
 }

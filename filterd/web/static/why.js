@@ -14,20 +14,20 @@ const EXPLANATIONS = {
 
 // `frame` holds the first and last second and the block's length. A point is a second and a value.
 function plot(frame, title, points, { height = 90, threshold } = {}) {
-  const top = Math.max(1, ...points.map(([, value]) => Math.ceil(value)));
+  const highest = Math.max(...points.map(([, value]) => value));
+  const top = highest <= 0.2 && !threshold ? 0.2 : Math.ceil(highest) || 1;
   const x = second => (100 * (second - frame.first)) / (frame.last - frame.first), y = value => height * (1 - value / top);
   const level = (value, kind) => svg("line", { class: kind, x1: 0, x2: "100%", y1: y(value), y2: y(value) });
   const step = [1, 2, 5, 10, 20, 30, 60, 120].find(step => (frame.last - frame.first) / step < 7);
   const ticks = [];
   for (let second = Math.ceil(frame.first / step) * step; second <= frame.last; second += step) ticks.push(second);
-  const highest = Math.max(...points.map(([, value]) => value));
   return el("figure", {},
     el("figcaption", {}, el("h3", {}, title)),
     svg("svg", { class: "plot", height, role: "img", "aria-label": `${title}: at most ${highest.toFixed(2)}` },
       svg("rect", { class: "blocked", x: `${x(0)}%`, width: `${x(Math.min(frame.length, frame.last)) - x(0)}%`, height }),
       [0, top / 2, top].map(value => [level(value, "rule"), svg("text", { x: -8, y: y(value) + 4, "text-anchor": "end" }, `${value}`)]),
       ticks.map(second => svg("text", { x: `${x(second)}%`, y: height + 18, "text-anchor": "middle" }, `${second} s`)),
-      threshold && [level(threshold, "threshold"), svg("text", { x: 4, y: y(threshold) - 5 }, `threshold ${threshold}`)],
+      threshold && [level(threshold, "threshold"), svg("text", { x: "100%", y: y(threshold) + 15, "text-anchor": "end" }, `threshold ${threshold}`)],
       svg("svg", { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", width: "100%", height },
         svg("polyline", { points: points.map(([second, value]) => `${x(second)},${y(value)}`).join(" ") })),
       points.map(([second, value, note]) =>
@@ -66,6 +66,8 @@ export async function whyPage(signal, id) {
       }),
       deciding && plot(frame, deciding[0], deciding[1], { height: 200, threshold: block.threshold }),
       el("p", { class: "soft" }, "Seconds count from the start of the block, which is shaded. No picture of it is kept.")),
-    others.length && card("Also measured", el("div", { class: "plots" }, others)),
+    others.length && card("Also measured",
+      el("div", { class: "plots" }, others),
+      el("p", { class: "soft" }, "Episodes and genres cover a few seconds each, and are drawn where they were reported.")),
   ];
 }

@@ -1,0 +1,62 @@
+from contextlib import closing
+
+import pytest
+
+from filterd.archive.desk import Desk
+from filterd.archive.journal import Journal
+from filterd.archive.recorder import Notes
+from filterd.config import ArchiveSettings
+from filterd.events import Shot, Status
+from filterd.outputs.board import Board
+from tests.support.archives import counts, shot
+
+
+@pytest.fixture
+async def parts(tmp_path):
+    with closing(Desk(tmp_path)) as desk:
+        board = Board()
+        board.listeners.append(journal := Journal(ArchiveSettings(), desk, board))
+        board.add("tv", "default", "block")
+        yield journal, board, desk
+
+
+async def test_what_a_full_disk_refused_is_written_once_there_is_room(parts):
+    journal, _, desk = parts
+    await desk.do(lambda store: store.db.execute("PRAGMA max_page_count = 1"))
+    journal.note("tv", Notes((), (shot(jpeg=bytes(100_000)),)))
+    await journal.flush()
+    assert "disk is full" in journal.error
+    await journal.flush()  # the limit went with the failed connection
+    assert journal.error is None
+    assert await desk.do(lambda store: counts(store, "pictures", "events")) == [1, 2]
+
+
+async def test_a_damaged_file_is_left_alone_and_the_backlog_is_bounded(parts, tmp_path):
+    journal, board, _ = parts
+    (tmp_path / "archive.sqlite").write_bytes(b"damaged" * 1000)
+    for _ in range(10_000):
+        board.publish("tv", Shot(0, 1, "cut"))
+    await journal.flush()
+    assert "not a database" in journal.error
+    assert journal.dropped == 3
+    assert (tmp_path / "archive.sqlite").read_bytes() == b"damaged" * 1000
+
+
+async def test_no_shot_is_kept_from_under_an_adults_block(parts):
+    journal, board, desk = parts
+    board.force("tv", ("block", "override"))
+    board.update("tv", Status("live"), 10)
+    journal.note("tv", Notes((), (shot(start_s=1),)))
+    board.force("tv", None)
+    journal.note("tv", Notes((), (shot(start_s=9), shot(start_s=11))))
+    await journal.flush()
+    assert await desk.do(lambda store: store.db.execute("SELECT start FROM shots").fetchall()) == [(11,)]
+
+
+async def test_erasing_takes_what_still_waits_too(parts):
+    journal, _, desk = parts
+    await journal.flush()
+    journal.note("tv", Notes((), (shot(),)))
+    assert await journal.erase("tv") == 3
+    await journal.flush()
+    assert await desk.do(lambda store: counts(store, "shots", "events", "spans")) == [0, 0, 0]

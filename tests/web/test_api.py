@@ -1,0 +1,155 @@
+import csv
+import json
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+import aiohttp
+import pytest
+
+from filterd.config import Config, Listen
+from filterd.daemon.archiving import archiving
+from filterd.events import Genre, Status, Verdict
+from filterd.outputs.board import Board
+from filterd.outputs.overrides import Overrides
+from filterd.web.dashboard import dashboard_routes
+from filterd.web.roster import Roster
+from filterd.web.server import Site, serving
+from filterd.web.tokens import Tokens
+
+CAMERA = {"url": "rtsp://127.0.0.1:1/tv", "username": "me", "password": "hunter2"}
+
+
+@asynccontextmanager
+async def api(state_dir):
+    """All but the workers, so that no source is ever opened. `tv` is a configured stream."""
+    config = Config(state_dir=state_dir, http={"view_token": "v", "admin_token": "a"})
+    board, started = Board(), {}
+    overrides, tokens = Overrides(state_dir, board, len), Tokens(config.http, state_dir)
+
+    def add(name, settings):
+        started[name] = settings
+        board.add(name, "default", "block")
+        overrides.add(name, None)
+
+    async with archiving(config, board) as archive:
+        add("tv", None)
+        runner = SimpleNamespace(add=add, remove=board.remove)
+        routes = dashboard_routes(board, Roster(config, board, runner, overrides), archive, tokens)
+        async with (
+            serving(Site(board, runner, tokens, None, overrides, routes), Listen("127.0.0.1", 0)) as listen,
+            aiohttp.ClientSession(f"http://{listen}") as session,
+        ):
+
+            async def ask(line, token="a", headers=None, **options):
+                bearer = {"Authorization": f"Bearer {token}"} if token else {}
+                async with session.request(
+                    *line.split(), headers=bearer | (headers or {}), **options
+                ) as reply:
+                    return reply.status, await reply.text()
+
+            yield SimpleNamespace(
+                ask=ask, session=session, board=board, started=started, routes=routes, journal=archive.journal
+            )
+
+
+@pytest.fixture
+async def site(tmp_path):
+    async with api(tmp_path) as running:
+        yield running
+
+
+async def test_without_the_token_or_from_another_origin_nothing_is_read_or_changed(site):
+    lines = [f"{route.method} {route.path.replace('{shot:[0-9]{1,18}}', '1')}" for route in site.routes]
+    lines = [line.partition("{")[0] + "tv" * ("{" in line) for line in lines if "/v1/" in line]
+    assert len(lines) == 15
+    for line in lines:
+        assert (await site.ask(line, None, json=CAMERA))[0] == 401
+        if line not in ("GET /v1/streams", "GET /v1/events/live"):
+            assert (await site.ask(line, "v", json=CAMERA))[0] == 401
+        for foreign in (
+            {"Origin": "http://localhost:1"},
+            {"Origin": "null"},
+            {"Sec-Fetch-Site": "same-site"},
+        ):
+            assert (await site.ask(line, headers=foreign, json=CAMERA))[0] == 403
+    await site.journal.flush()
+    assert list(site.board.streams) == ["tv"]
+    assert len(json.loads((await site.ask("GET /v1/events"))[1])["events"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "stream", "status", "problem"),
+    [
+        ("%3Cscript%3E", CAMERA, 400, "a stream's name"),
+        ("=1+1", CAMERA, 400, "a stream's name"),
+        ("tv", CAMERA, 409, "already"),
+        ("new", {"url": "film.mp4"}, 400, "network address"),
+        ("new", {"url": "file:film.mp4"}, 400, "network address"),
+        ("new", {"url": "file:///film.mp4"}, 400, "url"),
+        ("new", CAMERA | {"ca_file": "ca.pem"}, 400, "only in the configuration"),
+        ("new", CAMERA | {"policy": "lax"}, 400, "no policy 'lax'"),
+        ("new", [], 400, "object"),
+    ],
+)
+async def test_a_bad_stream_is_refused(site, name, stream, status, problem):
+    reply = await site.ask(f"PUT /v1/streams/{name}", json=stream)
+    assert (reply[0], problem in reply[1], "hunter2" in reply[1]) == (status, True, False)
+    assert list(site.started) == ["tv"]
+
+
+async def test_added_streams_survive_a_restart_and_removed_ones_do_not(tmp_path):
+    async with api(tmp_path) as site:
+        for name in ("kept", "dropped"):
+            assert (await site.ask(f"PUT /v1/streams/{name}", json=CAMERA))[0] == 201
+        assert (await site.ask("DELETE /v1/streams/dropped"))[0] == 204
+        assert (await site.ask("DELETE /v1/streams/tv"))[0] == 409
+    assert (tmp_path / "streams.json").stat().st_mode & 0o777 == 0o600
+    async with api(tmp_path) as site:
+        assert list(site.started) == ["tv", "kept"]
+        assert site.started["kept"].with_login == "rtsp://me:hunter2@127.0.0.1:1/tv"
+        listed = (await site.ask("GET /v1/streams", "v"))[1]
+        assert [stream["removable"] for stream in json.loads(listed)["streams"]] == [False, True]
+        assert "127.0.0.1" not in listed
+
+
+async def test_history_its_export_and_its_deletion(site):
+    genre = Genre("=1+1", (), 1, 10, 14, "=1+1", (), 1)
+    verdicts = Verdict("block", "explicit", "p", 11, 12, 0.8), Verdict("allow", "clean", "p", 13, 14)
+    site.board.update("tv", Status("live"), 15, [genre, *verdicts])
+    await site.journal.flush()
+    history = json.loads((await site.ask("GET /v1/history?stream=tv&timezone=Asia/Tokyo"))[1])
+    assert [span["name"] for span in history["spans"]] == ["=1+1", "explicit"]
+    assert sum(day["seconds"] for day in history["days"]) == pytest.approx(6, abs=0.2)
+    rows = csv.DictReader((await site.ask("GET /v1/history.csv"))[1].splitlines())
+    assert [(row["name"], row["seconds"]) for row in rows] == [("'=1+1", "4.0"), ("explicit", "2.0")]
+    first = json.loads((await site.ask("GET /v1/events?type=verdict&limit=2"))[1])
+    rest = json.loads((await site.ask(f"GET /v1/events?type=verdict&after={first['next']}"))[1])
+    assert [event["reason"] for event in first["events"] + rest["events"]] == [
+        "unjudged",
+        "explicit",
+        "clean",
+    ]
+    why = f"GET /v1/blocks/{first['events'][1]['id']}"
+    assert json.loads((await site.ask(why))[1])["block"]["score"] == 0.8
+    assert (await site.ask("DELETE /v1/archive/tv"))[0] == 200
+    assert (await site.ask(why))[0] == 404
+
+
+@pytest.mark.parametrize("query", ["from=yesterday", "from=2027-01-01T00:00", "timezone=../x", "form=1"])
+async def test_a_bad_query_names_its_key(site, query):
+    status, text = await site.ask(f"GET /v1/history?{query}")
+    assert (status, text.partition(":")[0]) == (400, query.partition("=")[0])
+
+
+async def test_live_events_begin_with_the_present_state(site):
+    async with site.session.get("/v1/events/live?token=v") as reply:
+        site.board.update("tv", Status("live"))
+        events = [json.loads((await reply.content.readuntil(b"\n\n"))[len("data:") :]) for _ in range(3)]
+    assert [event.get("status") or event["reason"] for event in events] == ["connecting", "unjudged", "live"]
+
+
+async def test_an_upload_that_is_no_video_or_too_large_is_refused(site, monkeypatch):
+    status, text = await site.ask("POST /v1/search/example", data=b"text" * 50_000)
+    assert (status, "not a video" in text) == (400, True)
+    monkeypatch.setattr("filterd.web.search.MAX_UPLOAD_BYTES", 1000)
+    assert (await site.ask("POST /v1/search/example", data=bytes(2000)))[0] == 413
