@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any, Literal
 
+from filterd.events import UNJUDGED
+
 _JOINS_S = 2.5  # a genre goes on across a gap as short as this
 _CAUSE = ("policy", "score", "threshold", "label", "model")
 
@@ -24,11 +26,12 @@ class Span:
 
 
 class Timeline:
-    """Its methods return the spans that they began or changed."""
+    """Its methods return the spans that they began or changed. While a stream rests, nothing is unjudged."""
 
     def __init__(self) -> None:
         self._genre: Span | None = None
         self._block: Span | None = None
+        self._resting = False
 
     def add(self, message: dict[str, Any], origin: float = 0.0) -> list[Span]:
         """`origin` is the time of the stream's position 0."""
@@ -37,6 +40,10 @@ class Timeline:
                 return [self._add_genre(message, origin + message["start"], origin + message["end"])]
             case "verdict":
                 return self._add_verdict(message, origin + message["since"], origin + message["position"])
+            case "status":
+                self._resting = message["status"] in ("idle", "ended")
+                if self._resting and self._block and self._block.name == UNJUDGED:
+                    self._block = None
         return []
 
     def reach(self, moment: float) -> list[Span]:
@@ -63,7 +70,7 @@ class Timeline:
         earlier, self._block = self._block, None
         if earlier:
             earlier.end = max(earlier.start, since)
-        if message["verdict"] == "block":
+        if message["verdict"] == "block" and not (self._resting and message["reason"] == UNJUDGED):
             cause = {key: message[key] for key in _CAUSE}
             self._block = Span(
                 message["id"], message["stream"], "block", message["reason"], since, decided, cause

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from filterd.archive.timeline import Span, Timeline, seconds_by_day
-from filterd.events import Genre, Verdict, to_message
+from filterd.events import Genre, Status, Verdict, to_message
 
 
 def spans_of(*events):
@@ -29,6 +29,12 @@ def test_blocks_reach_back_change_their_reason_and_stay_open():
     ]
     events = [Verdict(verdict, reason, "p", since, since + 1) for verdict, reason, since in verdicts]
     assert spans_of(*events) == [("a", 104, 107), ("b", 107, 109), ("a", 130, 150)]
+
+
+def test_a_stream_without_video_has_no_unjudged_span():
+    unjudged = Verdict("block", "unjudged", "p", 0, 0)
+    assert spans_of(Status("offline"), unjudged) == [("unjudged", 100, 150)]
+    assert spans_of(Status("idle"), unjudged) == spans_of(unjudged, Status("idle")) == []
 
 
 def test_days_end_at_local_midnight_even_when_the_clocks_change():

@@ -22,7 +22,8 @@ CAMERA = {"url": "rtsp://127.0.0.1:1/tv", "username": "me", "password": "hunter2
 @asynccontextmanager
 async def api(state_dir):
     """All but the workers, so that no source is ever opened. `tv` is a configured stream."""
-    config = Config(state_dir=state_dir, http={"view_token": "v", "admin_token": "a"})
+    http, playlists = {"view_token": "v", "admin_token": "a"}, {"iptv": {"url": "http://127.0.0.1:1/a.m3u"}}
+    config = Config(state_dir=state_dir, http=http, playlists=playlists)
     board, started = Board(), {}
     overrides, tokens = Overrides(state_dir, board, len), Tokens(config.http, state_dir)
 
@@ -83,6 +84,7 @@ async def test_without_the_token_or_from_another_origin_nothing_is_read_or_chang
         ("%3Cscript%3E", CAMERA, 400, "a stream's name"),
         ("=1+1", CAMERA, 400, "a stream's name"),
         ("tv", CAMERA, 409, "already"),
+        ("iptv.1", CAMERA, 400, "belong to that playlist"),
         ("new", {"url": "film.mp4"}, 400, "network address"),
         ("new", {"url": "file:film.mp4"}, 400, "network address"),
         ("new", {"url": "file:///film.mp4"}, 400, "url"),
