@@ -1,7 +1,5 @@
 """A child process for work that must neither crash the daemon nor compete with the analysis."""
 
-import asyncio
-import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -22,7 +20,7 @@ class HelperError(FilterdError):
 @asynccontextmanager
 async def helper(niceness: int) -> AsyncIterator[Call]:
     """Yields a function that runs one picklable job at a time over there, and passes on its FilterdError."""
-    process = await spawn(__name__)
+    process = await spawn("filterd.daemon.chores")
 
     async def call(job: Callable[[], Any]) -> Any:
         assert process.stdin
@@ -40,22 +38,3 @@ async def helper(niceness: int) -> AsyncIterator[Call]:
     finally:
         kill(process)
         await process.communicate()
-
-
-async def _serve() -> None:
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    pipe = await pipes.standard_input()
-    while order := await pipes.read(pipe):
-        niceness, job = order
-        os.nice(max(niceness - os.nice(0), 0))
-        try:
-            result = job()
-        except FilterdError as error:
-            result = error
-        results.write(pipes.encode(result))
-        results.flush()
-
-
-if __name__ == "__main__":
-    asyncio.run(_serve())

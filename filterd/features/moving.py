@@ -10,6 +10,7 @@ from filterd.picture import Image
 
 _MOST_SIGHTINGS = 12
 _GRID_PX = 12
+_FLOW_PRECISION = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.05)  # steps, and pixels
 _FEWEST_POINTS = 8
 _SCENE_SPREAD = 0.2  # points that move with the camera cover at least this much of the picture
 _STILL_PX = 0.25  # a frame
@@ -56,7 +57,9 @@ def _camera_step(before: Image, after: Image) -> Image:
     height, width = before.shape
     grid = np.mgrid[_GRID_PX // 2 : width : _GRID_PX, _GRID_PX // 2 : height : _GRID_PX]
     points = grid.reshape(2, -1).T.astype(np.float32)
-    moved, tracked, _ = cv2.calcOpticalFlowPyrLK(before, after, points, points.copy(), winSize=(11, 11))
+    moved, tracked, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, points, points.copy(), winSize=(11, 11), criteria=_FLOW_PRECISION
+    )
     points, moved = points[tracked.ravel() > 0], moved[tracked.ravel() > 0]
     if len(points) >= _FEWEST_POINTS:
         step, agree = cv2.estimateAffinePartial2D(points, moved, ransacReprojThreshold=0.7, maxIters=100)
@@ -81,10 +84,19 @@ def _change(film: Image, poses: list[Image], index: int, still: bool) -> Image:
         for other in {other % len(film) if still else other for other in others}
         if 0 <= other < len(film)
     ]
-    background = np.sort(aligned, axis=0)[len(aligned) // 2]
+    background = _median(aligned)
     # The frames are never aligned to the pixel.
     brighter = cv2.subtract(frame, cv2.dilate(background, _NEAR))
     return cv2.max(brighter, cv2.subtract(cv2.erode(background, _NEAR), frame))
+
+
+def _median(images: list[Image]) -> Image:
+    """Bubbles the upper half to the top, which for so few is several times faster than NumPy's sort."""
+    for unsorted in range(len(images), len(images) // 2, -1):
+        for index in range(unsorted - 1):
+            pair = images[index : index + 2]
+            images[index : index + 2] = cv2.min(*pair), cv2.max(*pair)
+    return images[len(images) // 2]
 
 
 def _object(change: Image, expected: Image) -> Image | None:

@@ -1,14 +1,19 @@
+import asyncio
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from filterd.archive.desk import Desk
 from filterd.archive.journal import Journal
 from filterd.archive.recorder import Notes
-from filterd.config import ArchiveSettings
+from filterd.config import ArchiveSettings, Config
+from filterd.daemon.archiving import archiving
 from filterd.events import Shot, Status
+from filterd.features.outline import outline
 from filterd.outputs.board import Board
 from tests.support.archives import counts, shot
+from tests.support.scenes import Scene
 
 
 @pytest.fixture
@@ -60,3 +65,15 @@ async def test_erasing_takes_what_still_waits_too(parts):
     assert await journal.erase("tv") == 3
     await journal.flush()
     assert await desk.do(lambda store: counts(store, "shots", "events", "spans")) == [0, 0, 0]
+
+
+async def test_a_shots_outline_follows_it_from_the_idle_helper(tmp_path):
+    board = Board()
+    async with archiving(Config(state_dir=tmp_path), board) as archive:
+        board.add("tv", "default", "block")
+        archive.journal.note("tv", Notes((), (replace(shot(), film=Scene().film()),)))
+        while await archive.read(lambda store: counts(store, "outlines")) != [1]:
+            await asyncio.sleep(0.05)
+        assert await archive.read(
+            lambda store: store.db.execute("SELECT outline FROM outlines").fetchall()
+        ) == [(outline(Scene().film()),)]

@@ -1,0 +1,26 @@
+"""What a helper's process runs. It imports only what its jobs need, and so stays small."""
+
+import asyncio
+import os
+
+from filterd.daemon import pipes
+from filterd.errors import FilterdError
+
+
+async def _serve() -> None:
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    pipe = await pipes.standard_input()
+    while order := await pipes.read(pipe):
+        niceness, job = order
+        os.nice(max(niceness - os.nice(0), 0))
+        try:
+            result = job()
+        except FilterdError as error:
+            result = error
+        results.write(pipes.encode(result))
+        results.flush()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve())
