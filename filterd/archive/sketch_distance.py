@@ -22,12 +22,12 @@ _BYTE = np.float32(1 / 255)
 
 
 class SketchDistance:
-    """A kind of stroke that the sketch lacks adds nothing."""
+    """Compares one sketch with rows of outlines. A kind of stroke that the sketch lacks adds nothing."""
 
     def __init__(self, sketch: Sketch) -> None:
         self._terms: list[tuple[float, Callable[[Image], Image]]] = []
         if sketch.movement:
-            path = outline.resampled(np.vstack(sketch.movement)).astype(np.float32)
+            path = outline.resampled(np.vstack(sketch.movement)).astype(np.float32).view(np.complex64)
             self._terms.append((MOVEMENT, partial(_movement, path)))
         if sketch.object:
             mask = sketch.silhouette
@@ -47,16 +47,16 @@ class SketchDistance:
 
 def _movement(path: Image, shots: Image) -> Image:
     """The course, across the screen or through the scene, whichever fits; and where on screen it lay."""
-    drawn_path, seen = _points(path[None] / _BYTE), _points(shots["seen_path"])
+    seen = _points(shots["seen_path"])
     courses = seen, _points(shots["scene_path"]), _points(shots["longest_leg"])
-    course = np.min([_course(drawn_path, other) for other in courses], axis=0)
-    place = np.minimum(np.abs(seen.mean(axis=0) - drawn_path.mean()), 1)
+    course = np.min([_course(path, other) for other in courses], axis=0)
+    place = np.minimum(np.abs(seen.mean(axis=0) - path.mean()), 1)
     return _if_found(shots, (course + place) / 2)
 
 
 def _points(paths: Image) -> Image:
     """As complex numbers, with a column for each path."""
-    return np.ascontiguousarray((paths * _BYTE).astype(np.float32).view(np.complex64)[..., 0].T)
+    return np.ascontiguousarray((paths * _BYTE).view(np.complex64)[..., 0].T)
 
 
 def _course(path: Image, others: Image) -> Image:

@@ -40,6 +40,12 @@ class Archive:
     async def read(self, job: Callable[[Store], T]) -> T:
         return await _or_unavailable(self.reader.do(job))
 
+    async def read_current(self, job: Callable[[Store], T]) -> T:
+        """First writes what is waiting, lest a block that still stands should seem to be over."""
+        self.journal.extend_blocks()
+        await self.journal.flush()
+        return await self.read(job)
+
 
 class _When(Section):
     start: AwareDatetime | None = Field(None, alias="from")
@@ -72,29 +78,29 @@ def history_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
             days = seconds_by_day(spans, asked.timezone or UTC)
             return web.json_response({"spans": listed, "truncated": len(spans) > MAX_SPANS, "days": days})
 
-        return await archive.read(respond)
+        return await archive.read_current(respond)
 
     async def export(request: web.Request) -> web.Response:
         period = from_query(_When, request).period
-        text = await archive.read(lambda store: as_csv(history.spans(store, period)))
+        text = await archive.read_current(lambda store: as_csv(history.spans(store, period)))
         download = {"Content-Disposition": 'attachment; filename="filterd-history.csv"'}
         return web.Response(text=text, content_type="text/csv", headers=download)
 
     async def events(request: web.Request) -> web.Response:
         page = from_query(_Page, request)
-        found = archive.read(
+        found = archive.read_current(
             lambda store: history.events(store, page.period, page.type, page.after, page.limit)
         )
         return web.json_response(await found)
 
     async def why(request: web.Request) -> web.Response:
-        if found := await archive.read(lambda store: history.why(store, request.match_info["id"])):
+        if found := await archive.read_current(lambda store: history.why(store, request.match_info["id"])):
             return web.json_response(found)
         raise web.HTTPNotFound(text="the archive has no such block\n")
 
     async def contents(_: web.Request) -> web.Response:
         health = {"error": archive.journal.error, "dropped": archive.journal.dropped}
-        return web.json_response(await archive.read(history.contents) | health)
+        return web.json_response(await archive.read_current(history.contents) | health)
 
     async def erase(request: web.Request) -> web.Response:
         rows = await _or_unavailable(archive.journal.erase(request.match_info["stream"]))

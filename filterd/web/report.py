@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,8 @@ def _settled(spans: list[Span], summary: dict[str, Any]) -> list[dict[str, Any]]
     settled = [asdict(span) for span in spans if span.kind == "genre"]
     blocks = sorted((span for span in spans if span.kind == "block"), key=lambda span: span.start)
     for start, end in summary["blocked"]:
-        causes = [span for span in blocks if start <= span.start < end]
+        within = (span for span in blocks if start <= span.start < end)
+        causes = [next(same) for _, same in groupby(within, lambda span: span.name)]
         for span, later in zip(causes, [*(span.start for span in causes[1:]), end], strict=False):
             settled.append(asdict(span) | span.cause | {"end": later})
     return settled

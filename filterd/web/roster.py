@@ -97,8 +97,6 @@ class Roster:
             return "there is a stream of this name already"
         if playlist := self._config.playlist_of(name):
             return f"names that start with '{playlist}.' are the playlist's"
-        if playlist := self._config.playlist_of(name):
-            return f"names that start with '{playlist}.' belong to that playlist"
         if stream.policy not in self._config.policies:
             return f"there is no policy {stream.policy!r}; there are {', '.join(self._config.policies)}"
         if len(self._board.streams) >= MAX_STREAMS:

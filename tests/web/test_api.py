@@ -48,9 +48,7 @@ async def api(state_dir):
                 ) as reply:
                     return reply.status, await reply.text()
 
-            yield SimpleNamespace(
-                ask=ask, session=session, board=board, started=started, routes=routes, journal=archive.journal
-            )
+            yield SimpleNamespace(ask=ask, session=session, board=board, started=started, routes=routes)
 
 
 @pytest.fixture
@@ -73,7 +71,6 @@ async def test_without_the_token_or_from_another_origin_nothing_is_read_or_chang
             {"Sec-Fetch-Site": "same-site"},
         ):
             assert (await site.ask(line, headers=foreign, json=CAMERA))[0] == 403
-    await site.journal.flush()
     assert list(site.board.streams) == ["tv"]
     assert len(json.loads((await site.ask("GET /v1/events"))[1])["events"]) == 2
 
@@ -84,7 +81,7 @@ async def test_without_the_token_or_from_another_origin_nothing_is_read_or_chang
         ("%3Cscript%3E", CAMERA, 400, "a stream's name"),
         ("=1+1", CAMERA, 400, "a stream's name"),
         ("tv", CAMERA, 409, "already"),
-        ("iptv.1", CAMERA, 400, "belong to that playlist"),
+        ("iptv.1", CAMERA, 400, "are the playlist's"),
         ("new", {"url": "film.mp4"}, 400, "network address"),
         ("new", {"url": "file:film.mp4"}, 400, "network address"),
         ("new", {"url": "file:///film.mp4"}, 400, "url"),
@@ -118,7 +115,6 @@ async def test_history_its_export_and_its_deletion(site):
     genre = Genre("=1+1", (), 1, 10, 14, "=1+1", (), 1)
     verdicts = Verdict("block", "explicit", "p", 11, 12, 0.8), Verdict("allow", "clean", "p", 13, 14)
     site.board.update("tv", Status("live"), 15, [genre, *verdicts])
-    await site.journal.flush()
     history = json.loads((await site.ask("GET /v1/history?stream=tv&timezone=Asia/Tokyo"))[1])
     assert [span["name"] for span in history["spans"]] == ["=1+1", "explicit"]
     assert sum(day["seconds"] for day in history["days"]) == pytest.approx(6, abs=0.2)

@@ -21,6 +21,7 @@ const key = (span, text) =>
   el("span", {}, el("i", { class: `swatch ${kindOf(span)}`, style: paint(span) }), text);
 
 // `label` puts a time into words. `link` gives the address that explains a block.
+// The report has none, and names the stream itself.
 export function timeline(spans, start, end, label, link) {
   const percent = seconds => `${(100 * seconds) / (end - start)}%`;
   const bar = span => {
@@ -34,7 +35,7 @@ export function timeline(spans, start, end, label, link) {
   };
   const streams = [...Map.groupBy(spans, span => span.stream)].sort(([a], [b]) => a.localeCompare(b));
   const rows = streams.map(([stream, own]) => [
-    streams.length > 1 || link ? el("h3", {}, stream) : null,
+    link && el("h3", {}, stream),
     el("div", { class: "track", style: { gridColumn: -2 } }, own.map(bar)),
   ]);
   const ticks = [0, 1, 2, 3, 4].map(step => el("span", {}, label(start + (step * (end - start)) / 4)));

@@ -35,14 +35,8 @@ function plot(frame, title, points, { height = 90, threshold } = {}) {
           svg("title", {}, `${value.toFixed(2)} at ${second.toFixed(1)} s ${note ?? ""}`)))));
 }
 
-// A block that has just begun is in the archive a moment later.
-async function fetchBlock(id, signal) {
-  const ask = () => api(`blocks/${id}`, { signal });
-  return ask().catch(() => new Promise(later => setTimeout(later, 1500)).then(ask));
-}
-
 export async function whyPage(signal, id) {
-  const { block, looks, episodes, genres } = await fetchBlock(id, signal);
+  const { block, looks, episodes, genres } = await api(`blocks/${id}`, { signal });
   const length = (Date.parse(block.end) - Date.parse(block.start)) / 1000;
   const offsets = [...looks, ...episodes, ...genres].map(each => each.offset);
   const frame = { first: Math.min(-1, ...offsets), last: Math.max(1, ...offsets), length };
