@@ -35,7 +35,7 @@ _RIVALS = {
     "5 nearest neighbours": KNeighborsClassifier(),
 }
 _PAPERS = [candidate for candidate in CANDIDATES if not {EMBEDDING, "pace"} & set(candidate.features)]
-_PAPERS_FLAT = Candidate((*CARTOON, "field", "average", "motion"), "gaussian")
+_PAPERS_FLAT = Candidate((*CARTOON, "field", "average", "motion"), "linear")
 _OURS_FLAT = Candidate((EMBEDDING, "pace", "motion"), "linear")
 
 
