@@ -18,6 +18,7 @@ from mitmproxy import ctx, http
 SERVICE = os.environ.get("FILTERD_ICAP", "")
 MAX_BYTES = int(os.environ.get("FILTERD_MAX_MB", "64")) * 1_000_000
 _PREVIEW_BYTES = 4096
+_NEAR_START = 4 << 20
 _PREVIEW_S = 5.0
 _VERDICT_S = 1300.0  # longer than filterd can be set to take
 _FILE_NAMES = (".mp4", ".m4v", ".mov", ".webm", ".mkv")
@@ -37,11 +38,11 @@ def running() -> None:
 
 
 def requestheaders(flow: http.HTTPFlow) -> None:
-    """A plain video file can only be judged whole, so all of it is fetched and the range is cut from that."""
+    """A plain video file can only be judged whole, so for a range near its start all of it is fetched."""
     headers = flow.request.headers
     named = urlsplit(flow.request.path).path.lower().endswith(_FILE_NAMES)
-    wanted = re.fullmatch(r"bytes=(\d{1,18})?-(\d{1,18})?", headers.get("Range", ""))
-    if wanted and any(wanted.groups()) and named and headers.get("Sec-Fetch-Dest") != "empty":
+    wanted = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", headers.get("Range", ""))
+    if wanted and int(wanted[1]) <= _NEAR_START and named and headers.get("Sec-Fetch-Dest") != "empty":
         flow.metadata["filterd_range"] = wanted.groups(), headers.pop("If-Range", None)
         del headers["Range"]
 
@@ -169,13 +170,11 @@ def _read_head(replies: BinaryIO) -> tuple[int, list[tuple[bytes, bytes]]]:
     return int(status), [(name, value) for name, _, value in (line.partition(b": ") for line in lines)]
 
 
-def _cut(response: http.Response, ends: tuple[str | None, str | None], version: str | None) -> None:
+def _cut(response: http.Response, ends: tuple[str, str], version: str | None) -> None:
     if version and version not in (response.headers.get("ETag"), response.headers.get("Last-Modified")):
         return
-    first, last = ends
-    size = len(response.raw_content)
-    start = int(first) if first else max(0, size - int(last or 0))
-    part = response.raw_content[start : int(last) + 1 if first and last else size]
+    start, size = int(ends[0]), len(response.raw_content)
+    part = response.raw_content[start : int(ends[1] or size) + 1]
     response.status_code, response.reason = (
         (206, "Partial Content") if part else (416, "Range Not Satisfiable")
     )

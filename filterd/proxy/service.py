@@ -163,7 +163,8 @@ class SegmentService:
             if response.length is None and time.monotonic() > deadline_s:
                 raise UnreadableError(f"it had not ended after {self._settings.timeout_s:g} s")
             self._hold(body, len(body.data))
-            await body.more()
+            async with asyncio.timeout(self._settings.timeout_s):
+                await body.more()
         if "Content-Encoding" not in response.headers:
             return bytes(body.data)
         data = await asyncio.to_thread(sniff.unpacked, response, body.data, limit + 1)
