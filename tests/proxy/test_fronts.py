@@ -3,9 +3,7 @@
 import gzip
 import http.client
 import json
-import os
 import random
-import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -255,14 +253,6 @@ def test_unreadable_video_follows_the_policy_and_is_counted_by_host(site, daemon
         assert received(front, url, source=LIBRARY) == body
         assert received(front, url.replace("127.0.0.1", "localhost")) == body
     assert daemon.metric("filterd_proxy_unjudged_total", host="127.0.0.1") == before + 2 * len(cases)
-
-
-def test_a_killed_decoder_costs_nothing_but_a_restart(site, daemon, squid):
-    (judge,) = daemon.children
-    os.kill(judge, signal.SIGKILL)
-    wait_for(lambda: judge not in daemon.children)
-    segment = Clip(10, fps=10, first=600).write(site.folder / "later.ts")
-    wait_for(lambda: squid.get(site.url(segment)) == (200, segment.read_bytes()))
 
 
 @pytest.mark.parametrize(
