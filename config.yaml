@@ -128,14 +128,5 @@ archive:
   # picture_days: 7                    # and thumbnails
   # max_mb: 1000                       # past this, the oldest goes first
 
-# proxy:                               # video that passes through Squid or mitmproxy; see docs/proxy.md
-#   listen: 127.0.0.1:1344             # for ICAP. Without a `proxy` section, nothing listens
-#   token: "${PROXY_TOKEN}"
-#   policy: default
-#   clients: [{policy: strict, users: [ada], groups: [juniors], subnets: [10.30.0.0/16]}]
-#   bypass_hosts: []
-#   max_mb: 64                         # the largest segment or file that is judged
-#   timeout_s: 60
-
 # workers: 4                           # processes that analyse; by default, one per core
 # state_dir: state

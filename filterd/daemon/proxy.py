@@ -1,23 +1,28 @@
 """Runs the service for web proxies: its ICAP port, and the processes that decode for it."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from functools import partial
+from typing import TypeVar, cast
 
 from filterd.config import Config
-from filterd.daemon import pipes
-from filterd.daemon.process import kill, spawn
+from filterd.daemon.helper import Call, helper
 from filterd.errors import ConfigError, FilterdError
 from filterd.network import cause_of_failure
 from filterd.outputs.board import Message
 from filterd.outputs.metrics import Metrics
+from filterd.proxy import worker
 from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
 from filterd.proxy.jobs import Job, Outcome
 from filterd.proxy.report import Report
 from filterd.proxy.service import SegmentService
 from filterd.web.tokens import kept_token
 
-_START_S = 300.0  # the first start may fetch a model
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class _Judge:
@@ -25,36 +30,27 @@ class _Judge:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._process: asyncio.subprocess.Process | None = None
+        self._life = AsyncExitStack()
+        self._call: Call | None = None
 
     async def start(self) -> None:
-        if self._process is None or self._process.returncode is not None:
-            self._process = await spawn("filterd.daemon.proxy_worker")
-            if (answer := await self.ask(self._config, _START_S)) is not True:
-                await self.stop()
-                raise FilterdError(f"proxy: {answer or 'a judging process did not start'}")
+        if self._call is None:
+            self._call = await self._life.enter_async_context(helper(niceness=0))
+            for warning in await self.ask(partial(worker.prepare, self._config), None):
+                log.warning("proxy: %s", warning)
 
-    async def ask(self, message: Config | Job, timeout_s: float) -> object:
-        """None if the process dies or takes too long. It is gone then."""
-        assert self._process
-        assert self._process.stdin
-        assert self._process.stdout
-        self._process.stdin.write(pipes.encode(message))
-        answer = None
+    async def ask(self, work: Callable[[], T], timeout_s: float | None) -> T:
+        """The process is gone if this raises."""
+        assert self._call
         try:
-            answer = await asyncio.wait_for(pipes.read(self._process.stdout), timeout_s)
-        except TimeoutError:
-            pass
-        finally:
-            if answer is None:
-                await self.stop()
-        return answer
+            return cast(T, await asyncio.wait_for(self._call(work), timeout_s))
+        except BaseException:
+            await self.stop()
+            raise
 
     async def stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            kill(process)
-            await process.wait()
+        self._call = None
+        await self._life.aclose()
 
 
 class Judges:
@@ -87,8 +83,8 @@ class Judges:
             except (TimeoutError, FilterdError):
                 return Outcome(problem="no process was free to judge it", lasting=False)
             self._report.analyses.inc()
-            if isinstance(outcome := await judge.ask(job, self._timeout_s), Outcome):
-                return outcome
+            with suppress(TimeoutError, FilterdError):
+                return await judge.ask(partial(worker.run, job), self._timeout_s)
         self._metrics.worker_restarts.inc()
         return Outcome(problem=f"its decoder crashed, or took over {self._timeout_s:g} s", lasting=False)
 

@@ -1,0 +1,27 @@
+"""What a judging process is called on to do."""
+
+import resource
+from functools import partial
+
+from filterd.config import Config
+from filterd.engine import Engine
+from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.judge import judge_job
+
+_MAX_MEMORY_BYTES = 6 << 30
+_engine: Engine
+
+
+def prepare(config: Config) -> list[str]:
+    """Loads the models, and tells which optional ones are missing."""
+    global _engine
+    assert config.proxy
+    if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold blocked pictures
+    _engine = Engine(config, config.proxy.policies)
+    return _engine.warnings
+
+
+def run(job: Job) -> Outcome:
+    return judge_job(job, partial(_engine.analyzer, job.policy))
