@@ -12,12 +12,12 @@ from pathlib import Path
 from statistics import median
 
 import filterd  # noqa: F401
+from tests.support.footage import face, write_video
 from tests.support.numbered import SLATE, Clip, ffmpeg, numbers, watch
 from tests.support.school import PACKAGINGS, Mitmproxy, Site, Squid, package, school_filterd
 from tests.support.servers import chromium, wait_for
 from tests.support.viewers import HLS_JS, shown_in
 
-SEGMENTS = 3
 FILM = Clip(240, (range(80, 100),), gop=60, audio=("aac",), size=(640, 360))
 ALLOWED = {*range(60), *range(120, 240)}
 PAGE = """<!doctype html><script src="/hls.js"></script><video id="video" autoplay></video><script>
@@ -53,11 +53,15 @@ def timed(pids, fetch, calls) -> str:
 
 
 def encode_segments(corpus: Path, site: Site) -> list[Path]:
+    """One of each film, and the last film again with a face in it for a second."""
     films = sorted((corpus / "hd").glob("*.mp4"))
-    coding = ["-vf", "scale=1280:720,fps=30", "-preset", "veryfast", "-b:v", "2.5M", "-g", 60, "-c:a", "aac"]
-    segments = [site.folder / f"hd{index}.ts" for index in range(SEGMENTS)]
-    for index, segment in enumerate(segments):
-        ffmpeg("-stream_loop", -1, "-i", films[index % len(films)], "-t", 6, *coding, segment)
+    coding = ["-t", 6, "-preset", "veryfast", "-b:v", "2.5M", "-g", 60, "-c:a", "aac"]
+    segments = [site.folder / f"{name}.ts" for name in (*(film.stem for film in films), "face")]
+    for film, segment in zip(films, segments, strict=False):
+        ffmpeg("-stream_loop", -1, "-i", film, "-vf", "scale=1280:720,fps=30", *coding, segment)
+    portrait = write_video(site.folder / "face.mp4", [face(1280, 720)])
+    overlay = "overlay=enable='between(t,2,3)'"
+    ffmpeg("-i", segments[-2], "-i", portrait, "-filter_complex", overlay, *coding, segments[-1])
     return segments
 
 
@@ -71,7 +75,8 @@ def speed(name, front, daemon, site, segments):
         urls = list(map(site.url, copies))
         first, cached = measure(urls), measure(urls[:1] * 21)
         result = "passed" if front.get(urls[0]) == (200, copies[0].read_bytes()) else "slate"
-        print(f"{name}: {source.stat().st_size / 1e6:.1f} MB, {result}: first {first}, cached {cached}")
+        size = f"{source.stat().st_size / 1e6:.1f} MB"
+        print(f"{name}: {source.stem}, {size}, {result}: first {first}, cached {cached}")
     for size in (20_000, 20_000_000):
         url = site.answer(f"other{size}", {}, random.Random(size).randbytes(size))
         print(f"{name}: {size / 1e6:g} MB, not video: {measure([url] * 9)}")

@@ -81,13 +81,8 @@ class SegmentService:
         )
         if not (kind or listed or suspect):
             return None
-        if (
-            not listed
-            and response.part
-            and response.part.offset == 0
-            and body.ended
-            and len(head) < _PROBE_BYTES
-        ):
+        is_probe = response.part and response.part.offset == 0 and body.ended and len(head) < _PROBE_BYTES
+        if is_probe and not listed:
             return None
         self._downloads.note(response, policy)
         is_segment = kind is Kind.TS or (isinstance(listed, Listing) and kind is not Kind.FILE)
@@ -126,7 +121,7 @@ class SegmentService:
             )
             data = await asyncio.to_thread(cipher.decrypt, data)
         kind = sniff.kind_of(data)
-        if kind is None and (sniff.is_text(data) or sniff.is_packed_audio(data)):
+        if kind is None and (sniff.is_text(data) or (sniff.is_packed_audio(data) and not listing.init)):
             return Outcome(has_video=False)
         if listing.init and kind in (Kind.FRAGMENT, Kind.TS):
             init = await self._sessions.companion(response.client, listing.init, "initialisation segment")
