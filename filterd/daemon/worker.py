@@ -1,7 +1,9 @@
 """A worker: one Engine, and for each of its streams a source and a loop. Run as a module, it serves pipes."""
 
 import asyncio
+import gc
 import logging
+import math
 import os
 import threading
 import time
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from filterd.daemon.rtc import WhipEndpoint
 
 log = logging.getLogger("filterd.worker")
+
+_WIND_DOWN_S = 1.0
 
 
 class Models:
@@ -87,6 +91,7 @@ class Worker:
         self._steerings: dict[int, Steering] = {}
         self._streams: dict[int, Stream] = {}
         self._endpoints: dict[int, WhipEndpoint] = {}
+        self._collect_at_s = math.inf
 
     async def serve(self, commands: AsyncIterator[Command]) -> None:
         """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
@@ -104,6 +109,7 @@ class Worker:
                     case Stop():
                         del self._steerings[command.key]
                         self._runs.pop(command.key).cancel()
+                        self._collect_at_s = min(self._collect_at_s, time.monotonic() + _WIND_DOWN_S)
                     case Offer():
                         tasks.create_task(self._answer(command))
                     case HangUp() if command.key in self._endpoints:
@@ -186,13 +192,20 @@ class Worker:
         governor = Governor()
         while True:
             await asyncio.sleep(REPORT_S)
-            streams = self._streams.values()
-            lag_s = max((stream.take_lag_s() for stream in streams), default=0.0)
-            busy = [stream for stream in streams if stream.status.status in ("live", "stalled")]
-            busy.sort(key=lambda stream: (stream.priority, -stream.key))
-            levels = dict(zip(busy, governor.step(lag_s, len(busy), time.monotonic()), strict=True))
-            for stream in streams:
-                stream.shed = levels.get(stream, 0)
+            self._shed(governor)
+            # An ended stream's pictures lie in reference cycles, which Python may otherwise keep for hours.
+            if time.monotonic() > self._collect_at_s:
+                self._collect_at_s = math.inf
+                gc.collect()
+
+    def _shed(self, governor: Governor) -> None:
+        streams = self._streams.values()
+        lag_s = max((stream.take_lag_s() for stream in streams), default=0.0)
+        busy = [stream for stream in streams if stream.status.status in ("live", "stalled")]
+        busy.sort(key=lambda stream: (stream.priority, -stream.key))
+        levels = dict(zip(busy, governor.step(lag_s, len(busy), time.monotonic()), strict=True))
+        for stream in streams:
+            stream.shed = levels.get(stream, 0)
 
 
 async def _on_thread(function: Callable[[], None]) -> None:

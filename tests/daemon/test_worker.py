@@ -1,0 +1,36 @@
+import asyncio
+import gc
+
+from filterd.analysis.analyzer import Analyzer
+from filterd.config import Config, StreamSettings
+from filterd.daemon.messages import Released, Report, Start, Steer, Steering, Stop
+from filterd.daemon.worker import Worker
+from filterd.outputs.channel import Viewing
+
+
+async def test_a_stopped_stream_releases_its_source_and_its_pictures(clean):
+    replies = []
+
+    def analyzers():
+        return sum(type(thing) is Analyzer for thing in gc.get_objects())
+
+    async def until(condition):
+        async with asyncio.timeout(60):
+            while not condition():
+                await asyncio.sleep(0.2)
+
+    async def commands():
+        yield Start(0, StreamSettings(url=str(clean), loop=True), 0)
+        yield Steer(0, Steering(Viewing(0)))
+        await until(lambda: any(isinstance(reply, Report) and reply.position_s for reply in replies))
+        assert analyzers() == before + 1
+        yield Stop(0)
+        await until(lambda: Released(0) in replies and analyzers() <= before)
+
+    gc.collect()
+    gc.disable()  # left to itself, the collector might come at any time, or not for hours
+    before = analyzers()
+    try:
+        await Worker(Config(), replies.append).serve(commands())
+    finally:
+        gc.enable()
