@@ -54,7 +54,7 @@ streams:
 #   webrtc: true
 #   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, thumbnails, ca_file, verify_tls.
 
-# Judges the video that passes through Squid or mitmproxy. See docs/school.md.
+# Judges the video that passes through Squid or mitmproxy. See docs/proxy.md.
 # proxy:
 #   listen: 127.0.0.1:1344
 #   token: "${PROXY_TOKEN}"            # by default, made on the first start
