@@ -4,13 +4,10 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-import cv2
-
 from filterd.analysis.change import ChangeCheck
 from filterd.analysis.costs import Costs
 from filterd.analysis.window import Frame
-from filterd.picture import Image
-from filterd.policy.evidence import Evidence, Look
+from filterd.policy.evidence import Evidence
 from filterd.policy.inspector import Inspector
 from filterd.policy.ledger import Cause
 
@@ -96,11 +93,8 @@ class Looks:
         elif self.evidence.blocking:
             self._wary_until_s = -math.inf
 
-    def _inspect(self, frame: Frame) -> Look:
-        seen = self._see(frame.view)
-        self._looked(frame.position_s, seen)
-        return Look(seen, lambda: self._see(cv2.flip(frame.view, 1)))
-
-    def _see(self, view: Image) -> Cause | None:
+    def _inspect(self, frame: Frame) -> Cause | None:
         with self._costs.of("detector"):
-            return self._inspector.inspect(view)
+            seen = self._inspector.inspect(frame.view)
+        self._looked(frame.position_s, seen)
+        return seen

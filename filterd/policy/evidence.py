@@ -1,7 +1,6 @@
 """The one rule that turns the scores of successive looks into blocked spans, whatever the label."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from filterd.policy.ledger import Cause, Ledger, Span
@@ -38,24 +37,16 @@ THRESHOLDS: dict[Sensitivity, Thresholds] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
-    """The strongest finding among a policy's labels. `mirrored` looks at the frame's mirror image."""
-
-    seen: Cause | None
-    mirrored: Callable[[], Cause | None]
-
-
 class Evidence:
     """A cumulative sum with hysteresis, over one unbroken run of pictures."""
 
     def __init__(self, thresholds: Thresholds, ledger: Ledger, start_s: float) -> None:
-        self.decided_until = self._shot_s = self._position_s = start_s
+        self.decided_until = self._shot_s = start_s
         self._thresholds = thresholds
         self._ledger = ledger
         self._latest: Cause | None = None
         self._strongest: Cause | None = None
-        self._sum = self._brief_sum = 0.0
+        self._sum = 0.0
         self._if_brief: Cause | None = None  # what blocks the present shot if it ends soon
         self._span: Span | None = None
         self._clean_since_s = math.inf
@@ -84,23 +75,24 @@ class Evidence:
         """Blocked, but the latest look was clean."""
         return self.blocking and _score(self._latest) < self._thresholds.clean
 
-    def look(self, position_s: float, look: Look) -> None:
-        self._position_s, self._latest = position_s, look.seen
+    def look(self, position_s: float, seen: Cause | None) -> None:
+        """`seen` is the strongest finding among the policy's labels."""
+        self._latest = seen
         if self._span is not None:
             self._follow(self._span, position_s)
             return
+        self._add(seen)
         if not self._shot_is_brief(position_s):
             self._if_brief = None
-        self._weigh(look)
-        clean = _score(look.seen) < self._thresholds.clean and not self.building and not self._if_brief
+        clean = _score(seen) < self._thresholds.clean and not self.building and not self._if_brief
         reach_s = 0 if self.blocking else MARGIN_S if clean else REACH_S
         self.decided_until = max(self.decided_until, position_s - reach_s)
 
-    def confirm(self, look: Look) -> bool:
+    def confirm(self, seen: Cause | None) -> bool:
         """Whether a frame from just before a flagged one agrees with it. It never counts against."""
-        agrees = _score(look.seen) > self._thresholds.flag
+        agrees = _score(seen) > self._thresholds.flag
         if agrees:
-            self._weigh(look)
+            self._add(seen)
         return agrees
 
     def stayed(self, seconds: float) -> None:
@@ -126,27 +118,14 @@ class Evidence:
     def _shot_is_brief(self, position_s: float) -> bool:
         return position_s <= self._shot_s + REACH_S
 
-    def _step(self, score: float) -> float:
-        return min(max((score - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
-
-    def _weigh(self, look: Look) -> None:
-        self._add(look.seen)
-        if self.blocking or self._if_brief or not self._shot_is_brief(self._position_s):
-            self._brief_sum = 0.0
-            return
-        # A brief shot has few frames to confirm a flag on, so each one's mirror image gives a second opinion.
-        score = _score(look.seen)
-        if score > self._thresholds.flag:
-            score = (score + _score(look.mirrored())) / 2
-        self._brief_sum = max(0.0, self._brief_sum + self._step(score))
-        if self._brief_sum >= self._thresholds.brief_looks - _ROUNDING:
-            self._if_brief = self._strongest
-
     def _add(self, seen: Cause | None, looks: float = 1) -> None:
-        self._sum = max(0.0, self._sum + self._step(_score(seen)) * looks)
+        step = min(max((_score(seen) - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
+        self._sum = max(0.0, self._sum + step * looks)
         self._strongest = max(self._strongest, seen, key=_score) if self._sum else None
         if _score(seen) >= CERTAIN or self._sum >= self._thresholds.looks - _ROUNDING:
             self._block(self._strongest)
+        elif self._sum >= self._thresholds.brief_looks - _ROUNDING:
+            self._if_brief = self._strongest
 
     def _block(self, seen: Cause | None) -> None:
         if seen is not None:

@@ -1,21 +1,20 @@
 import pytest
 
-from filterd.policy.evidence import MARGIN_S, REACH_S, THRESHOLDS, Evidence, Look
+from filterd.policy.evidence import MARGIN_S, REACH_S, THRESHOLDS, Evidence
 from filterd.policy.ledger import Cause, Ledger, Rank
 
 
-def seen(score, mirrored=None):
-    cause = Cause(Rank.DETECTOR, "explicit", score, label="ANY")
-    return Look(cause, lambda: cause if mirrored is None else seen(mirrored).seen)
+def seen(score):
+    return Cause(Rank.DETECTOR, "explicit", score, label="ANY")
 
 
-def follow(looks, sensitivity="normal", mirrored=None):
+def follow(looks, sensitivity="normal"):
     """`looks` are (position, score) pairs."""
     ledger = Ledger("default", 0.0)
     evidence = Evidence(THRESHOLDS[sensitivity], ledger, 0.0)
     verdicts = []
     for position, score in looks:
-        evidence.look(position, seen(score, mirrored))
+        evidence.look(position, seen(score))
         verdicts += ledger.advance(evidence.decided_until, position)
         assert position - ledger.judged_until <= REACH_S + 1e-9
     return [verdict for verdict in verdicts if verdict.verdict == "block"], verdicts, evidence, ledger
@@ -27,7 +26,7 @@ def frames(scores, start=0.0):
 
 @pytest.mark.parametrize("sensitivity", THRESHOLDS)
 def test_a_label_seen_steadily_at_045_blocks_from_its_first_frame(sensitivity):
-    (block,), *_ = follow([(0, 0), (1, 0), *frames([0.45] * 60, start=2)], sensitivity, mirrored=0)
+    (block,), *_ = follow([(0, 0), (1, 0), *frames([0.45] * 60, start=2)], sensitivity)
     assert 1 - MARGIN_S <= block.since <= 2
     assert (block.score, block.label, block.threshold) == (0.45, "ANY", THRESHOLDS[sensitivity].flag)
 
@@ -47,19 +46,18 @@ def test_what_blocks_in_a_long_shot(scores, blocked):
 
 
 @pytest.mark.parametrize(
-    ("scores", "mirrored", "blocked"),
+    ("scores", "blocked"),
     [
-        ([0.5] * 3, None, True),
-        ([0.5] * 3 + [0] * 57, None, True),
-        ([0.5] * 3 + [0] * 70, None, False),
-        ([0.7] * 2 + [0] * 10, None, False),
-        ([0.5] * 3, 0.2, False),
-        ([0.5] * 2, 0.2, True),
+        ([0.5] * 3, True),
+        ([0.5] * 3 + [0] * 57, True),
+        ([0.5] * 3 + [0] * 70, False),
+        ([0.7] * 2 + [0] * 10, False),
+        ([0.5] * 2, True),
     ],
-    ids=["three frames", "early in two seconds", "not brief", "two frames", "not in the mirror", "a flash"],
+    ids=["three frames", "early in two seconds", "not brief", "two frames", "a flash"],
 )
-def test_what_blocks_a_brief_shot_whole(scores, mirrored, blocked):
-    *_, evidence, ledger = follow(frames(scores), mirrored=mirrored)
+def test_what_blocks_a_brief_shot_whole(scores, blocked):
+    *_, evidence, ledger = follow(frames(scores))
     evidence.new_shot(len(scores) / 30, len(scores))
     assert bool(ledger.reason_at(0)) == blocked
 
