@@ -25,7 +25,7 @@ _CLIP_S = 8
 
 @dataclass(frozen=True)
 class Footage:
-    """`mixed` is the three HD recordings among clips drawn from the whole corpus. `still` is the HD debate."""
+    """`mixed` is the three HD recordings among clips from the whole corpus. `still` is the HD debate."""
 
     content: str
     height: int = 720

@@ -10,6 +10,7 @@ from filterd.errors import ModelError
 from filterd.features import mobilenet
 from filterd.features.embedding import Embedder
 from filterd.features.network import open_session
+from filterd.files import replacing
 
 _ANSWER_WITHIN_S = 10
 
@@ -33,13 +34,8 @@ def store(path: Path, content: bytes) -> None:
     """Writes a file so that other processes see all of it or none."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
     except OSError as error:
         raise ModelError(f"cannot write {path}: {error.strerror}") from None
 

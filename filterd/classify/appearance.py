@@ -1,12 +1,10 @@
 """What two networks make of a picture and of the body in it."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from filterd.classify.detector import NUDENET_LABELS, nudenet_path
+from filterd.classify.screen import FEATURE_MAPS, LOGIT_MAPS, Keep
 from filterd.features.embedding import Embedder
 from filterd.features.network import open_session
 from filterd.features.sample import Sample
@@ -16,8 +14,6 @@ PARTS = {"scene": 1024, "body": 1024, "detector peaks": 448, "detector at the bo
 """The parts of a description, in order, and their lengths."""
 
 _GRAPH_NAME = "nudenet-320n-inner-1.onnx"
-_FEATURE_MAPS = [f"/model.{layer}/cv2/act/Mul_output_0" for layer in (15, 18, 21)]
-_LOGIT_MAPS = [f"/model.22/cv3.{scale}/cv3.{scale}.2/Conv_output_0" for scale in range(3)]
 _TRUNK_LABELS = [
     index
     for index, label in enumerate(NUDENET_LABELS)
@@ -29,9 +25,9 @@ _LEAST_BODY = 0.4  # of the picture's shorter side
 
 
 class Appearance:
-    """Safe to share between threads. `keep` stores a graph that is built once, as `hub.derived` does."""
+    """Safe to share between threads."""
 
-    def __init__(self, embedder: Embedder, keep: Callable[[str, Callable[[], bytes]], Path]) -> None:
+    def __init__(self, embedder: Embedder, keep: Keep) -> None:
         self._embedder = embedder
         self._session = open_session(keep(_GRAPH_NAME, _graph_with_inner_outputs))
 
@@ -43,9 +39,9 @@ class Appearance:
         pixels = np.pad(pixels, [(0, 0), (0, 0), *((0, -side % _STRIDE) for side in pixels.shape[2:])])
         outputs = self._session.run(None, {"images": pixels})
         boxes, *maps = (output.reshape(output.shape[1], -1) for output in outputs)
-        features = maps[: len(_FEATURE_MAPS)]
+        features = maps[: len(FEATURE_MAPS)]
         # Far below any score that would count as a find, the detector still ranks where a trunk may be.
-        trunk = [logits[_TRUNK_LABELS].max(axis=0) for logits in maps[len(_FEATURE_MAPS) :]]
+        trunk = [logits[_TRUNK_LABELS].max(axis=0) for logits in maps[len(FEATURE_MAPS) :]]
         attention = [np.exp(logits - logits.max()) for logits in trunk]
         body = _square_around(sample.view, *boxes[:4, np.concatenate(trunk).argmax()])
         return np.concatenate(
@@ -72,5 +68,5 @@ def _graph_with_inner_outputs() -> bytes:
     import onnx  # large, and not needed again once the graph is kept
 
     model = onnx.load(nudenet_path())
-    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, _FEATURE_MAPS + _LOGIT_MAPS))
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, FEATURE_MAPS + LOGIT_MAPS))
     return bytes(model.SerializeToString())

@@ -14,13 +14,21 @@ def fetch(
         Path | None,
         typer.Argument(help="Also copy them here, for `models.dir` on a machine that is offline."),
     ] = None,
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", help="Also fetch the classifiers that this file names.")
+    ] = None,
 ) -> None:
     """Download the models now, instead of on first use."""
     from filterd import hub
+    from filterd.config import load_config
     from filterd.features import mobilenet
 
-    path = hub.fetch(mobilenet.REPO, mobilenet.FILENAME, mobilenet.SHA256, None)
-    if folder is not None:
-        content, path = path.read_bytes(), folder / mobilenet.REPO / mobilenet.FILENAME
-        hub.store(path, content)
-    print(path)
+    wanted = [(mobilenet.REPO, mobilenet.FILENAME, mobilenet.SHA256)]
+    classifiers = load_config(config).detector.classifiers if config else ()
+    wanted += [(each.hub, each.file, each.sha256) for each in classifiers if each.hub and each.sha256]
+    for repo, filename, sha256 in wanted:
+        path = hub.fetch(repo, filename, sha256, None)
+        if folder is not None:
+            content, path = path.read_bytes(), folder / repo / filename
+            hub.store(path, content)
+        print(path)
