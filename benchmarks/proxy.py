@@ -1,6 +1,6 @@
 """Video through real Squid and mitmproxy, set up as in examples/school: python -m benchmarks.proxy CORPUS
 
-Times 6 s segments of 720p, and counts the frames that FFmpeg and Chromium are shown over HTTPS.
+Times 6 s segments of 720p H.264, and counts the frames that FFmpeg and Chromium are shown over HTTPS.
 """
 
 import random
@@ -55,7 +55,7 @@ def timed(pids, fetch, calls) -> str:
 def encode_segments(corpus: Path, site: Site) -> list[Path]:
     """One of each film, and the last film again with a face in it for a second."""
     films = sorted((corpus / "hd").glob("*.mp4"))
-    coding = ["-t", 6, "-preset", "veryfast", "-b:v", "2.5M", "-g", 60, "-c:a", "aac"]
+    coding = ["-t", 6, "-c:v", "libx264", "-preset", "veryfast", "-b:v", "2.5M", "-g", 60, "-c:a", "aac"]
     segments = [site.folder / f"{name}.ts" for name in (*(film.stem for film in films), "face")]
     for film, segment in zip(films, segments, strict=False):
         ffmpeg("-stream_loop", -1, "-i", film, "-vf", "scale=1280:720,fps=30", *coding, segment)
