@@ -75,7 +75,7 @@ class Inbox:
     def settle(self, status: Status | None) -> None:
         """Tells, and returns once the loop has finished with all that was put before."""
         notice = self.tell(status)
-        while not (notice.taken.wait(0.2) or self.closed.is_set()):
+        while not (self.closed.is_set() or notice.taken.wait(0.2)):
             pass
 
     def take(self, timeout_s: float) -> Arrival | Notice | None:
