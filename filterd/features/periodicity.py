@@ -63,7 +63,10 @@ def periodicity(glimpses: Sequence[Glimpse]) -> tuple[float, ...]:
 
 def _two_peaks(curve: Image) -> list[float]:
     smooth = np.convolve(curve - curve.mean(), _SMOOTHING, "same")
-    spectrum = 2 * np.abs(np.fft.rfft(smooth, _SPECTRUM_SIZE)) / len(curve)
+    # NumPy's transform has given NaN for finite input on a thread that had just run an encoder.
+    padded = np.pad(smooth, (0, _SPECTRUM_SIZE - len(smooth)))[None]
+    parts = cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT)[0, : _SPECTRUM_SIZE // 2 + 1]
+    spectrum = 2 * np.hypot(*parts.T) / len(curve)
     rises = np.diff(spectrum, append=0) > 0
     peaks = 1 + np.flatnonzero(rises[:-1] & ~rises[1:] & (spectrum[1:] > _LEAST_AMPLITUDE))
     values = [0.0] * 4
