@@ -30,7 +30,7 @@ def train_genre(
     from filterd.classify.genre_tree import KIND
     from filterd.classify.model_files import check_destination, save_model
     from filterd.training import genre_report
-    from filterd.training.episode_set import fingerprints
+    from filterd.training.dataset import fingerprints
     from filterd.training.genre_examples import read_clips, read_examples
     from filterd.training.genre_growth import check_sources, grow
     from filterd.training.genre_results import cross_validate
@@ -68,7 +68,7 @@ def evaluate_genre(
     """Measure a genre model on video that it was not trained on."""
     from filterd.classify.genre_tree import load_genre_model
     from filterd.training import genre_report
-    from filterd.training.episode_set import fingerprints
+    from filterd.training.dataset import fingerprints
     from filterd.training.genre_examples import read_clips, read_examples
     from filterd.training.genre_results import play
 

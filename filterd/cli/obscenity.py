@@ -50,9 +50,10 @@ def train_obscenity(
     from filterd.classify.episode_model import KIND, NORMAL, UNRECOGNISED
     from filterd.classify.model_files import check_destination, save_model
     from filterd.events import UNJUDGED
+    from filterd.training.dataset import fingerprints
     from filterd.training.episode_fit import Recipe, check_sources, fit_model, fold_models
     from filterd.training.episode_report import Evaluation, card
-    from filterd.training.episode_set import fingerprints, read_episodes, read_labelled
+    from filterd.training.episode_set import read_episodes, read_labelled
 
     if category in (NORMAL, UNRECOGNISED, UNJUDGED) or not re.fullmatch("[a-z][a-z0-9_-]*", category or "a"):
         raise FilterdError(f"{category!r} cannot name a category: use another lower-case word")
@@ -89,8 +90,9 @@ def evaluate_obscenity(
     import numpy as np
 
     from filterd.classify.episode_model import load_episode_model
+    from filterd.training.dataset import fingerprints
     from filterd.training.episode_report import Evaluation
-    from filterd.training.episode_set import fingerprints, read_episodes, read_labelled
+    from filterd.training.episode_set import read_episodes, read_labelled
 
     judge = load_episode_model(model)
     labelled = read_labelled(data, label_column, block or ())

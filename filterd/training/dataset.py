@@ -1,8 +1,9 @@
 """Labelled clips, from a folder per label or from a manifest."""
 
 import csv
+import hashlib
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,6 +53,16 @@ def read_dataset(data: Path, *columns: str) -> list[Clip]:
     if not clips:
         raise DataError(f"{data} holds no labelled clip: give a folder for each label, or a manifest")
     return clips
+
+
+def fingerprints(clips: Sequence[Clip]) -> tuple[int, ...]:
+    """Enough to know a file again under another name."""
+    digests = []
+    for clip in clips:
+        with clip.path.open("rb") as file:
+            start = file.read(2**16) + str(clip.path.stat().st_size).encode()
+        digests.append(int.from_bytes(hashlib.sha256(start).digest()[:7]))
+    return tuple(digests)
 
 
 def _from_folders(root: Path, labels: tuple[str, ...] = (), above: tuple[Path, ...] = ()) -> Iterator[Clip]:

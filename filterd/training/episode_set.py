@@ -1,7 +1,6 @@
 """A data set as a table of episodes."""
 
-import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -103,13 +102,3 @@ def read_episodes(
         np.repeat(np.arange(len(found.clips)), [len(arrays["copy"]) for arrays in found.arrays]),
         *(np.concatenate([arrays[name] for arrays in found.arrays]) for name in _ROW_FIELDS[1:]),
     )
-
-
-def fingerprints(clips: Sequence[Clip]) -> tuple[int, ...]:
-    """Enough to know a file again under another name."""
-    digests = []
-    for clip in clips:
-        with clip.path.open("rb") as file:
-            start = file.read(2**16) + str(clip.path.stat().st_size).encode()
-        digests.append(int.from_bytes(hashlib.sha256(start).digest()[:7]))
-    return tuple(digests)
