@@ -9,6 +9,7 @@ from filterd.policy.settings import Sensitivity
 CERTAIN = 0.75  # blocks on one look, and nothing may overrule it
 MARGIN_S = 0.4  # added to both ends of a span, for fades and for frames that the detector missed
 REACH_S = 2.1  # the furthest that a span reaches back, and so the longest that video is held
+_EARLY_S = 2.0
 _HINT = 0.1
 _FULL_STEP = 0.07  # a score this far above `flag` counts as one whole look
 _MOST_AGAINST = 0.5  # so that a label that flickers still adds up
@@ -21,19 +22,19 @@ _ROUNDING = 1e-6
 class Thresholds:
     """A look below `clean` is clean. Those above `flag` add up, and those below take away.
 
-    A sum of `looks` blocks. A shot that is over within `REACH_S` had less chance, so `brief_looks` block it.
+    A sum of `looks` blocks. A new shot may be over before that, so `early_looks` block it.
     """
 
     clean: float
     flag: float
     looks: int
-    brief_looks: int
+    early_looks: int
 
 
 THRESHOLDS: dict[Sensitivity, Thresholds] = {
-    "low": Thresholds(clean=0.30, flag=0.43, looks=13, brief_looks=6),
-    "normal": Thresholds(clean=0.25, flag=0.43, looks=9, brief_looks=3),
-    "high": Thresholds(clean=0.15, flag=0.28, looks=3, brief_looks=2),
+    "low": Thresholds(clean=0.30, flag=0.43, looks=13, early_looks=6),
+    "normal": Thresholds(clean=0.25, flag=0.43, looks=9, early_looks=3),
+    "high": Thresholds(clean=0.15, flag=0.28, looks=3, early_looks=2),
 }
 
 
@@ -47,7 +48,7 @@ class Evidence:
         self._latest: Cause | None = None
         self._strongest: Cause | None = None
         self._sum = 0.0
-        self._if_brief: Cause | None = None  # what blocks the present shot if it ends soon
+        self._early = True
         self._span: Span | None = None
         self._clean_since_s = math.inf
 
@@ -81,10 +82,9 @@ class Evidence:
         if self._span is not None:
             self._follow(self._span, position_s)
             return
+        self._early = position_s <= self._shot_s + _EARLY_S
         self._add(seen)
-        if not self._shot_is_brief(position_s):
-            self._if_brief = None
-        clean = _score(seen) < self._thresholds.clean and not self.building and not self._if_brief
+        clean = _score(seen) < self._thresholds.clean and not self.building
         reach_s = 0 if self.blocking else MARGIN_S if clean else REACH_S
         self.decided_until = max(self.decided_until, position_s - reach_s)
 
@@ -102,11 +102,9 @@ class Evidence:
 
     def new_shot(self, position_s: float, frames_before: int) -> None:
         """The picture has become another. A flag on a shot too short to confirm it in blocks as well."""
-        if self._if_brief and self._shot_is_brief(position_s):
-            self._block(self._if_brief)
-        elif self.flagged and frames_before < self._thresholds.brief_looks:
-            self._block(self._strongest)
-        self._shot_s, self._if_brief = position_s, None
+        if self.flagged and frames_before < self._thresholds.early_looks:
+            self._block()
+        self._shot_s = position_s
 
     def close(self, end_s: float, frames_before: int) -> None:
         """No more looks will come."""
@@ -115,24 +113,19 @@ class Evidence:
             self._span.end_s = end_s
         self.decided_until = end_s
 
-    def _shot_is_brief(self, position_s: float) -> bool:
-        return position_s <= self._shot_s + REACH_S
-
     def _add(self, seen: Cause | None, looks: float = 1) -> None:
         step = min(max((_score(seen) - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
         self._sum = max(0.0, self._sum + step * looks)
         self._strongest = max(self._strongest, seen, key=_score) if self._sum else None
-        if _score(seen) >= CERTAIN or self._sum >= self._thresholds.looks - _ROUNDING:
-            self._block(self._strongest)
-        elif self._sum >= self._thresholds.brief_looks - _ROUNDING:
-            self._if_brief = self._strongest
+        enough = self._thresholds.early_looks if self._early else self._thresholds.looks
+        if _score(seen) >= CERTAIN or self._sum >= enough - _ROUNDING:
+            self._block()
 
-    def _block(self, seen: Cause | None) -> None:
-        if seen is not None:
-            self._span = self._ledger.block(
-                replace(seen, threshold=self._thresholds.flag), self.decided_until
-            )
-            self._sum, self._strongest, self._if_brief, self._clean_since_s = 0.0, None, None, math.inf
+    def _block(self) -> None:
+        if self._strongest is not None:
+            cause = replace(self._strongest, threshold=self._thresholds.flag)
+            self._span = self._ledger.block(cause, self.decided_until)
+            self._sum, self._strongest, self._clean_since_s = 0.0, None, math.inf
 
     def _follow(self, span: Span, position_s: float) -> None:
         self._clean_since_s = min(self._clean_since_s, position_s) if self.clearing else math.inf

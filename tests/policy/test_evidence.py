@@ -48,18 +48,18 @@ def test_what_blocks_in_a_long_shot(scores, blocked):
 @pytest.mark.parametrize(
     ("scores", "blocked"),
     [
-        ([0.5] * 3, True),
-        ([0.5] * 3 + [0] * 57, True),
-        ([0.5] * 3 + [0] * 70, False),
+        ([0.5] * 3 + [0] * 70, True),
+        ([0] * 57 + [0.5] * 3, True),
+        ([0] * 62 + [0.5] * 3, False),
         ([0.7] * 2 + [0] * 10, False),
         ([0.5] * 2, True),
     ],
-    ids=["three frames", "early in two seconds", "not brief", "two frames", "a flash"],
+    ids=["three frames", "within two seconds", "later", "two frames", "a flash"],
 )
-def test_what_blocks_a_brief_shot_whole(scores, blocked):
+def test_what_blocks_a_new_shot(scores, blocked):
     *_, evidence, ledger = follow(frames(scores))
     evidence.new_shot(len(scores) / 30, len(scores))
-    assert bool(ledger.reason_at(0)) == blocked
+    assert bool(ledger.reason_at(scores.index(max(scores)) / 30)) == blocked
 
 
 def test_the_levels_are_ordered():
@@ -67,7 +67,7 @@ def test_the_levels_are_ordered():
         return {level for level in THRESHOLDS if follow(frames(scores), level)[0]}
 
     assert blocking([0.36] * 5) == {"high"}
-    assert blocking([0.6] * 10) == {"high", "normal"}
+    assert blocking([0.6] * 4) == {"high", "normal"}
 
 
 def test_a_block_outlasts_weak_looks_and_short_clean_ones():
@@ -88,5 +88,4 @@ def test_a_picture_that_stays_counts_as_steady():
 def test_earlier_frames_confirm_a_flag_and_never_weaken_it():
     *_, evidence, ledger = follow([(0, 0.5)])
     assert [evidence.confirm(seen(score)) for score in (0.5, 0.0, 0.5)] == [True, False, True]
-    evidence.close(0.1, frames_before=4)
     assert ledger.reason_at(0) == "explicit"
