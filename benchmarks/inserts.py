@@ -143,6 +143,9 @@ def main(corpus: Path, cases: int = 100, seed: int = 1, sensitivity: str = "norm
             if blocked:
                 before_s = max(before_s, inserted[0].position_s - blocked[0].position_s)
                 after_s = max(after_s, blocked[-1].position_s - inserted[-1].position_s)
+                if blocked[-1].position_s - inserted[-1].position_s > 1.5:
+                    own = max(face_score(detector, picture) for picture in pictures[end:])
+                    print(f"  over 1.5 s after an insert, where the background itself scores {own:.2f}")
         print(
             f"{kind:20} {found:4}/{counted:<5} {whole:4}/{counted:<16} {before_s:.2f} s, {after_s:.2f} s",
             flush=True,
