@@ -72,6 +72,13 @@ class Board:
         assert state.status
         self.update(name, state.status)
 
+    def switch(self, name: str, policy: str, unjudged: Literal["block", "allow"]) -> None:
+        """What was judged under the old policy stands no longer."""
+        state = self.streams[name]
+        state.policy, state.unjudged = policy, unjudged
+        assert state.status
+        self.lose(name, state.status)
+
     def lose(self, name: str, status: Status) -> None:
         """The stream's Analyzer is gone, and its verdict with it."""
         self.streams[name].judged = None
@@ -125,4 +132,4 @@ class Board:
 
 
 def _differ(one: Verdict, other: Verdict) -> bool:
-    return (one.verdict, one.reason) != (other.verdict, other.reason)
+    return (one.verdict, one.reason, one.policy) != (other.verdict, other.reason, other.policy)

@@ -1,8 +1,8 @@
-"""What an adult has decided over the verdicts: timed overrides, and the latch after too many blocks."""
+"""What an adult has decided over the verdicts: timed overrides, a chosen policy, and the latch."""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -24,6 +24,8 @@ class _Record(BaseModel):
     blocks: int = 0
     verdict: Literal["allow", "block"] | None = None
     until: AwareDatetime | None = None
+    policy: str | None = None
+    instead_of: str | None = None
 
 
 class _Saved(BaseModel):
@@ -50,6 +52,7 @@ class Overrides:
         self._path = state_dir / "overrides.json"
         self._board, self._tell = board, tell
         self._streams: dict[str, _Stream] = {}
+        self._configured: dict[str, str] = {}
         try:
             saved = _Saved.model_validate_json(self._path.read_bytes()).streams
             self._saved = _Saved(streams={name: saved[name] for name in saved if saved[name] != _Record()})
@@ -61,6 +64,22 @@ class Overrides:
     def add(self, name: str, latch_after: int | None) -> None:
         self._streams[name] = _Stream(self._saved.streams.setdefault(name, _Record()), latch_after)
         self._apply(name)
+
+    def policy_of(self, name: str, configured: str, choices: Container[str]) -> str:
+        """Comes before `add`. A choice lapses once it is not offered, or the stream is configured anew."""
+        self._configured[name] = configured
+        record = self._saved.streams.get(name)
+        if record and record.policy:
+            if record.instead_of == configured and record.policy in choices:
+                return record.policy
+            record.policy = record.instead_of = None
+            self._save()
+        return configured
+
+    def choose(self, name: str, policy: str) -> None:
+        record, configured = self._streams[name].record, self._configured[name]
+        record.policy, record.instead_of = (None, None) if policy == configured else (policy, configured)
+        self._save()
 
     def describe(self, name: str) -> dict[str, object]:
         stream = self._streams[name]
@@ -99,6 +118,7 @@ class Overrides:
         """What was decided or counted is kept, or a publisher could clear a latch by connecting again."""
         if timer := self._streams.pop(stream).timer:
             timer.cancel()
+        self._configured.pop(stream, None)
         records = self._saved.streams
         if (record := records.pop(stream)) != _Record():
             records[stream] = record

@@ -75,3 +75,18 @@ def test_a_damaged_file_lifts_no_latch_in_silence(tmp_path):
     (tmp_path / "overrides.json").write_text("{")
     with pytest.raises(ConfigError, match="delete it"):
         Daemon(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("configured", "choices", "expected"),
+    [("default", ["strict"], "strict"), ("faces", ["strict"], "faces"), ("default", [], "default")],
+)
+def test_a_chosen_policy_survives_a_restart_until_the_configuration_changes(
+    tmp_path, configured, choices, expected
+):
+    overrides = Daemon(tmp_path).overrides
+    assert overrides.policy_of("tv", "default", ["strict"]) == "default"
+    overrides.choose("tv", "strict")
+    assert Daemon(tmp_path).overrides.policy_of("tv", configured, choices) == expected
+    lapsed = expected != "strict"
+    assert (Daemon(tmp_path).overrides.policy_of("tv", "default", ["strict"]) == "default") == lapsed
