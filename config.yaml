@@ -109,7 +109,11 @@ mqtt:
   # prefix: filterd
   # extra_events: []                   # episode and shot events are sent only if listed
   # valid_s: 15                        # how long a retained verdict holds unless it is refreshed
-  # outbox: 10000                      # events kept while the broker is away
+  # outbox: 10000                      # events kept, in state_dir, while the broker is away
+  # home_assistant: true               # announce each stream to Home Assistant...
+  # discovery_prefix: homeassistant    # ...under this topic
+  # commands: false                    # true: whoever may publish to the broker can override verdicts and choose policies
+  # override_s: 900                    # how long the `allow` command lasts
 
 http:
   # listen: 127.0.0.1:9580
@@ -127,6 +131,11 @@ archive:
   # days: 30                           # how long history and shots are kept
   # picture_days: 7                    # and thumbnails
   # max_mb: 1000                       # past this, the oldest goes first
+
+# Runs the workers on a Ray cluster. See docs/cluster.md.
+# cluster:
+#   address: 10.0.0.1:6379             # its head
+#   workers: 1000                      # at most; there is one for each of its CPUs
 
 # workers: 4                           # processes that analyse; by default, one per core
 # state_dir: state

@@ -1,11 +1,14 @@
 """The configuration: what may be set, and how the file is read."""
 
 from filterd.config.loading import load_config
-from filterd.config.schema import ArchiveSettings, Config, HttpSettings, Listen, MqttSettings, StreamSettings
+from filterd.config.mqtt import MqttSettings
+from filterd.config.schema import ArchiveSettings, ClusterSettings, Config, HttpSettings, StreamSettings
 from filterd.config.sites import DiscoverSettings, PlaylistSettings
+from filterd.config.values import Listen
 
 __all__ = [
     "ArchiveSettings",
+    "ClusterSettings",
     "Config",
     "DiscoverSettings",
     "HttpSettings",

@@ -8,7 +8,8 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from filterd.config.document import Document, Place
-from filterd.config.schema import Config, Listen
+from filterd.config.schema import Config
+from filterd.config.values import Listen
 from filterd.ingest.address import Address
 
 T = TypeVar("T")

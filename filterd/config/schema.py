@@ -3,11 +3,10 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     IPvAnyAddress,
     IPvAnyNetwork,
@@ -16,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
+from filterd.config.mqtt import MqttSettings
 from filterd.config.sites import DiscoverSettings, PlaylistName, PlaylistSettings, StreamPattern
-from filterd.config.values import MAX_STREAMS, check_host, is_stream_name, url_with
+from filterd.config.values import MAX_STREAMS, Listen, ListenAddress, check_host, is_stream_name
 from filterd.engine import EngineSettings
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
@@ -25,25 +25,6 @@ from filterd.ingest.opening import PULLED_SCHEMES
 from filterd.settings import Section
 
 _SCHEMES = (*PULLED_SCHEMES, "whep", "wheps")
-
-
-class Listen(NamedTuple):
-    """Port 0 is any free one."""
-
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def _listen(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    found = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):([0-9]{1,5})", value)
-    if not found or int(found[3]) > 65535:
-        raise ValueError("write it as HOST:PORT, such as 127.0.0.1:9580")
-    return Listen(found[1] or found[2], int(found[3]))
 
 
 def _stream_name(name: str) -> str:
@@ -61,7 +42,6 @@ def _token(token: SecretStr) -> SecretStr:
     return token
 
 
-ListenAddress = Annotated[Listen, BeforeValidator(_listen)]
 StreamName = Annotated[str, AfterValidator(_stream_name)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 
@@ -90,43 +70,6 @@ class StreamSettings(GateSettings, Address):
             check_host(self.publish.url)
             if self.publish.redacted == self.redacted:
                 raise ValueError("`publish` must not have the source's own url")
-        return self
-
-
-class MqttSettings(Section):
-    """Without a `url`, the embedded broker serves at `listen`."""
-
-    url: SecretStr | None = None
-    username: str | None = None
-    password: SecretStr | None = None
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
-    listen: ListenAddress = Listen("127.0.0.1", 1883)
-    prefix: str = "filterd"
-    extra_events: tuple[Literal["episode", "shot"], ...] = ()
-    valid_s: float = Field(15.0, ge=1, le=3600)
-    outbox: int = Field(10_000, ge=1, le=1_000_000)
-
-    @field_validator("url")
-    @classmethod
-    def _mqtt_scheme(cls, url: SecretStr | None) -> SecretStr | None:
-        return None if url is None else url_with("mqtt", "mqtts")(url)
-
-    @field_validator("prefix")
-    @classmethod
-    def _plain_topic(cls, prefix: str) -> str:
-        if not re.fullmatch(r"[\w.-]{1,64}(/[\w.-]{1,64}){0,7}", prefix):
-            raise ValueError("use letters, digits, '_', '-' and '.', with '/' between levels")
-        return prefix
-
-    @model_validator(mode="after")
-    def _nothing_ignored(self) -> Self:
-        scheme = Address(url=self.url).scheme if self.url else None
-        if (self.ca_file or self.cert_file or self.key_file) and scheme != "mqtts":
-            raise ValueError("certificates need a `url` that starts with mqtts://")
-        if (self.username or self.password) and scheme is None:
-            raise ValueError("a login needs the broker's `url`")
         return self
 
 
@@ -186,6 +129,13 @@ class ArchiveSettings(Section):
     max_mb: float = Field(1000, ge=1, le=1e7)
 
 
+class ClusterSettings(Section):
+    """`address` is the head of a Ray cluster. There is a worker for each of its CPUs, up to `workers`."""
+
+    address: ListenAddress
+    workers: int = Field(MAX_STREAMS, ge=1, le=MAX_STREAMS)
+
+
 class Config(EngineSettings):
     streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
     playlists: dict[PlaylistName, PlaylistSettings] = Field({}, max_length=100)
@@ -195,6 +145,7 @@ class Config(EngineSettings):
     webrtc: WebrtcSettings = WebrtcSettings()
     proxy: ProxySettings | None = None
     archive: ArchiveSettings = ArchiveSettings()
+    cluster: ClusterSettings | None = None
     workers: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), ge=1, le=256)
     state_dir: Path = Field(default_factory=lambda: Path(os.environ.get("STATE_DIRECTORY", "state")))
 

@@ -2,14 +2,37 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
+from pydantic import BeforeValidator, SecretStr
 
 from filterd.ingest.address import Address
 
 MAX_STREAMS = 1000
 MAX_NAME = 64
+
+
+class Listen(NamedTuple):
+    """Port 0 is any free one."""
+
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _listen(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    found = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):([0-9]{1,5})", value)
+    if not found or int(found[3]) > 65535:
+        raise ValueError("write it as HOST:PORT, such as 127.0.0.1:9580")
+    return Listen(found[1] or found[2], int(found[3]))
+
+
+ListenAddress = Annotated[Listen, BeforeValidator(_listen)]
 
 
 def is_stream_name(name: str) -> bool:
