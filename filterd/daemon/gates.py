@@ -51,9 +51,14 @@ class Gates:
             publishing = keep_publishing(name, settings.publish, self.channels, self._board)
             self._publishers[name] = self._tasks.create_task(publishing)
 
+    def change(self, name: str, settings: StreamSettings) -> None:
+        """Its viewers stay."""
+        self._stop_publishing(name)
+        self.overrides.forget(name)  # keeps the record, and cancels its timer
+        self.add(name, settings)
+
     def close(self, name: str) -> None:
-        if publisher := self._publishers.pop(name, None):
-            publisher.cancel()
+        self._stop_publishing(name)
         self.channels.close(name)
 
     def steering(self, name: str) -> Steering:
@@ -61,3 +66,7 @@ class Gates:
         return Steering(
             self.channels.viewing(name), forced and (ALLOW if forced[0] == "allow" else forced[1])
         )
+
+    def _stop_publishing(self, name: str) -> None:
+        if publisher := self._publishers.pop(name, None):
+            publisher.cancel()

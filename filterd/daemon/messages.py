@@ -6,7 +6,7 @@ A `key` names one run of one stream, so that late messages of a stopped run are 
 from dataclasses import dataclass
 
 from filterd.archive.recorder import Notes
-from filterd.config import StreamSettings
+from filterd.config import Config, StreamSettings
 from filterd.events import Event, Status
 from filterd.gate.items import Item
 from filterd.outputs.channel import Viewing
@@ -21,6 +21,13 @@ class Steering:
 
     viewing: Viewing | None = None
     override: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Configure:
+    """A worker's first command. A later one is for the runs that start from then on."""
+
+    config: Config
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,5 +101,5 @@ class Gated:
     items: tuple[Item, ...]
 
 
-Command = Start | Steer | Stop | Offer | HangUp
+Command = Configure | Start | Steer | Stop | Offer | HangUp
 Reply = Report | Released | Answer | Gated

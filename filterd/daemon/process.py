@@ -7,7 +7,6 @@ import sys
 from contextlib import suppress
 from typing import Protocol
 
-from filterd.config import Config
 from filterd.daemon import pipes
 from filterd.daemon.messages import Command, Reply
 
@@ -25,6 +24,14 @@ class WorkerLink(Protocol):
 
     async def wait(self) -> str:
         """How it ended, in words."""
+
+
+class Pool(Protocol):
+    """Where workers come from. Streams are shared among `size` of them."""
+
+    size: int
+
+    async def start(self) -> WorkerLink: ...
 
 
 async def spawn(module: str) -> asyncio.subprocess.Process:
@@ -52,12 +59,6 @@ class LocalWorker:
         assert process.stdout
         self._process, self._commands, self._replies = process, process.stdin, process.stdout
 
-    @classmethod
-    async def start(cls, config: Config) -> "LocalWorker":
-        worker = cls(await spawn("filterd.daemon.worker"))
-        worker._commands.write(pipes.encode(config))
-        return worker
-
     def send(self, command: Command) -> None:
         if not self._commands.is_closing():
             self._commands.write(pipes.encode(command))
@@ -73,3 +74,11 @@ class LocalWorker:
         await self._process.communicate()
         code = await self._process.wait()
         return f"exit status {code}" if code >= 0 else str(signal.strsignal(-code)).lower()
+
+
+class LocalPool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    async def start(self) -> WorkerLink:
+        return LocalWorker(await spawn("filterd.daemon.worker"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from filterd.config import StreamSettings
 from filterd.daemon.inbox import Playhead
+from filterd.daemon.messages import Command, Stop
 from filterd.daemon.process import WorkerLink
 from filterd.outputs.metrics import SHED_STREAM
 
@@ -40,6 +41,15 @@ class Seat:
     def strained(self) -> bool:
         """Its worker is leaving out looks, or whole streams."""
         return any(run.shed >= SHED_STREAM - 1 for run in self.runs.values())
+
+    def tell(self, run: Run, command: Command) -> None:
+        """Only a worker that has the run is told."""
+        if self.link and not run.ended:
+            self.link.send(command)
+
+    def vacate(self, run: Run) -> None:
+        del self.runs[run.key]
+        self.tell(run, Stop(run.key))
 
     def suspects(self, now_s: float) -> list[Run]:
         """Notes a failure. After repeated ones, returns the streams to move to a new worker.

@@ -22,6 +22,7 @@ from filterd.daemon.messages import (
     REPORT_S,
     Answer,
     Command,
+    Configure,
     HangUp,
     Offer,
     Released,
@@ -35,7 +36,7 @@ from filterd.daemon.messages import (
 from filterd.daemon.overload import Governor
 from filterd.daemon.pull import Puller
 from filterd.daemon.stream import Stream
-from filterd.engine import Engine
+from filterd.engine import Engine, EngineSettings
 from filterd.errors import FilterdError, SourceError
 from filterd.events import Status
 from filterd.network import Backoff
@@ -97,10 +98,11 @@ class Worker:
         """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
         async with asyncio.TaskGroup() as tasks:
             governing = tasks.create_task(self._govern())
-            if self._config.most_passing_streams:
-                tasks.create_task(asyncio.to_thread(self._models.preload))
+            self._configure(self._config, tasks)
             async for command in commands:
                 match command:
+                    case Configure():
+                        self._configure(command.config, tasks)
                     case Start():
                         self._steerings[command.key] = Steering()
                         self._runs[command.key] = tasks.create_task(self._run(command))
@@ -116,6 +118,13 @@ class Worker:
                         self._endpoints[command.key].hang_up(command.session)
             for task in (governing, *self._runs.values()):
                 task.cancel()
+
+    def _configure(self, config: Config, tasks: asyncio.TaskGroup) -> None:
+        if any(getattr(config, key) != getattr(self._config, key) for key in EngineSettings.model_fields):
+            self._models = Models(config)
+        self._config = config
+        if config.most_passing_streams:
+            tasks.create_task(asyncio.to_thread(self._models.preload))
 
     async def _run(self, start: Start) -> None:
         try:
@@ -236,7 +245,8 @@ async def _serve_pipes() -> None:
         os._exit(0)
 
     try:
-        await Worker(await pipes.read(pipe), send).serve(commands())
+        if first := await pipes.read(pipe):
+            await Worker(first.config, send).serve(commands())
     except Exception:
         log.exception("a worker failed")
         os._exit(1)  # an orderly exit would wait for threads that may be stuck in FFmpeg

@@ -2,11 +2,12 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from filterd.config import Config, StreamSettings
-from filterd.daemon import supervisor as module
+from filterd.daemon import crew as module
 from filterd.daemon.messages import Report, Start, Stop
 from filterd.daemon.supervisor import Supervisor
 from filterd.events import Status
@@ -45,7 +46,7 @@ class ScriptedWorker:
 async def supervising(urls, workers):
     started = []
 
-    async def start(_config):
+    async def start():
         started.append(ScriptedWorker())
         return started[-1]
 
@@ -55,7 +56,7 @@ async def supervising(urls, workers):
                 await asyncio.sleep(0.005)
 
     async with asyncio.TaskGroup() as tasks:
-        supervisor = Supervisor(Config(workers=workers), Board(), tasks, start)
+        supervisor = Supervisor(Config(), Board(), tasks, SimpleNamespace(size=workers, start=start))
         for url in urls:
             supervisor.add(url, StreamSettings(url=url))
         yield supervisor, placed
