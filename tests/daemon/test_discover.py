@@ -12,6 +12,7 @@ from filterd.config.values import is_stream_name
 from filterd.daemon import discover
 from filterd.daemon.mediamtx import Publisher
 from filterd.daemon.messages import Released, Report, Start
+from filterd.daemon.process import LocalPool
 from filterd.daemon.supervisor import Supervisor
 from filterd.errors import SourceError
 from filterd.events import LATCHED, Status, Verdict
@@ -19,10 +20,11 @@ from filterd.outputs.board import Board
 from filterd.outputs.metrics import Usage
 
 
-class Site:
+class Site(LocalPool):
     """MediaMTX's paths, and a worker that says what it is told to."""
 
     def __init__(self):
+        super().__init__(1)
         self.paths, self.kicked, self.keys, self.replies = [], [], {}, asyncio.Queue()
         self.board = Board()
         self.receive = self.replies.get
@@ -36,7 +38,7 @@ class Site:
         self.kicked.append(publisher.id)
         self.paths.remove(publisher.id)
 
-    async def start(self, _config):
+    async def start(self):
         return self
 
     def send(self, command):
@@ -79,7 +81,7 @@ async def following(folder, monkeypatch, **settings):
         monkeypatch.setattr(discover, name, value)
     monkeypatch.setattr("filterd.daemon.gates.keep_publishing", lambda *_: asyncio.Event().wait())
     async with asyncio.TaskGroup() as tasks:
-        supervisor = site.supervisor = Supervisor(config, site.board, tasks, site.start)
+        supervisor = site.supervisor = Supervisor(config, site.board, tasks, site)
         follower = tasks.create_task(discover.Follower(config, supervisor, site.board).run())
         yield site
         follower.cancel()
