@@ -10,7 +10,7 @@ from filterd.cli.check import check
 from filterd.cli.demo import demo
 from filterd.cli.evaluate import evaluate
 from filterd.cli.index import index
-from filterd.cli.run import run
+from filterd.cli.run import reload, run
 from filterd.cli.scan import scan
 from filterd.cli.search import search
 from filterd.cli.train import train
@@ -24,6 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command(hidden=True)(reload)
 app.command()(demo)
 app.command()(check)
 app.command()(scan)

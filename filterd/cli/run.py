@@ -17,13 +17,21 @@ def chosen_file(given: Path | None) -> Path | None:
 
 
 def run(config: ConfigFile = None) -> None:
-    """Watch the configured streams and publish their verdicts."""
+    """Watch the configured streams and publish their verdicts. SIGHUP reloads the configuration."""
     import asyncio
+    import signal
 
-    from filterd.config import load_config
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the file has been read, there is nothing to reload
+
     from filterd.daemon.logs import start_logging
     from filterd.daemon.service import run_until_stopped
 
-    settings = load_config(chosen_file(config))
     start_logging()
-    asyncio.run(run_until_stopped(settings))
+    asyncio.run(run_until_stopped(chosen_file(config)))
+
+
+def reload() -> None:
+    """Have the service reload its configuration. This is what `systemctl reload` runs."""
+    from filterd.daemon.control import request_reload
+
+    request_reload()

@@ -31,11 +31,31 @@ class _Followed:
 
 class Follower:
     def __init__(self, config: Config, supervisor: Supervisor, board: Board) -> None:
-        assert config.discover
-        self._config, self._settings = config, config.discover
+        self._config = config
         self._supervisor, self._board = supervisor, board
         self._followed: dict[str, _Followed] = {}
         self._waiting: list[str] = []  # in order of arrival
+
+    @property
+    def _settings(self) -> DiscoverSettings:
+        assert self._config.discover
+        return self._config.discover
+
+    @property
+    def streams(self) -> dict[str, StreamSettings]:
+        return {each.name: stream_settings(self._settings, path) for path, each in self._followed.items()}
+
+    def reconfigure(self, config: Config) -> list[str]:
+        """Not during `run`. Lets go of the streams that must be removed, and returns their names."""
+        self._config = config
+        if not config.discover:
+            self._board.metrics.waiting_streams.set(0)
+        ousted = [
+            path
+            for path, each in self._followed.items()
+            if not config.discover or each.name in config.streams or config.playlist_of(each.name)
+        ]
+        return [self._followed.pop(path).name for path in ousted]
 
     async def run(self) -> None:
         problem = None

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar, cast
 
 from filterd.config import Config
+from filterd.config.changes import redefined_policies
 from filterd.daemon.helper import Call, helper
 from filterd.errors import ConfigError, FilterdError
 from filterd.network import cause_of_failure
@@ -18,6 +19,7 @@ from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
 from filterd.proxy.jobs import Job, Outcome
 from filterd.proxy.report import Report
 from filterd.proxy.service import SegmentService
+from filterd.proxy.sessions import Sessions
 from filterd.web.tokens import kept_token
 
 log = logging.getLogger(__name__)
@@ -26,17 +28,19 @@ T = TypeVar("T")
 
 
 class _Judge:
-    """One process, which is started again when it is next needed."""
+    """One process, which is started again when it is next needed, or needed with other settings."""
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self) -> None:
+        self._config: Config | None = None
         self._life = AsyncExitStack()
         self._call: Call | None = None
 
-    async def start(self) -> None:
-        if self._call is None:
+    async def start(self, config: Config) -> None:
+        if self._call is None or config is not self._config:
+            await self.stop()
+            self._config = config
             self._call = await self._life.enter_async_context(helper(niceness=0))
-            for warning in await self.ask(partial(worker.prepare, self._config), None):
+            for warning in await self.ask(partial(worker.prepare, config), None):
                 log.warning("proxy: %s", warning)
 
     async def ask(self, work: Callable[[], T], timeout_s: float | None) -> T:
@@ -57,15 +61,14 @@ class Judges:
     """Files take long, so they leave one process to the segments that players are waiting for."""
 
     def __init__(self, config: Config, metrics: Metrics, report: Report) -> None:
-        assert config.proxy
-        self._timeout_s, self._metrics, self._report = config.proxy.timeout_s, metrics, report
-        self._all = [_Judge(config) for _ in range(config.workers)]
+        self.config, self._metrics, self._report = config, metrics, report
+        self._all = [_Judge() for _ in range(config.workers)]
         self._idle: asyncio.Queue[_Judge] = asyncio.Queue()
         self._for_files = asyncio.Semaphore(max(1, config.workers - 1))
 
     async def start(self) -> None:
-        await self._all[0].start()  # alone, since it may have to fetch and prepare the models
-        await asyncio.gather(*(judge.start() for judge in self._all))
+        await self._all[0].start(self.config)  # alone, since it may have to fetch and prepare the models
+        await asyncio.gather(*(judge.start(self.config) for judge in self._all))
         for judge in self._all:
             self._idle.put_nowait(judge)
 
@@ -73,32 +76,46 @@ class Judges:
         await asyncio.gather(*(judge.stop() for judge in self._all))
 
     async def judge(self, job: Job) -> Outcome:
+        assert self.config.proxy
+        timeout_s = self.config.proxy.timeout_s
         async with AsyncExitStack() as turn:
             try:
-                async with asyncio.timeout(self._timeout_s):
+                async with asyncio.timeout(timeout_s):
                     await turn.enter_async_context(nullcontext() if job.is_segment else self._for_files)
                     judge = await self._idle.get()
                 turn.callback(self._idle.put_nowait, judge)
-                await judge.start()
+                await judge.start(self.config)
             except (TimeoutError, FilterdError):
                 return Outcome(problem="no process was free to judge it", lasting=False)
             self._report.analyses.inc()
             with suppress(TimeoutError, FilterdError):
-                return await judge.ask(partial(worker.run, job), self._timeout_s)
+                return await judge.ask(partial(worker.run, job), timeout_s)
         self._metrics.worker_restarts.inc()
-        return Outcome(problem=f"its decoder crashed, or took over {self._timeout_s:g} s", lasting=False)
+        return Outcome(problem=f"its decoder crashed, or took over {timeout_s:g} s", lasting=False)
 
 
 @asynccontextmanager
 async def serving_proxy(
     config: Config, metrics: Metrics, publish: Callable[[Message], None]
-) -> AsyncIterator[None]:
+) -> AsyncIterator[Callable[[Config], None]]:
+    """Yields the function that takes a reloaded configuration."""
     assert config.proxy
     given, listen = config.proxy.token, config.proxy.listen
     token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
     report = Report(metrics.registry, publish)
     judges = Judges(config, metrics, report)
-    icap = IcapServer(token, SegmentService(config, judges.judge, report).answer)
+    sessions = Sessions()
+    service = SegmentService(config, judges.judge, report, sessions)
+    icap = IcapServer(token, lambda response, body: service.answer(response, body))
+
+    def reconfigure(new: Config) -> None:
+        """A new service, so that no verdict is remembered. What is known of players' playlists stays."""
+        nonlocal service
+        assert new.proxy
+        if new.proxy != judges.config.proxy or new.proxy.policies & redefined_policies(judges.config, new):
+            judges.config = new
+            service = SegmentService(new, judges.judge, report, sessions)
+
     async with AsyncExitStack() as stack:
         stack.push_async_callback(judges.stop)
         await judges.start()
@@ -108,4 +125,4 @@ async def serving_proxy(
             raise ConfigError(f"proxy.listen: cannot listen on {listen}: {cause_of_failure(error)}") from None
         stack.callback(icap.hang_up)
         stack.callback(server.close)
-        yield
+        yield reconfigure

@@ -6,22 +6,23 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from filterd.config import Config, Listen, MqttSettings
+from filterd.config import Config, Listen, MqttSettings, load_config
 from filterd.daemon.archiving import archiving
-from filterd.daemon.discover import Follower
+from filterd.daemon.control import taking_requests
 from filterd.daemon.gates import refuse_short_delays
+from filterd.daemon.reload import Reloader
+from filterd.daemon.sources import Sources
 from filterd.daemon.supervisor import Supervisor
 from filterd.daemon.systemd import feed_watchdog, notify
 from filterd.errors import FilterdError
-from filterd.iptv.provider import Provider
-from filterd.iptv.tuner import Tuner
 from filterd.outputs.board import Board
 from filterd.outputs.log import EventLog
 from filterd.outputs.mqtt import Publisher
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.mediamtx import login_routes
-from filterd.web.roster import Roster
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 
@@ -34,6 +35,7 @@ class Service:
 
     board: Board
     supervisor: Supervisor
+    reloader: Reloader
     http: Listen
     mqtt: MqttSettings
 
@@ -57,40 +59,44 @@ async def running(config: Config) -> AsyncIterator[Service]:
             supervisor = Supervisor(config, board, tasks)
             supervisor.on_notes = archive.journal.note
             stack.callback(supervisor.stop)
-            # Dealt out in order of priority, so that every worker has some streams that it can give up first.
-            for name, stream in sorted(config.streams.items(), key=lambda item: -item[1].priority):
-                supervisor.add(name, stream)
-            gates, tuners = supervisor.gates, {}
-            for name, playlist in config.playlists.items():
-                tuners[name] = tuner = Tuner(Provider(name, playlist), supervisor, tasks)
-                board.directories.append(tuner.enlist)
-                stack.callback(tuner.stop)
-            roster = Roster(config, board, supervisor, gates.overrides)
+            sources, gates = Sources(config, supervisor, board, tasks), supervisor.gates
+            stack.callback(sources.stop)
             routes = [
-                *dashboard_routes(board, roster, archive, tokens),
-                *login_routes(config.discover, tokens),
+                *dashboard_routes(board, sources.roster, archive, tokens),
+                *login_routes(lambda: sources.config.discover, tokens),
             ]
-            site = Site(board, supervisor, tokens, gates.channels, gates.overrides, routes, tuners)
+            site = Site(board, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners)
+            reloader = Reloader(sources, board, tokens)
             if config.proxy:
                 from filterd.daemon.proxy import serving_proxy
 
-                await stack.enter_async_context(serving_proxy(config, board.metrics, publisher.publish))
+                proxy = serving_proxy(config, board.metrics, publisher.publish)
+                reloader.listeners.append(await stack.enter_async_context(proxy))
             http = await stack.enter_async_context(serving(site, config.http.listen))
-            if config.discover:
-                stack.callback(tasks.create_task(Follower(config, supervisor, board).run()).cancel)
-            yield Service(board, supervisor, http, mqtt)
+            sources.follow()
+            yield Service(board, supervisor, reloader, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None
 
 
-async def run_until_stopped(config: Config) -> None:
-    stopped = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-    async with running(config) as service:
-        log.info("serving http://%s for %d stream(s)", service.http, len(config.streams))
-        notify("READY=1")
-        watchdog = asyncio.create_task(feed_watchdog(lambda: service.supervisor.healthy))
-        await stopped.wait()
-        notify("STOPPING=1")
-        watchdog.cancel()
+async def run_until_stopped(path: Path | None) -> None:
+    stopped, hung_up, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
+    for number, event in {signal.SIGINT: stopped, signal.SIGTERM: stopped, signal.SIGHUP: hung_up}.items():
+        loop.add_signal_handler(number, event.set)
+    async with running(load_config(path)) as service, asyncio.TaskGroup() as tasks:
+        reload = partial(service.reloader.reload, path)
+
+        async def reload_on_signal() -> None:
+            while await hung_up.wait():
+                hung_up.clear()
+                await reload()
+
+        async with taking_requests(reload, tasks):
+            log.info("serving http://%s for %d stream(s)", service.http, len(service.board.streams))
+            notify("READY=1")
+            watchdog = tasks.create_task(feed_watchdog(lambda: service.supervisor.healthy))
+            reloading = tasks.create_task(reload_on_signal())
+            await stopped.wait()
+            notify("STOPPING=1")
+            watchdog.cancel()
+            reloading.cancel()

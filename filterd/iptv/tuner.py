@@ -51,15 +51,20 @@ class Tuner:
     def __init__(self, provider: Provider, streams: Streams, tasks: asyncio.TaskGroup) -> None:
         self.provider = provider
         self._streams, self._tasks = streams, tasks
-        self._enlisted: dict[str, StreamSettings] = {}  # the longest unused first
+        self.enlisted: dict[str, StreamSettings] = {}  # the longest unused first
         self._audiences: dict[str, _Audience] = {}
         self._pulls: dict[str, asyncio.Task[None]] = {}
         self._connections = asyncio.Semaphore(provider.settings.max_active)
         self._refreshing = tasks.create_task(provider.keep_current())
 
-    def stop(self) -> None:
+    def stop(self) -> list[str]:
+        """Returns the streams that it leaves behind. Requests that are under way find no channel any more."""
         for task in (self._refreshing, *self._pulls.values()):
             task.cancel()
+        self._audiences.clear()
+        self.provider.lineup, self.provider.problem = None, "its settings have just changed"
+        self.provider.tried.set()
+        return list(self.enlisted)
 
     def enlist(self, name: str) -> bool:
         """False if it is no channel of this playlist. One that is dropped from it plays on while watched."""
@@ -67,11 +72,11 @@ class Tuner:
         if not lineup or name not in lineup.channels:
             return name in self._audiences
         settings = lineup.stream(name)
-        if not self._enlisted.pop(name, None):
+        if not self.enlisted.pop(name, None):
             self._streams.enlist(name, settings)
-        self._enlisted[name] = settings
-        for unused in [other for other in self._enlisted if other not in self._pulls][:-MAX_IDLE]:
-            del self._enlisted[unused]
+        self.enlisted[name] = settings
+        for unused in [other for other in self.enlisted if other not in self._pulls][:-MAX_IDLE]:
+            del self.enlisted[unused]
             self._streams.remove(unused)
         return True
 
@@ -109,7 +114,7 @@ class Tuner:
         while name in self._audiences:
             async with self._connections:
                 if name in self._audiences:
-                    self._streams.wake(name, self._enlisted[name])
+                    self._streams.wake(name, self.enlisted[name])
                     while name in self._audiences and not self._audiences[name].gone_for(LINGER_S):
                         await asyncio.sleep(_TICK_S)
                     self._audiences.pop(name, None)

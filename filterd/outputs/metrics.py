@@ -46,6 +46,10 @@ class Metrics:
         self.mqtt_waiting = Gauge("mqtt_outbox_events", "Events that wait for the broker", **own)
         self.mqtt_dropped = Counter("mqtt_dropped_events", "Events lost to a full outbox", **own)
         self.waiting_streams = Gauge("waiting_streams", "Discovered streams that have no public path", **own)
+        self._reloads = Counter("config_reloads", "Reloads of the configuration", ["result"], **own)
+        self._refused = Gauge("config_refused", "1 while the last reload was refused", **own)
+        for result in ("accepted", "refused"):
+            self._reloads.labels(result)
 
         def metric(kind: Any, name: str, text: str, *labels: str, **options: Any) -> Any:
             self._per_stream.append(kind(name, text, ("stream", *labels), **own, **options))
@@ -84,6 +88,10 @@ class Metrics:
             self._stages.labels(stream, stage).inc(seconds)
         for level, work in enumerate(_SHED_WORK, 1):
             self._shed.labels(stream, work).set(usage.shed >= level)
+
+    def count_reload(self, accepted: bool) -> None:
+        self._reloads.labels("accepted" if accepted else "refused").inc()
+        self._refused.set(not accepted)
 
     def publish(self, message: dict[str, Any]) -> None:
         stream = message["stream"]

@@ -32,11 +32,11 @@ _READERS = {Kind.HLS: read_hls, Kind.DASH: read_dash}
 
 
 class SegmentService:
-    def __init__(self, config: Config, judge: Judge, report: Report) -> None:
+    def __init__(self, config: Config, judge: Judge, report: Report, sessions: Sessions) -> None:
         assert config.proxy
         self._settings, self._policies, self._report = config.proxy, config.policies, report
         self._verdicts = Verdicts(judge, [name for name, policy in config.policies.items() if policy.rules])
-        self._sessions = Sessions()
+        self._sessions = sessions
         self._downloads = Downloads()
         self._held: dict[Body, int] = {}
 

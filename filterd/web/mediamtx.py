@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Callable
 
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
@@ -23,12 +24,12 @@ class _Attempt(BaseModel):
     path: str = ""
 
 
-def login_routes(settings: DiscoverSettings | None, tokens: Tokens) -> list[web.RouteDef]:
-    if settings is None or settings.login_url is None or settings.password is None:
-        return []
-    site, password = settings.address(settings.login_url), settings.password.get_secret_value().encode()
-
+def login_routes(current: Callable[[], DiscoverSettings | None], tokens: Tokens) -> list[web.RouteDef]:
     async def login(request: web.Request) -> web.Response:
+        settings = current()
+        if settings is None or settings.login_url is None or settings.password is None:
+            raise web.HTTPNotFound()
+        site, password = settings.address(settings.login_url), settings.password.get_secret_value().encode()
         try:
             attempt = _Attempt.model_validate_json(body := await request.read())
         except ValidationError:

@@ -12,6 +12,8 @@ from filterd.config import Config, StreamSettings
 from filterd.config.added import NetworkStream, load_added, save_added
 from filterd.config.schema import StreamName
 from filterd.config.values import MAX_STREAMS
+from filterd.errors import ConfigError
+from filterd.events import Status
 from filterd.outputs.board import Board
 from filterd.outputs.overrides import Overrides
 from filterd.settings import first_problem
@@ -42,11 +44,25 @@ class Roster:
     """Starts the streams that were added earlier. Those of the configuration must be running already."""
 
     def __init__(self, config: Config, board: Board, runner: Runner, overrides: Overrides) -> None:
-        self._config, self._board, self._runner, self._overrides = config, board, runner, overrides
-        self._changing = asyncio.Lock()
+        self._board, self._runner, self._overrides = board, runner, overrides
+        self.changing = asyncio.Lock()
         self._saved = load_added(config.state_dir)
-        self._running: set[str] = set()
+        self.streams: dict[str, StreamSettings] = {}
+        self.reconfigure(config)
+
+    def refuse_conflicts(self, config: Config) -> None:
+        """A reload must not take away what a running stream needs."""
+        for name, stream in self.streams.items():
+            if problem := _conflict(name, stream, config):
+                raise ConfigError(f"the stream {name}, added by API, must be removed first: {problem}")
+        if len(self.streams) + len(config.streams) > MAX_STREAMS:
+            raise ConfigError(f"with those added by API, there would be over {MAX_STREAMS} streams")
+
+    def reconfigure(self, config: Config) -> None:
+        self._config = config
         for name, stream in self._saved.items():
+            if name in self.streams:
+                continue
             if problem := self._objection(name, stream):
                 log.error("%s, added by API, is not started: %s", name, problem)
             else:
@@ -73,7 +89,7 @@ class Roster:
         except ValidationError as error:
             raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
         stream = await from_body(NetworkStream, request)
-        async with self._changing:
+        async with self.changing:
             if problem := self._objection(name, stream):
                 refusal = web.HTTPConflict if name in self._board.streams else web.HTTPBadRequest
                 raise refusal(text=f"{problem}\n")
@@ -82,29 +98,26 @@ class Roster:
         return web.json_response(self._describe(name), status=201)
 
     async def _remove(self, request: web.Request) -> web.Response:
-        async with self._changing:
-            if (name := stream_of(request, self._board)) not in self._running:
+        async with self.changing:
+            if (name := stream_of(request, self._board)) not in self.streams:
                 raise web.HTTPConflict(
                     text="this stream comes from the configuration file; remove it there\n"
                 )
             await self._save({other: stream for other, stream in self._saved.items() if other != name})
-            self._running.remove(name)
+            del self.streams[name]
+            self._board.lose(name, Status("ended", "it was removed"))
             self._runner.remove(name)
         return web.Response(status=204)
 
     def _objection(self, name: str, stream: NetworkStream) -> str | None:
         if name in self._board.streams:
             return "there is a stream of this name already"
-        if playlist := self._config.playlist_of(name):
-            return f"names that start with '{playlist}.' are the playlist's"
-        if stream.policy not in self._config.policies:
-            return f"there is no policy {stream.policy!r}; there are {', '.join(self._config.policies)}"
         if len(self._board.streams) >= MAX_STREAMS:
             return f"there are {MAX_STREAMS} streams, which is the limit"
-        return None
+        return _conflict(name, stream, self._config)
 
     def _start(self, name: str, stream: NetworkStream) -> None:
-        self._running.add(name)
+        self.streams[name] = stream
         self._runner.add(name, stream)
 
     async def _save(self, streams: dict[str, NetworkStream]) -> None:
@@ -120,7 +133,17 @@ class Roster:
         return {
             "name": name,
             "policy": state.policy,
-            "removable": name in self._running,
+            "removable": name in self.streams,
             "override": self._overrides.describe(name),
             **{kind: state.latest.get(kind) for kind in ("status", "verdict", "genre")},
         }
+
+
+def _conflict(name: str, stream: StreamSettings, config: Config) -> str | None:
+    if name in config.streams:
+        return "the configuration file has a stream of this name"
+    if playlist := config.playlist_of(name):
+        return f"names that start with '{playlist}.' are the playlist's"
+    if stream.policy not in config.policies:
+        return f"there is no policy {stream.policy!r}; there are {', '.join(config.policies)}"
+    return None

@@ -28,6 +28,9 @@ class Tokens:
                 given.get_secret_value().encode() if given else kept_token(state_dir / "tokens" / role)
             )
 
+    def adopt(self, other: "Tokens") -> None:
+        self._tokens = other._tokens
+
     def of(self, role: Role) -> str:
         return self._tokens[role].decode()
 

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import time
 from functools import partial
@@ -5,10 +6,13 @@ from functools import partial
 import pytest
 
 from filterd.config import Config
-from filterd.daemon.proxy import Judges
+from filterd.daemon.proxy import Judges, serving_proxy
 from filterd.outputs.metrics import Metrics
 from filterd.proxy.jobs import Job
 from filterd.proxy.report import Report
+from tests.support.footage import with_faces, write_video
+from tests.support.school import TOKEN
+from tests.support.servers import free_port
 
 
 class Mishap:
@@ -34,3 +38,30 @@ async def test_a_failed_decoder_leaves_video_unjudged_and_is_replaced(action):
         assert metrics.registry.get_sample_value("filterd_worker_restarts_total") == 1
     finally:
         await judges.stop()
+
+
+async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy(tmp_path):
+    video = write_video(tmp_path / "face.mp4", with_faces(2, [(0, 2)], fps=5), fps=5).read_bytes()
+    port, events = free_port(), asyncio.Queue()
+
+    def config(*block):
+        proxy = {"listen": f"127.0.0.1:{port}", "token": TOKEN}
+        return Config(proxy=proxy, workers=1, policies={"default": {"block": block}})
+
+    async def reason():
+        _, writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.write(
+            f"RESPMOD icap://h/{TOKEN} ICAP/1.0\r\nEncapsulated: req-hdr=0, res-hdr=1, res-body=2\r\n\r\n"
+            "GET http://site/face.mp4 HTTP/1.1\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\n\r\n"
+            f"{len(video):x}\r\n".encode()
+            + video
+            + b"\r\n0\r\n\r\n"
+        )
+        event = await events.get()
+        writer.close()
+        return event["reason"]
+
+    async with serving_proxy(config("explicit"), Metrics(), events.put_nowait) as reconfigure:
+        assert await reason() == "clean"
+        reconfigure(config("FACE_FEMALE", "FACE_MALE"))
+        assert (await reason()).startswith("FACE_")

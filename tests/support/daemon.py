@@ -31,10 +31,16 @@ class Filterd(Process):
             "workers": 1,
         }
         self.config = folder / "filterd.yaml"
-        self.config.write_text(yaml.safe_dump(defaults | settings))
+        self.settings = defaults
+        self.edit(**settings)
         self.url = f"http://127.0.0.1:{port}"
         command = [sys.executable, "-m", "filterd", "run", "-c", self.config]
         super().__init__(command, folder / "filterd.log", port)
+
+    def edit(self, **settings):
+        """Replaces these sections of its file."""
+        self.settings |= settings
+        self.config.write_text(yaml.safe_dump(self.settings))
 
     @property
     def children(self):

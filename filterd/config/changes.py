@@ -1,0 +1,44 @@
+"""What differs between two configurations, and whether a running daemon can follow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from filterd.config.schema import Config
+from filterd.errors import ConfigError
+
+# Any other key needs a restart, so that a new one is never ignored.
+_LIVE = {
+    *("streams", "playlists", "discover", "policies", "sensitivity", "detector", "models"),
+    *("http.view_token", "http.publish_token", "http.admin_token"),
+    *("proxy.policy", "proxy.clients", "proxy.bypass_hosts", "proxy.max_mb", "proxy.timeout_s"),
+}
+
+
+def changed_keys(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    if path not in _LIVE and isinstance(old, BaseModel) and isinstance(new, BaseModel):
+        for key, value in old:
+            yield from changed_keys(value, getattr(new, key), f"{path}.{key}".removeprefix("."))
+    elif old != new:
+        yield path
+
+
+def refuse_fixed_keys(old: Config, new: Config) -> None:
+    if fixed := [key for key in changed_keys(old, new) if key not in _LIVE]:
+        raise ConfigError(f"a change of {', '.join(fixed)} needs a restart")
+
+
+def models_differ(old: Config, new: Config) -> bool:
+    return (old.detector, old.models) != (new.detector, new.models)
+
+
+def redefined_policies(old: Config, new: Config) -> set[str]:
+    """Those that judge differently, or that only one of the two has."""
+
+    def meaning(config: Config, name: str) -> dict[str, Any] | None:
+        policy = config.policies.get(name)
+        return dict(policy, sensitivity=policy.sensitivity or config.sensitivity) if policy else None
+
+    names = old.policies.keys() | new.policies.keys()
+    return names if models_differ(old, new) else {n for n in names if meaning(old, n) != meaning(new, n)}

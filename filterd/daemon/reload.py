@@ -1,0 +1,73 @@
+"""Takes up a changed configuration while running: all of it, or none."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from filterd.config import Config
+from filterd.config.changes import changed_keys, redefined_policies
+from filterd.daemon.helper import helper
+from filterd.daemon.sources import Sources
+from filterd.daemon.systemd import notify
+from filterd.daemon.vetting import vetted
+from filterd.errors import ConfigError, FilterdError
+from filterd.outputs.board import Board
+from filterd.web.tokens import Tokens
+
+log = logging.getLogger(__name__)
+
+_NICENESS = 5
+_VETTING_S = 120.0
+
+
+class Reloader:
+    """`listeners` are given each configuration that is accepted. They can neither wait nor refuse."""
+
+    def __init__(self, sources: Sources, board: Board, tokens: Tokens) -> None:
+        self.listeners: list[Callable[[Config], None]] = []
+        self._sources, self._board, self._tokens = sources, board, tokens
+        self._environment = dict(os.environ)
+        self._turn = asyncio.Lock()
+
+    async def reload(self, path: Path | None, environment: dict[str, str] | None = None) -> str | None:
+        """Why it was refused, if it was. `environment` stands in for `${NAME}`'s values from now on."""
+        async with self._turn:
+            self._environment = environment or self._environment
+            notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+            try:
+                refusal, news = None, await self._take_up(await self._vetted(path))
+            except FilterdError as error:
+                refusal = news = f"reload refused, and the old configuration stays: {error}"
+            log.log(logging.ERROR if refusal else logging.INFO, "%s", news)
+            self._board.metrics.count_reload(accepted=not refusal)
+            notify(f"READY=1\nSTATUS={news}")
+            return refusal
+
+    async def _vetted(self, path: Path | None) -> Config:
+        in_force = {state.policy for state in self._board.streams.values()}
+        job = partial(
+            vetted, path, self._environment, self._sources.config, self._sources.roster.streams, in_force
+        )
+        try:
+            async with asyncio.timeout(_VETTING_S), helper(_NICENESS) as call:
+                config: Config = await call(job)
+                return config
+        except TimeoutError:
+            raise ConfigError(f"its models had not loaded after {_VETTING_S:g} s") from None
+        except OSError as error:
+            raise FilterdError(f"no process could be started to try it: {error.strerror}") from None
+
+    async def _take_up(self, new: Config) -> str:
+        old, roster = self._sources.config, self._sources.roster
+        async with roster.changing:
+            roster.refuse_conflicts(new)
+            # Nothing after the making of the tokens can fail, and nothing waits.
+            self._tokens.adopt(Tokens(new.http, new.state_dir))
+            streams = self._sources.reconfigure(new, redefined_policies(old, new))
+            for tell in self.listeners:
+                tell(new)
+        return f"reloaded, with changes to {', '.join(changed_keys(old, new)) or 'nothing'}: {streams}"
