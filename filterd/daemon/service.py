@@ -20,7 +20,7 @@ from filterd.daemon.systemd import feed_watchdog, notify
 from filterd.errors import FilterdError
 from filterd.outputs.board import Board
 from filterd.outputs.log import EventLog
-from filterd.outputs.mqtt import Publisher
+from filterd.outputs.publisher import Publisher
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.mediamtx import login_routes
 from filterd.web.server import Site, serving
@@ -51,10 +51,10 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 from filterd.outputs.broker import embedded_broker
 
                 mqtt = await stack.enter_async_context(embedded_broker(mqtt))
-            publisher = Publisher(mqtt, board := Board())
+            publisher = Publisher(mqtt, board := Board(), config.state_dir)
             board.listeners += [publisher, EventLog()]
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
-            stack.push_async_callback(publisher.stop, tasks.create_task(publisher.run()))
+            stack.push_async_callback(publisher.stop)
             archive = await stack.enter_async_context(archiving(config, board))
             supervisor = Supervisor(config, board, tasks)
             supervisor.on_notes = archive.journal.note
@@ -74,6 +74,9 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 reloader.listeners.append(await stack.enter_async_context(proxy))
             http = await stack.enter_async_context(serving(site, config.http.listen))
             sources.follow()
+            publisher.offer(config.policies)
+            reloader.listeners.append(lambda new: publisher.offer(new.policies))
+            publisher.start(tasks, gates.overrides, supervisor.choose_policy)
             yield Service(board, supervisor, reloader, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None

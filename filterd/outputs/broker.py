@@ -44,6 +44,13 @@ class _ReadOnlyBroker(Broker):  # type: ignore[misc]
         """Not a plugin: awaiting one in mid-broadcast loses the message if someone subscribes meanwhile."""
         return action != Action.PUBLISH or _is_daemon(session)
 
+    async def _publish_retained_messages_for_subscription(
+        self, wanted: tuple[str, int], session: Any
+    ) -> None:
+        """amqtt would greet each new client with what is retained for everyone else's subscriptions."""
+        if any(session is subscriber for subscriber, _ in self._subscriptions.get(wanted[0], ())):
+            await super()._publish_retained_messages_for_subscription(wanted, session)
+
 
 @asynccontextmanager
 async def embedded_broker(settings: MqttSettings) -> AsyncIterator[MqttSettings]:

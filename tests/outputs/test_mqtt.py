@@ -1,97 +1,17 @@
 import asyncio
-import json
 import socket
 import subprocess
-from contextlib import asynccontextmanager
-from datetime import UTC, datetime
 
 import aiomqtt
-import paho.mqtt.publish
 import pytest
 
 from filterd.config import MqttSettings
 from filterd.errors import ConfigError
-from filterd.events import Shot, Status, Verdict
-from filterd.outputs.board import Board
 from filterd.outputs.broker import embedded_broker
-from filterd.outputs.mqtt import Publisher, cause_of_mqtt_failure, client_for
+from filterd.outputs.mqtt import cause_of_mqtt_failure, client_for
 from tests.support.daemon import Subscriber
+from tests.support.publishing import connected, publishing
 from tests.support.servers import Mosquitto, certificate, program, wait_for
-
-
-async def until(condition):
-    return await asyncio.to_thread(wait_for, condition)
-
-
-@asynccontextmanager
-async def publishing(settings):
-    board = Board()
-    publisher = Publisher(settings, board)
-    board.listeners.append(publisher)
-    board.add("tv", "default", "block")
-    running = asyncio.create_task(publisher.run())
-    try:
-        yield board
-    finally:
-        await publisher.stop(running)
-
-
-def decide(board, verdict, since):
-    board.update("tv", Status("live"), since, [Verdict(verdict, "test", "default", since, since)])
-
-
-async def connected(board, expected):
-    await until(lambda: board.metrics.registry.get_sample_value("filterd_mqtt_connected") == expected)
-
-
-@pytest.mark.parametrize("fault", ["kill", "freeze"])
-async def test_events_wait_for_the_broker_and_no_old_allow_is_retained(tmp_path, fault):
-    keeps_sessions = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
-    with (
-        Mosquitto(tmp_path, keeps_sessions) as broker,
-        Subscriber(broker.port, client_id="test", clean_session=False) as heard,
-    ):
-        async with publishing(MqttSettings(url=broker.url, valid_s=1)) as board:
-            await until(lambda: heard.verdicts("tv"))
-            if fault == "kill":
-                broker.popen.terminate()
-                broker.popen.wait()
-            else:
-                broker.freeze()
-            await connected(board, 0)
-            for since in range(1, 51):
-                decide(board, "allow" if since % 2 else "block", since)
-            broker.start() if fault == "kill" else broker.thaw()
-            await until(lambda: len(heard.verdicts("tv")) == 51)
-            assert [event["since"] for event in heard.verdicts("tv")] == list(range(51))
-            assert [event["since"] for event in heard.events("filterd/tv/verdict")] == [0, 50]
-            await until(lambda: heard.texts("filterd/available")[-1] == "online")
-
-
-async def test_retained_state_is_refreshed_and_leftovers_are_cleared(mosquitto):
-    old = [(f"filterd/{topic}", '{"id": 0}', 1, True) for topic in ("gone/verdict", "tv/genre", "tv/verdict")]
-    paho.mqtt.publish.multiple(old, "127.0.0.1", mosquitto.port)
-    with Subscriber(mosquitto.port) as heard:
-        async with publishing(MqttSettings(url=mosquitto.url, valid_s=1)) as board:
-            began = datetime.now(UTC)
-            board.update("tv", Status("live"), 1, [Shot(0, 1, "start")])
-            await until(lambda: len(heard.texts("filterd/tv/verdict")) > 3)
-            first, *_, last = map(json.loads, heard.texts("filterd/tv/verdict")[1:])
-            assert first["id"] == last["id"]
-            assert (
-                began
-                < datetime.fromisoformat(first["valid_until"])
-                < datetime.fromisoformat(last["valid_until"])
-            )
-            await until(
-                lambda: heard.texts("filterd/gone/verdict")[-1] == heard.texts("filterd/tv/genre")[-1] == ""
-            )
-            board.remove("tv")
-        assert not heard.events("filterd/tv/events", "shot")
-    with Subscriber(mosquitto.port) as late:
-        late.client.publish("end", "")
-        await until(lambda: late.texts("end"))
-    assert {m.topic: m.payload for m in late.received} == {"filterd/available": b"offline", "end": b""}
 
 
 async def test_tls_and_passwords(tmp_path):
@@ -129,11 +49,14 @@ async def test_the_embedded_broker_loses_nothing_while_others_subscribe():
             assert [int((await anext(reader.messages)).payload) for _ in range(100)] == list(range(100))
 
 
-async def test_others_can_only_subscribe_to_the_embedded_broker():
-    async with embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings, publishing(settings) as board:
+async def test_others_can_only_subscribe_to_the_embedded_broker(tmp_path):
+    async with (
+        embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings,
+        publishing(settings, tmp_path) as board,
+    ):
         with pytest.raises(ConfigError, match="already in use"):
             await embedded_broker(settings).__aenter__()
-        await connected(board, 1)
+        await connected(board)
         forger = Subscriber(settings.listen.port)
         forger.client.username_pw_set("filterd", "guess")
         forger.client.will_set("filterd/tv/verdict", "forged", 1, retain=True)
@@ -149,3 +72,16 @@ async def test_others_can_only_subscribe_to_the_embedded_broker():
         texts = await asyncio.to_thread(forge_and_listen)
     assert texts
     assert "forged" not in texts
+
+
+async def test_the_embedded_broker_sends_only_what_was_subscribed_to():
+    async with (
+        embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings,
+        client_for(settings) as daemon,
+    ):
+        await daemon.subscribe("other")
+        for topic in ("other", "wanted"):
+            await daemon.publish(topic, "text", 1, retain=True)
+        async with client_for(settings) as late, asyncio.timeout(15):
+            await late.subscribe("wanted")
+            assert (await anext(late.messages)).topic.value == "wanted"

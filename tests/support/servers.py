@@ -85,10 +85,13 @@ class Process:
 
 
 class Mosquitto(Process):
-    """`settings` are further lines of mosquitto.conf."""
+    """`settings` are further lines of mosquitto.conf. A `persistent` one saves every change at once."""
 
-    def __init__(self, folder, settings="allow_anonymous true"):
+    def __init__(self, folder, settings="allow_anonymous true", persistent=False):
         port = free_port()
+        if persistent:
+            settings += f"\npersistence true\npersistence_location {folder}/\nmax_queued_messages 0"
+            settings += "\nautosave_interval 1\nautosave_on_changes true"
         config = folder / f"mosquitto-{port}.conf"
         # Started as root, it would switch to a user who cannot read the test's folder.
         config.write_text(f"user root\nlistener {port} 127.0.0.1\n{settings}\n")

@@ -1,0 +1,49 @@
+"""The daemon's MQTT side without workers: a test puts verdicts on the board itself."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from filterd.events import Status, Verdict
+from filterd.outputs.board import Board
+from filterd.outputs.overrides import Overrides
+from filterd.outputs.publisher import Publisher
+from tests.support.daemon import Subscriber
+from tests.support.servers import wait_for
+
+
+async def until(condition):
+    return await asyncio.to_thread(wait_for, condition)
+
+
+@asynccontextmanager
+async def publishing(settings, state_dir, streams=("tv",)):
+    """Yields the board, whose first listener after the metrics is the publisher."""
+    board = Board()
+    publisher, overrides = Publisher(settings, board, state_dir), Overrides(state_dir, board, lambda _: None)
+    board.listeners += [publisher, overrides]
+    for name in streams:
+        board.add(name, "default", "block")
+        overrides.add(name, None)
+    publisher.offer(["default", "strict"])
+    async with asyncio.TaskGroup() as tasks:
+        publisher.start(tasks, overrides, lambda name, policy: board.switch(name, policy, "block"))
+        try:
+            yield board
+        finally:
+            await publisher.stop()
+
+
+def decide(board, verdict, since):
+    board.update("tv", Status("live"), since, [Verdict(verdict, "test", "default", since, since)])
+
+
+async def connected(board, expected=True):
+    await until(lambda: board.metrics.registry.get_sample_value("filterd_mqtt_connected") == expected)
+
+
+def retained(broker):
+    """What a subscriber that joins now is told."""
+    with Subscriber(broker.port) as late:
+        late.client.publish("end", "")
+        wait_for(lambda: late.texts("end"))
+    return {message.topic: message.payload.decode() for message in late.received if message.retain}
