@@ -3,21 +3,24 @@
 from fractions import Fraction
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
 from filterd.errors import SourceError
 from filterd.ingest.hdr import tone_map
+from filterd.ingest.planes import Planes
 from filterd.picture import THUMB_SIZE, Image, thumb_of
 
 MAX_PIXELS = 8192 * 4352
-_PLANAR_8_BIT = {"yuv420p", "yuv422p", "yuv444p"}
 _UNSPECIFIED = 2
-_FULL_RANGE = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _PRECISE = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _KEPT_SCALERS = 4
+
+
+def _is_bt709_hd(frame: av.VideoFrame) -> bool:
+    """Players take untagged high-definition video for BT.709."""
+    return frame.height > 576 and frame.colorspace in (Colorspace.ITU709, _UNSPECIFIED)
 
 
 class Scalers:
@@ -31,15 +34,13 @@ class Scalers:
         self._by_size[width, height] = scaler
         if len(self._by_size) > _KEPT_SCALERS:
             del self._by_size[next(iter(self._by_size))]
-        # Players take untagged high-definition video for BT.709.
-        untagged_hd = frame.colorspace == _UNSPECIFIED and frame.height > 576
         hdr = frame.color_trc in _HDR
         scaled = scaler.reformat(
             frame,
             width,
             height,
             "rgb24",
-            src_colorspace=Colorspace.ITU709 if untagged_hd else None,
+            src_colorspace=Colorspace.ITU709 if _is_bt709_hd(frame) else None,
             interpolation=_PRECISE if hdr else Interpolation.AREA,
             threads=1,
         ).to_ndarray()
@@ -65,29 +66,24 @@ class DecodedPicture:
         self.position_s = position_s
         self.duration_s = duration_s
         self.turns = round(frame.rotation / 90) % 4
-        stored = float(frame.width * pixel_aspect / frame.height)
+        stored = frame.width * pixel_aspect.numerator / (frame.height * pixel_aspect.denominator)
         self.aspect = 1 / stored if self.turns % 2 else stored
         self._scalers = scalers
+        self._planes = Planes.of(frame)
 
     def thumb(self) -> Image:
-        frame = self.frame
-        if frame.format.name not in _PLANAR_8_BIT or frame.color_range == _FULL_RANGE:
+        if self._planes is None:
             return thumb_of(self.rgb(*THUMB_SIZE))
-        width, height = THUMB_SIZE[::-1] if self.turns % 2 else THUMB_SIZE
-        luma, *chroma = (
-            np.ndarray((p.height, p.width), np.uint8, memoryview(p), 0, (p.line_size, 1))
-            for p in frame.planes
-        )
-        # Averaging a sparse grid of pixels is steady enough, and reads only a tenth of the frame.
-        grid = cv2.resize(luma, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-        planes = [cv2.resize(grid, (width, height), interpolation=cv2.INTER_AREA)]
-        planes += [cv2.resize(plane, (width, height), interpolation=cv2.INTER_NEAREST) for plane in chroma]
-        return self._upright(np.array(planes), axes=(1, 2))
+        return self._upright(self._planes.thumb(*self._stored(*THUMB_SIZE)), axes=(1, 2))
 
     def rgb(self, width: int, height: int) -> Image:
-        if self.turns % 2:
-            width, height = height, width
-        return self._upright(self._scalers.rgb(self.frame, width, height), axes=(0, 1))
+        size = self._stored(width, height)
+        if self._planes and _is_bt709_hd(self.frame) and self.frame.color_trc not in _HDR:
+            return self._upright(self._planes.bt709_rgb(*size), axes=(0, 1))
+        return self._upright(self._scalers.rgb(self.frame, *size), axes=(0, 1))
+
+    def _stored(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self.turns % 2 else (width, height)
 
     def _upright(self, image: Image, axes: tuple[int, int]) -> Image:
         return np.ascontiguousarray(np.rot90(image, self.turns, axes) if self.turns else image)
