@@ -16,6 +16,7 @@ _ALERT_S = 0.5
 _DENSE_S = 0.2
 _HINTED_S = 0.1
 _WARY_S = 1.0  # how long looks stay dense after a hint
+_DRIFT_EVERY_S = 0.1  # or sooner, so that nothing shown for this long falls between two checks
 _NEIGHBOURS = 3
 
 
@@ -34,7 +35,7 @@ class Looks:
         self._inspector = inspector
         self._costs = costs
         self._change = ChangeCheck()
-        self._looked_s = self._cut_s = self._compared_s = self._wary_until_s = -math.inf
+        self._looked_s = self._cut_s = self._compare_at_s = self._wary_until_s = -math.inf
         self._unseen: deque[Frame] = deque(maxlen=_NEIGHBOURS)  # the latest frames since the last look
         self._shot_frames = 0
 
@@ -45,8 +46,7 @@ class Looks:
             self.evidence.stayed(waited_s)
         with self._costs.of("change"):
             abrupt = self._change.abrupt(frame.thumb)
-            may_drift = not abrupt and frame.position_s >= self._compared_s + _DENSE_S
-            drifted = may_drift and self._change.drifted()
+            drifted = not abrupt and self._drifted(frame)
         if abrupt:
             # What comes into view late in a shot would otherwise leave with it, unseen.
             if len(self._unseen) == _NEIGHBOURS and not self.evidence.blocking:
@@ -63,13 +63,19 @@ class Looks:
             # Dense looks would each see too little change to notice a fade.
             if abrupt or drifted or not self.evidence.hinted:
                 self._change.mark()
-                self._compared_s = frame.position_s
+                self._compare_at_s = frame.position_s + _DENSE_S
 
     def finish(self, end_s: float) -> None:
         """The last frames must lie between two looks as well."""
         if self._unseen:
             self._look()
         self.evidence.close(end_s, self._shot_frames)
+
+    def _drifted(self, frame: Frame) -> bool:
+        if frame.position_s < self._compare_at_s:
+            return False
+        self._compare_at_s = frame.position_s + _DRIFT_EVERY_S - 0.9 * frame.picture.duration_s
+        return self._change.drifted()
 
     def _interval_s(self, alert: bool) -> float:
         if self.evidence.building:
