@@ -13,14 +13,16 @@ from filterd.daemon.inbox import Arrival, Inbox, Notice, Playhead
 from filterd.daemon.messages import REPORT_S, Reply, Report, Start, Steering
 from filterd.daemon.relay import Relay
 from filterd.errors import SourceError
-from filterd.events import Event, Status
+from filterd.events import Event, Status, Verdict
 from filterd.ingest.source import Chunk
 from filterd.outputs.metrics import SHED_STREAM, Usage
 
 STALL_S = 2.0
 MAX_LAG_S = 2.0
 _CAUGHT_UP_S = 0.3
+_DAMAGED_S = 1.0
 _LIVE = Status("live")
+_DAMAGED = Status("stalled", "the video is damaged; waiting for a key frame")
 _OVERLOADED = Status("stalled", "overloaded: video is left unjudged to keep up")
 
 
@@ -98,7 +100,9 @@ class Stream:
         analyzer = self._analyzer
         if chunk.lost:
             self._usage.dropped += 1
-            self._events += analyzer.interrupt()
+            self._break_off()
+            if not chunk.pictures and time.monotonic() > self.playhead.moved_s + _DAMAGED_S:
+                self._interrupt(_DAMAGED)
         for picture in chunk.pictures:
             analyzer.shed = self.shed
             self._events += analyzer.feed(picture, datetime.now(UTC))
@@ -142,10 +146,17 @@ class Stream:
             self._interrupt(Status("stalled", "no pictures are arriving"))
 
     def _interrupt(self, status: Status) -> None:
-        self._events += self._analyzer.interrupt()
+        self._break_off()
         self._relay.interrupt()
         self._stall_at_s = math.inf
         self.status = status
+
+    def _break_off(self) -> None:
+        """Settling may allow the last few pictures. Nobody should act on that if a block follows at once."""
+        events = self._analyzer.interrupt()
+        if not self._analyzer.policy.allows_unjudged:
+            events = [e for e in events if not (isinstance(e, Verdict) and e.verdict == "allow")]
+        self._events += events
 
     def _report(self) -> None:
         now_s = time.monotonic()

@@ -8,6 +8,8 @@ from pydantic import Field, SecretStr
 
 from filterd.settings import Section
 
+_LEGAL_IN_LOGIN = "!$&'()*+,;="  # RFC 3986, section 3.2.1
+
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1024}$")]
 
 
@@ -43,7 +45,7 @@ class Address(Section):
             return url
         parts = urlsplit(url)
         password = self.password.get_secret_value() if self.password else ""
-        login = f"{quote(self.username, safe='')}:{quote(password, safe='')}"
+        login = f"{quote(self.username, _LEGAL_IN_LOGIN)}:{quote(password, _LEGAL_IN_LOGIN + ':')}"
         return urlunsplit(parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}"))
 
     @property

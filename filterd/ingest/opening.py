@@ -12,11 +12,18 @@ from av.container import InputContainer
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.ingest.pictures import MAX_PIXELS
 from filterd.network import cause_of_failure
 
 PULLED_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
 REFUSED_LOGIN = "the server refused the user name or password (401)"
 UNKNOWN_PATH = "the server has nothing at this path (404)"
+TIMED_OUT = "timed out waiting for data"
+TOO_LARGE = "a picture is larger than the limit of 8192x4352"
+# Opening decodes a little as well, and would make room for a picture of any size.
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+_UDP_BUFFER_BYTES = 4 << 20  # a key frame comes in one burst
+_MAX_RTSP_LOGIN = 127  # FFmpeg cuts off the rest
 _TLS_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
 _NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,https,httpproxy,crypto,rtmp,rtmps,srt,data"
 # Playlists and references could name files or URLs, and an edit list could hide pictures.
@@ -26,12 +33,19 @@ _CONFINED = {"format_whitelist": "mpegts,mov,matroska", "protocol_whitelist": "n
 def open_bytes(data: bytes) -> InputContainer:
     """For media that anyone may have made: MPEG-TS, MP4 or Matroska, which can open nothing further."""
     try:
-        return av.open(io.BytesIO(data), "r", container_options=_CONFINED, metadata_errors="replace")
+        return av.open(
+            io.BytesIO(data),
+            "r",
+            options=DECODER_OPTIONS,
+            container_options=_CONFINED,
+            metadata_errors="replace",
+        )
     except av.FFmpegError:
         raise SourceError("it is damaged, or not MPEG-TS, MP4 or WebM") from None
 
 
-def open_container(address: Address, timeout_s: float) -> InputContainer:
+def open_container(address: Address, timeout_s: float) -> tuple[InputContainer, bool]:
+    """Also whether it comes as RTP over UDP. That is tried if a camera refuses TCP."""
     if not address.scheme:
         # The prefix keeps a colon in a file's name from naming a protocol.
         target, options = f"file:{Path(address.with_login).absolute()}", {}
@@ -43,8 +57,19 @@ def open_container(address: Address, timeout_s: float) -> InputContainer:
         )
     timeout = (2 * timeout_s, timeout_s) if address.scheme else None
     try:
-        return av.open(target, container_options=options, timeout=timeout, metadata_errors="replace")
+        container = av.open(
+            target,
+            options=DECODER_OPTIONS,
+            container_options=options,
+            timeout=timeout,
+            metadata_errors="replace",
+        )
+        return container, address.scheme == "rtsp" and address.transport == "udp"
     except av.FFmpegError as error:
+        if error.errno == errno.EPROTONOSUPPORT and address.scheme == "rtsp":
+            if address.transport == "udp":
+                raise SourceError("the server refuses to send over UDP (461)") from None
+            return open_container(address.model_copy(update={"transport": "udp"}), timeout_s)
         vague = address.scheme and error.errno == errno.EIO
         cause = cause_of(error)
     raise SourceError((vague and _connection_failure(address, timeout_s)) or cause)
@@ -73,12 +98,24 @@ def network_options(address: Address, timeout_s: float) -> dict[str, str]:
     headers = {"user_agent": address.user_agent, "referer": address.referer}
     options |= {name: value for name, value in headers.items() if value}
     if address.scheme.startswith("rtsp"):
+        if len(address.with_login.split("/")[2].rpartition("@")[0].encode()) > _MAX_RTSP_LOGIN:
+            raise SourceError(
+                f"the user name and password are longer than the limit of {_MAX_RTSP_LOGIN - 1} characters, "
+                "where one that a URL must escape counts as three"
+            )
         options |= {
             "rtsp_transport": address.transport,
             "timeout": str(int(timeout_s * 1e6)),
             "fpsprobesize": "0",
+            "buffer_size": str(_UDP_BUFFER_BYTES),
         }
     return options
+
+
+def is_too_large(decoder: av.VideoCodecContext, error: av.FFmpegError) -> bool:
+    """Takes the failure to decode a key frame. Most decoders forget a size that is over `max_pixels`."""
+    pixels = decoder.width * decoder.height
+    return pixels > MAX_PIXELS or (not pixels and error.errno in (errno.EINVAL, errno.ERANGE))
 
 
 def cause_of(error: av.FFmpegError) -> str:
@@ -91,7 +128,7 @@ def cause_of(error: av.FFmpegError) -> str:
         case av.error.FileNotFoundError():
             return "no such file"
         case av.error.ExitError() | av.error.TimeoutError():
-            return "timed out waiting for data"
+            return TIMED_OUT
         case av.error.InvalidDataError():
             return "no readable video was received: it is damaged, not a video, or the server is silent"
     return str(error.strerror or "it cannot be read")

@@ -14,9 +14,17 @@ from av.stream import Discard, Disposition
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.ingest.health import Health
 from filterd.ingest.losses import Losses
-from filterd.ingest.opening import cause_of, open_bytes, open_container
-from filterd.ingest.pictures import MAX_PIXELS, DecodedPicture, PictureMaker
+from filterd.ingest.opening import (
+    DECODER_OPTIONS,
+    TOO_LARGE,
+    cause_of,
+    is_too_large,
+    open_bytes,
+    open_container,
+)
+from filterd.ingest.pictures import DecodedPicture, PictureMaker
 from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
 _STATE_THEIR_LENGTH = ("mov,", "matroska,")
@@ -50,8 +58,8 @@ class Source:
     def __init__(
         self, address: Address | bytes, start_s: float = 0.0, timeout_s: float = 5.0, track: int | None = None
     ) -> None:
-        self.container = (
-            open_bytes(address) if isinstance(address, bytes) else open_container(address, timeout_s)
+        self.container, over_udp = (
+            (open_bytes(address), False) if isinstance(address, bytes) else open_container(address, timeout_s)
         )
         try:
             self.video, others = _choose_video(self.container, track)
@@ -64,11 +72,14 @@ class Source:
         self.other_tracks = [] if form.name in _ONE_PROGRAMME else [other.index for other in others]
         decoder = self.video.codec_context
         decoder.thread_count = 1
-        decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        decoder.options = dict(DECODER_OPTIONS)
         rate = self.video.guessed_rate or self.video.average_rate
         self.frame_s = float(1 / rate) if rate and 0.1 <= rate <= 480 else 1 / 30
-        may_jump = (isinstance(address, Address) and address.scheme) or Flags.ts_discont in Flags(form.flags)
-        self._timeline = Timeline(start_s, self.frame_s, LIVE_JUMP_S if may_jump else FILE_JUMP_S)
+        remote = isinstance(address, Address) and bool(address.scheme)
+        live = remote and not self.duration_s
+        may_jump = remote or Flags.ts_discont in Flags(form.flags)
+        self._timeline = Timeline(start_s, self.frame_s, LIVE_JUMP_S if may_jump else FILE_JUMP_S, live)
+        self._health = Health(timeout_s, over_udp) if live else None
         self._maker = PictureMaker(start_s, self.frame_s)
         self._losses = Losses()
         self._skips_damage = form.name.startswith(_SKIP_DAMAGE_SILENTLY)
@@ -112,7 +123,8 @@ class Source:
         """The reading half of `chunks`. The end is marked by None."""
         read_s = 0.0
         try:
-            for packet in self.container.demux():
+            demuxed = self.container.demux()
+            for packet in self._health.watch(demuxed) if self._health else demuxed:
                 if self._measured and packet.pts is not None:
                     read_s = max(read_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
                 if packet.size:
@@ -141,6 +153,8 @@ class Source:
     def skip(self) -> None:
         """Packets were left out: forgets the pictures from before them that the decoder still holds."""
         self.video.codec_context.flush_buffers()
+        if self._health:
+            self._health.skip()
 
     @property
     def _has_begun(self) -> bool:
@@ -165,15 +179,29 @@ class Source:
         return Chunk(None, chunk.position_s, chunk.pictures, chunk.lost or tail_lost)
 
     def _decode(self, packet: "av.Packet[Any] | None", position_s: float) -> Chunk:
+        health = self._health
+        if health and packet is not None:
+            health.packet(packet)
         try:
             frames = self.video.codec_context.decode(packet)
-        except av.FFmpegError:
+        except av.FFmpegError as error:
+            if packet is not None and packet.is_keyframe and is_too_large(self.video.codec_context, error):
+                if health:
+                    health.fault = TOO_LARGE
+                raise SourceError(TOO_LARGE) from None
+            if health:
+                health.failed()
             # Live sources are joined between key frames, and nothing decodes until the next one.
             return Chunk(packet, position_s, lost=self._has_begun)
         shape = Fraction(self.video.sample_aspect_ratio or self.video.codec_context.sample_aspect_ratio or 1)
         pictures = tuple(self._maker.make(frame, (frame.pts or 0) * self._tick_s, shape) for frame in frames)
         gaps = [self._losses.lost_before(picture.position_s, self.frame_s) for picture in pictures]
-        return Chunk(packet, position_s, pictures, any(gaps))
+        believed = tuple(
+            picture
+            for picture, gap in zip(pictures, gaps, strict=True)
+            if health is None or health.believes(picture.frame, gap)
+        )
+        return Chunk(packet, position_s, believed, any(gaps) or len(believed) < len(pictures))
 
 
 def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:

@@ -2,14 +2,24 @@
 
 _REORDER_S = 1.0  # how far a B-frame's timestamp may lie behind the packet before it
 _REORDER_FRAMES = 4
+_LEAST_STEP_S = 1 / 480
+_CRAWLING_FRAMES = 30
 LIVE_JUMP_S = 10.0
 FILE_JUMP_S = 3600.0
 
 
 class Timeline:
-    """Takes video timestamps in decoding order. A jump closes up; a gap up to `jump_s` is real."""
+    """Takes video timestamps in decoding order. A jump closes up; a gap up to `jump_s` is real.
 
-    def __init__(self, start_s: float = 0.0, frame_s: float = 1 / 30, jump_s: float = LIVE_JUMP_S) -> None:
+    A `live` clock that stands or crawls is ignored, or hardly any time would pass for the judge to look in.
+    """
+
+    def __init__(
+        self, start_s: float = 0.0, frame_s: float = 1 / 30, jump_s: float = LIVE_JUMP_S, live: bool = False
+    ) -> None:
+        self._live = live
+        self._stamp_s = 0.0
+        self._crawled = 0
         self._start_s = start_s
         self._frame_s = frame_s
         self._jump_s = jump_s
@@ -27,11 +37,17 @@ class Timeline:
         decoded_s, self._decoded_s = self._decoded_s, decode_s
         in_step = decode_s is not None and decoded_s is not None and 0 < decode_s - decoded_s < self._jump_s
         if time_s is not None:
-            if self.offset_s is None or self._jumped(time_s + self.offset_s - self.head_s, in_step):
+            crawls = self._live and self._crawls(time_s)
+            if self.offset_s is None or crawls or self._jumped(time_s + self.offset_s - self.head_s, in_step):
                 self.offset_s = position_s - time_s
             position_s = time_s + self.offset_s
         self.head_s = max(self.head_s, position_s)
         return position_s
+
+    def _crawls(self, time_s: float) -> bool:
+        self._crawled = self._crawled + 1 if abs(time_s - self._stamp_s) < _LEAST_STEP_S else 0
+        self._stamp_s = time_s
+        return self._crawled >= _CRAWLING_FRAMES
 
     def _jumped(self, ahead_s: float, in_step: bool) -> bool:
         if in_step:

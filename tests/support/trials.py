@@ -1,0 +1,159 @@
+"""Many faults at once against one daemon, each on a stream of its own."""
+
+import json
+import os
+import re
+import threading
+import time
+import urllib.request
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from http.client import HTTPException
+from io import BytesIO
+from unittest.mock import patch
+
+import av
+import numpy as np
+
+from tests.support.camera import Camera
+from tests.support.daemon import Filterd, Subscriber
+from tests.support.footage import face
+from tests.support.servers import wait_for
+
+_AT_ONCE = 14
+_ON_ITS_WAY_S = 0.5  # verdicts that came with a status, and scenery that was being filmed
+_PATIENCE_S = 60
+# On a busy machine the worker would give up whole streams, for minutes. It still skips video when it lags.
+_NO_SHEDDING = "from filterd.daemon import overload; overload._GIVE_UP_LAG_S += 3600\n"
+
+
+class Trial:
+    """One stream, followed over MQTT and at its gate. Its `source` has a `shows_face` to set."""
+
+    def __init__(self, name, daemon, events):
+        self.name, self.daemon, self._events = name, daemon, events
+        self.notes = []
+        self._watched = bytearray()
+
+    @property
+    def verdicts(self):
+        """Each is `clean`, `unjudged` or `face`."""
+        reasons = (event["reason"] for event in self._events["verdict"])
+        return ["face" if reason.startswith("FACE") else reason for reason in reasons]
+
+    @property
+    def statuses(self):
+        return [f"{event['status']}: {event['detail']}" for event in self._events["status"]]
+
+    def start(self, source, **settings):
+        self.source = source
+        body = json.dumps({"policy": "faces", **settings}).encode()
+        status, reply = self.daemon.get(f"/v1/streams/{self.name}?token=admin", "PUT", body)
+        assert (status, "s3cret" in reply) == (201, False), reply
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def stop(self):
+        self.daemon.get(f"/v1/streams/{self.name}?token=admin", "DELETE")
+
+    def becomes(self, verdict):
+        self._wait(lambda: self.verdicts[-1:] == [verdict], verdict)
+
+    def says(self, pattern):
+        """Waits for such a status, and returns how long that took."""
+        known, began_s = max(len(self.statuses) - 1, 0), time.monotonic()
+        self._wait(lambda: any(re.search(pattern, status) for status in self.statuses[known:]), pattern)
+        return time.monotonic() - began_s
+
+    def judges(self):
+        """It allows scenery, blocks the face, and allows scenery again."""
+        self.becomes("clean")
+        self.source.shows_face = True
+        self.becomes("face")
+        self.source.shows_face = False
+        self.becomes("clean")
+
+    def recovers(self, pattern, mend, lasting_s=0.0):
+        """Once a status tells of the fault, only the face is filmed. So nothing may be allowed from then."""
+        self.notes.append(f"noticed after {self.says(pattern):.1f} s")
+        self.source.shows_face = True
+        self._wait(lambda: self.verdicts[-1] != "clean", "a block")
+        time.sleep(_ON_ITS_WAY_S)
+        known = len(self.verdicts)
+        time.sleep(lasting_s)
+        mend()
+        mended_s = time.monotonic()
+        self.becomes("face")
+        self.notes.append(f"judged again after {time.monotonic() - mended_s:.1f} s")
+        assert "clean" not in self.verdicts[known:], self.verdicts
+        self.source.shows_face = False
+        self.becomes("clean")
+
+    def showed_no_face(self):
+        """Waits until the gate has let out something, of which no picture may be the face."""
+        self._wait(lambda: len(self._watched) > 5000, "the gate")
+        wanted = face(64, 36).astype(int)
+        with av.open(BytesIO(self._watched), format="mpegts") as container:
+            frames = container.decode(video=0)
+            shown = [frame.to_ndarray(width=64, height=36, format="rgb24", threads=1) for frame in frames]
+        assert min(np.abs(picture - wanted).mean() for picture in shown) > 20
+
+    def _watch(self):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        url = f"{self.daemon.url}/live/{self.name}.ts?token=view"
+        while not self._watched and self.daemon.get(f"/v1/streams/{self.name}/override?token=view")[0] == 200:
+            with suppress(OSError, HTTPException), direct.open(url) as reply:
+                while piece := reply.read1():
+                    self._watched += piece
+
+    def _wait(self, condition, wanted):
+        wait_for(
+            condition, _PATIENCE_S, lambda: f"for {wanted}\n{self.verdicts[-20:]}\n{self.statuses[-20:]}"
+        )
+
+
+@contextmanager
+def steady_daemon(folder, tuning=""):
+    """One worker, kept running by a camera that behaves. Each process first runs the code in `tuning`."""
+    (folder / "sitecustomize.py").write_text(_NO_SHEDDING + tuning)
+    with (
+        patch.dict(os.environ, PYTHONPATH=str(folder)),
+        Camera() as camera,
+        Filterd(folder, {"steady": {"url": camera.url}}) as daemon,
+    ):
+        daemon.wait_for_verdict("steady", "allow")
+        yield daemon
+
+
+def run_together(folder, scripts, subtests):
+    """Each script takes a `Trial`, and is a subtest. Anything spelt `s3cret` must come out nowhere."""
+    events = defaultdict(lambda: defaultdict(list))
+    told = []
+
+    def keep(_client, _data, message):
+        told.append(message.payload)
+        if message.payload and message.topic.endswith(("/events", "/status")):
+            event = json.loads(message.payload)
+            if message.topic.endswith("/status") == (event["type"] == "status"):
+                events[event["stream"]][event["type"]].append(event)
+
+    def run(trial):
+        try:
+            scripts[trial.name](trial)
+            trial.showed_no_face()
+            told.extend(daemon.get(path)[1] for path in ("/metrics", "/v1/streams?token=view"))
+        finally:
+            trial.stop()
+
+    with steady_daemon(folder) as daemon, Subscriber(daemon.mqtt_port) as heard:
+        heard.client.on_message = keep
+        trials = [Trial(name, daemon, events[name]) for name in scripts]
+        with ThreadPoolExecutor(_AT_ONCE) as threads:
+            runs = [threads.submit(run, trial) for trial in trials]
+        for trial, done in zip(trials, runs, strict=True):
+            print(f"{trial.name}: {', '.join(trial.notes)}")
+            with subtests.test(trial.name):
+                done.result()
+        assert daemon.metric("filterd_worker_restarts_total") == 0
+        assert "Traceback" not in daemon.output
+        assert "s3cret" not in daemon.output + str(told)
