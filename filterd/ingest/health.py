@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from filterd.errors import SourceError
 from filterd.ingest.opening import TIMED_OUT
 
 _TOLERATED = 2  # damaged pictures between two key frames
+_REORDERED = 16
 _FIRST_KEY_S = 150.0  # some cameras send a key frame once a minute
 
 
@@ -30,7 +32,7 @@ class Health:
         self._wait_s = _FIRST_KEY_S
         self._give_up_s = math.inf
         self._damaged = 0.0
-        self._key_pts: int | None = None
+        self._keys: deque[int | None] = deque(maxlen=_REORDERED)  # the latest key packets' stamps
 
     def watch(self, packets: Iterator["av.Packet[Any]"]) -> Iterator["av.Packet[Any]"]:
         """For the reading thread. Raises `SourceError` when it is time to connect again."""
@@ -47,9 +49,10 @@ class Health:
     def packet(self, packet: "av.Packet[Any]") -> None:
         """Takes each video packet before it is decoded."""
         if packet.is_corrupt and self._over_udp:
-            self._damaged, self._key_pts = math.inf, None
+            self._damaged = math.inf
+            self._keys.clear()
         elif packet.is_keyframe:  # under intra-refresh only packets are marked, never frames
-            self._key_pts = packet.pts
+            self._keys.append(packet.pts)
         now_s = time.monotonic()
         self._give_up_s = min(self._give_up_s, now_s + self._wait_s)
         if now_s > self._give_up_s:
@@ -60,7 +63,8 @@ class Health:
         self._damaged += 1
 
     def believes(self, frame: av.VideoFrame, after_gap: bool) -> bool:
-        if frame.pts == self._key_pts:
+        if frame.pts in self._keys:
+            self._keys.remove(frame.pts)
             self._damaged = math.inf if frame.is_corrupt else 0
         else:
             self._damaged += math.inf if after_gap else frame.is_corrupt

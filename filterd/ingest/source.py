@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ from filterd.ingest.opening import (
     open_container,
 )
 from filterd.ingest.pictures import DecodedPicture, PictureMaker
+from filterd.ingest.shortcuts import shortcuts
 from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
 _STATE_THEIR_LENGTH = ("mov,", "matroska,")
@@ -72,7 +74,7 @@ class Source:
         self.other_tracks = [] if form.name in _ONE_PROGRAMME else [other.index for other in others]
         decoder = self.video.codec_context
         decoder.thread_count = 1
-        decoder.options = dict(DECODER_OPTIONS)
+        decoder.options = DECODER_OPTIONS | shortcuts(decoder)
         rate = self.video.guessed_rate or self.video.average_rate
         self.frame_s = float(1 / rate) if rate and 0.1 <= rate <= 480 else 1 / 30
         remote = isinstance(address, Address) and bool(address.scheme)
@@ -88,6 +90,7 @@ class Source:
         self._tick_s = float(self.video.time_base or 1 / 90_000)
         self._start_s = start_s
         self._keyed = False
+        self._shape = Fraction(1)
 
     def __enter__(self) -> Self:
         return self
@@ -122,11 +125,12 @@ class Source:
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The reading half of `chunks`. The end is marked by None."""
         read_s = 0.0
+        tick_s = cache(lambda index: float(self.container.streams[index].time_base or 0))
         try:
             demuxed = self.container.demux()
             for packet in self._health.watch(demuxed) if self._health else demuxed:
                 if self._measured and packet.pts is not None:
-                    read_s = max(read_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+                    read_s = max(read_s, (packet.pts + (packet.duration or 0)) * tick_s(packet.stream_index))
                 if packet.size:
                     yield packet
         except av.FFmpegError as error:
@@ -193,8 +197,12 @@ class Source:
                 health.failed()
             # Live sources are joined between key frames, and nothing decodes until the next one.
             return Chunk(packet, position_s, lost=self._has_begun)
-        shape = Fraction(self.video.sample_aspect_ratio or self.video.codec_context.sample_aspect_ratio or 1)
-        pictures = tuple(self._maker.make(frame, (frame.pts or 0) * self._tick_s, shape) for frame in frames)
+        if packet is None or packet.is_keyframe or not self._has_begun:  # fractions are slow
+            video = self.video
+            self._shape = Fraction(video.sample_aspect_ratio or video.codec_context.sample_aspect_ratio or 1)
+        pictures = tuple(
+            self._maker.make(frame, (frame.pts or 0) * self._tick_s, self._shape) for frame in frames
+        )
         gaps = [self._losses.lost_before(picture.position_s, self.frame_s) for picture in pictures]
         believed = tuple(
             picture

@@ -196,7 +196,8 @@ class _Session(socketserver.StreamRequestHandler):
         if method == "DESCRIBE":
             sdp = (
                 "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=cam\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\n"
-                f"a=rtpmap:96 {camera.codec}/90000\r\na=framerate:{float(camera.stated_fps)}\r\na=control:v\r\n"
+                f"a=rtpmap:96 {camera.codec}/90000\r\na=control:v\r\n"
+                f"a=framerate:{float(camera.stated_fps)}\r\n"
             )
             return "200 OK", f"Content-Type: application/sdp\r\nContent-Length: {len(sdp)}\r\n\r\n{sdp}"
         if method == "SETUP":
