@@ -40,6 +40,7 @@ class Metrics:
         ProcessCollector(namespace="filterd", registry=self.registry)
         self._per_stream: list[Any] = []
         self._lag_s: dict[str, float] = {}
+        self._in_block: set[str] = set()
         own: dict[str, Any] = {"namespace": "filterd", "registry": self.registry}
         self.worker_restarts = Counter("worker_restarts", "Workers that died or hung", **own)
         self.mqtt_connected = Gauge("mqtt_connected", "1 while the broker is reached", **own)
@@ -59,6 +60,7 @@ class Metrics:
         self._blocked = metric(Gauge, "stream_blocked", "1 while the verdict is block, for whatever reason")
         self._unjudged = metric(Gauge, "stream_unjudged", "1 while the video is not being judged")
         self._verdicts = metric(Counter, "verdicts", "Verdicts announced", "verdict", "reason")
+        self._blocks = metric(Counter, "blocks", "Spans blocked for their content")
         self._frames = metric(Counter, "frames", "Pictures analysed")
         self._dropped = metric(Counter, "dropped_frames", "Pictures shed or found damaged")
         self._looks = metric(Counter, "looks", "Runs of the detector")
@@ -78,6 +80,8 @@ class Metrics:
         )
 
     def count(self, stream: str, usage: Usage) -> None:
+        if stream not in self._lag_s:
+            self._start_at_zero(stream)
         self._frames.labels(stream).inc(usage.frames)
         self._dropped.labels(stream).inc(usage.dropped)
         self._looks.labels(stream).inc(usage.looks)
@@ -105,8 +109,21 @@ class Metrics:
             if message["reason"] not in (UNJUDGED, OVERRIDE, LATCHED):
                 delay_s = message["position"] - message["since"] + self._lag_s[stream]
                 self._delay.labels(stream, message["verdict"]).observe(max(delay_s, 0))
+                if message["verdict"] == "allow":
+                    self._in_block.discard(stream)
+                elif stream not in self._in_block:
+                    self._in_block.add(stream)
+                    self._blocks.labels(stream).inc()
 
     def forget(self, stream: str) -> None:
         del self._lag_s[stream]
+        self._in_block.discard(stream)
         for metric in self._per_stream:
             metric.remove_by_labels({"stream": stream})
+
+    def _start_at_zero(self, stream: str) -> None:
+        """Prometheus sees no increase in a series that is born at 1, and would miss each first event."""
+        for metric in (self._blocks, self.viewers, self.dropped_viewers, self.publish_failures):
+            metric.labels(stream)
+        for verdict in ("allow", "block"):
+            self._delay.labels(stream, verdict)

@@ -10,6 +10,7 @@ from filterd.daemon.proxy import Judges, serving_proxy
 from filterd.outputs.metrics import Metrics
 from filterd.proxy.jobs import Job
 from filterd.proxy.report import Report
+from tests.support.daemon import icap_request
 from tests.support.footage import with_faces, write_video
 from tests.support.school import TOKEN
 from tests.support.servers import free_port
@@ -50,13 +51,7 @@ async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy(tmp_path
 
     async def reason():
         _, writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.write(
-            f"RESPMOD icap://h/{TOKEN} ICAP/1.0\r\nEncapsulated: req-hdr=0, res-hdr=1, res-body=2\r\n\r\n"
-            "GET http://site/face.mp4 HTTP/1.1\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\n\r\n"
-            f"{len(video):x}\r\n".encode()
-            + video
-            + b"\r\n0\r\n\r\n"
-        )
+        writer.write(icap_request(TOKEN, video))
         event = await events.get()
         writer.close()
         return event["reason"]

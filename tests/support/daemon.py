@@ -15,6 +15,13 @@ from tests.support.servers import Process, free_port, wait_for
 FACES = {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}
 
 
+def icap_request(token, video):
+    """What a web proxy sends about an MP4 file."""
+    head = f"RESPMOD icap://h/{token} ICAP/1.0\r\nEncapsulated: req-hdr=0, res-hdr=1, res-body=2\r\n\r\n"
+    head += "GET http://site/film.mp4 HTTP/1.1\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\n\r\n"
+    return f"{head}{len(video):x}\r\n".encode() + video + b"\r\n0\r\n\r\n"
+
+
 class Filterd(Process):
     """`filterd run`, by default with the embedded broker and one worker. Each token is its role's name."""
 
