@@ -55,6 +55,7 @@ class Gate:
         self._hold = Hold(source.video if source else None, target)
         self._splicer = Splicer(self._hold, target, self._reason_at)
         self._companions = Companions(self._tracks, self._reason_at)
+        self._live, self._reached_s = target.live, 0.0
         self._announced = False
         self._keyless = False  # video has come, but neither a key nor a picture
 
@@ -74,8 +75,14 @@ class Gate:
             for unit in reader.read(packet, chunk.position_s) if reader else ():
                 self._companions.add(unit)
             return []
+        self._reached_s = max(self._reached_s, chunk.position_s)
+        fills = chunk.lost and not self._live  # live, the playout fills whatever time stays empty
         for picture in chunk.pictures:
+            if fills:
+                hold.add_gap(picture.position_s)
             hold.add_picture(picture)
+        if fills and packet is None:
+            hold.add_gap(self._reached_s)
         return self.advance(hold.newest_s)
 
     def hear(self, frame: av.AudioFrame, position_s: float) -> None:

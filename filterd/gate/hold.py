@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 from typing import Any
 
 import av
@@ -18,6 +19,7 @@ MAX_PACKET_BYTES = 256 << 20
 MAX_LIVE_PIXEL_BYTES = 512 << 20
 MAX_FILE_PIXEL_BYTES = 4 << 30
 _MAX_DECODER_DELAY = 64
+_MAX_BLANKS = 1000
 
 
 @dataclass(slots=True)
@@ -53,7 +55,7 @@ class Hold:
     def __init__(self, video: av.VideoStream | None, target: Target) -> None:
         self.packets: deque[HeldPacket] = deque()
         self.pictures: deque[HeldPicture] = deque()
-        self.newest_s = -math.inf
+        self._newest: HeldPicture | None = None
         self._video, self._target = video, target
         self._bitstream = None
         if video and video.codec_context.codec.canonical_name in set(target.video) & set(COPIED_CODECS):
@@ -63,6 +65,10 @@ class Hold:
         self._keys_s: deque[float] = deque(maxlen=2)
         self._packet_bytes = self._pixel_bytes = 0
         self._max_pixel_bytes = MAX_LIVE_PIXEL_BYTES if target.live else MAX_FILE_PIXEL_BYTES
+
+    @property
+    def newest_s(self) -> float:
+        return self._newest.position_s if self._newest else -math.inf
 
     @property
     def crowded(self) -> bool:
@@ -109,7 +115,25 @@ class Hold:
             held.pixels, held.size = picture, sum(plane.buffer_size for plane in picture.frame.planes)
             self._pixel_bytes += held.size
         self.pictures.append(held)
-        self.newest_s = picture.position_s
+        self._newest = replace(held, pixels=None)
+
+    def add_gap(self, end_s: float) -> None:
+        """Pictures are missing up to here. Blank ones stand for them, and a blank packet ends the copying."""
+        if (last := self._newest) is None:
+            return
+        start_s = last.position_s + last.duration_s
+        if (count := min(round((end_s - start_s) / last.duration_s), _MAX_BLANKS)) < 1:
+            return
+        step_s = (end_s - start_s) / count
+        self.pictures += (HeldPicture(start_s + n * step_s, step_s, last.shape, False) for n in range(count))
+        place = takewhile(lambda packet: packet.position_s < start_s, self.packets)
+        self.packets.insert(len(list(place)), HeldPacket(start_s, b"", key=False, far=False, doubted=True))
+
+    def leads_a_doubt(self) -> bool:
+        """Whether a packet that cannot be copied is shown before the next one, and decoded after it."""
+        first, *rest = islice(self.packets, _MAX_DECODER_DELAY)
+        earlier = takewhile(lambda packet: packet.position_s < first.position_s, rest)
+        return not all(packet.sound for packet in earlier)
 
     def pop_packet(self) -> HeldPacket:
         self._packet_bytes -= len(self.packets[0].data)

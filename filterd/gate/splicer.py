@@ -52,7 +52,9 @@ class Splicer:
             return []
         reason = self._reason_at(packet.position_s)
         overdue = packet.position_s > self._head_s > self._key_s + self._target.key_gap_s and not packet.key
-        if reason or overdue or not packet.sound:
+        # Copying it would skip the pictures shown before it. Live, their pixels were not kept.
+        skips = not self._target.live and self._hold.leads_a_doubt()
+        if reason or overdue or skips or not packet.sound:
             self._entry_s, self._covering, self._cut_s = None, reason, packet.position_s
             return []
         return [self._copy(packet.data)]
