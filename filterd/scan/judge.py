@@ -52,13 +52,15 @@ def _judge_track(source: Source, analyzer: Analyzer, tally: Tally, main: bool) -
 
 def _analyse(source: Source, analyzer: Analyzer, tally: Tally) -> Iterator[Event | Progress]:
     reported_s = reached_s = 0.0
+    read_to_the_end = False
     try:
         for chunk in source.chunks():
             if chunk.lost:
                 yield from analyzer.interrupt()
             for picture in chunk.pictures:
                 yield from analyzer.feed(picture, datetime.now(UTC))
-            if chunk.packet is None and chunk.lost:
+            read_to_the_end = chunk.packet is None
+            if read_to_the_end and chunk.lost:
                 yield from analyzer.interrupt()
             elif chunk.packet is not None and chunk.packet.stream_index == source.video.index:
                 reached_s = max(reached_s, chunk.position_s)
@@ -67,6 +69,7 @@ def _analyse(source: Source, analyzer: Analyzer, tally: Tally) -> Iterator[Event
                 yield Progress(min(1.0, reported_s / source.duration_s) if source.duration_s else None)
     except SourceError as error:
         tally.fail(str(error))
-        reached_s = max(reached_s, source.duration_s or 0)
-        yield from analyzer.interrupt()
+        if not read_to_the_end:
+            reached_s = max(reached_s, source.duration_s or 0)
+            yield from analyzer.interrupt()
     yield from analyzer.finish(reached_s)

@@ -1,5 +1,6 @@
 """Sums up a recording's events."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
@@ -13,16 +14,19 @@ class Tally:
         self.error: str | None = None
         self._spans: list[tuple[float, float]] = []
         self._blocked_since: float | None = None
+        self._judged_from_s = math.inf
         self._genre_seconds: defaultdict[str, float] = defaultdict(float)
         self._cuts: list[float] = []
 
     def add(self, event: Event) -> None:
+        if isinstance(event, Verdict):
+            self._judged_from_s = min(self._judged_from_s, event.since)
         match event:
             case Verdict(verdict="block"):
                 since = self._blocked_since
                 self._blocked_since = event.since if since is None else min(since, event.since)
-                if event.reason == UNJUDGED:
-                    self.fail(f"it is damaged: pictures from {event.since:.1f} s could not be decoded")
+                if event.reason == UNJUDGED and not self.error:
+                    self.error = f"it is damaged: pictures from {event.since:.1f} s could not be decoded"
             case Verdict():
                 self._end_block(event.since)
             case Genre():
@@ -35,10 +39,11 @@ class Tally:
         self.duration_s = max(self.duration_s, end_s)
 
     def fail(self, cause: str) -> None:
-        self.error = self.error or cause
+        self.error = cause
 
     def summary(self) -> Summary:
-        blocked = _merged(self._spans)
+        lost_start = [(0.0, self._judged_from_s)] if self.error and 0 < self._judged_from_s < math.inf else []
+        blocked = _merged([*lost_start, *self._spans])
         genre = max(self._genre_seconds, key=self._genre_seconds.__getitem__, default=None)
         verdict: Literal["block", "allow"] = "block" if blocked or self.error else "allow"
         return Summary(self.duration_s, verdict, blocked, genre, tuple(self._cuts), self.error)
