@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from functools import partial
 
 from filterd.config import StreamSettings
 from filterd.daemon.inbox import Arrival, Inbox, Playhead
@@ -13,6 +15,8 @@ from filterd.ingest.webrtc_whep import whep_session
 from filterd.network import Backoff
 
 _WAITING = "waiting for a publisher"
+_SILENT = Status("offline", "the publisher has fallen silent")
+_SILENT_S = 5.0
 
 
 async def pull_whep(settings: StreamSettings, inbox: Inbox, playhead: Playhead) -> None:
@@ -21,7 +25,8 @@ async def pull_whep(settings: StreamSettings, inbox: Inbox, playhead: Playhead) 
         began_s = time.monotonic()
         try:
             async with whep_session(settings, settings.timeout_s) as session:
-                await _receive(session, settings.timeout_s, inbox, playhead)
+                async for arrival in _arrivals(session, settings.timeout_s, inbox, playhead):
+                    inbox.put(arrival)
                 inbox.tell(Status("offline", CLOSED))
         except SourceError as error:
             inbox.tell(Status("offline", str(error)))
@@ -57,21 +62,30 @@ class WhipEndpoint:
             self._inbox.tell(Status("idle", _WAITING))
 
     async def _serve(self, session: Session) -> None:
+        """Publishers seldom reconnect by themselves, so a silent one is kept until ICE gives it up."""
+        later = partial(asyncio.get_running_loop().call_later, _SILENT_S, self._inbox.tell, _SILENT)
+        alarm = later()
         try:
-            # Publishers seldom reconnect by themselves, so a silent one is kept while it answers ICE checks.
-            await _receive(session, None, self._inbox, self._playhead)
+            async for arrival in _arrivals(session, None, self._inbox, self._playhead):
+                self._inbox.put(arrival)
+                alarm.cancel()
+                alarm = later()
             self._inbox.tell(Status("idle", _WAITING))
         except SourceError as error:
             self._inbox.tell(Status("idle", str(error)))
         finally:
+            alarm.cancel()
             await asyncio.shield(session.close())
 
 
-async def _receive(session: Session, silence_s: float | None, inbox: Inbox, playhead: Playhead) -> None:
+async def _arrivals(
+    session: Session, silence_s: float | None, inbox: Inbox, playhead: Playhead
+) -> AsyncIterator[Arrival]:
+    """The pictures. Sound goes straight into the inbox."""
     frames = Frames(playhead.resume_s)
     session.on_sound = lambda sound: inbox.put(
         Arrival(frames, sound, 4 * sound.samples, time.monotonic(), is_video=False, is_key=False)
     )
     async for received in session.frames(silence_s):
         size = received.frame.width * received.frame.height * 3 // 2
-        inbox.put(Arrival(frames, received, size, time.monotonic(), is_video=True, is_key=True))
+        yield Arrival(frames, received, size, time.monotonic(), is_video=True, is_key=True)

@@ -22,7 +22,7 @@ TIMED_OUT = "timed out waiting for data"
 TOO_LARGE = "a picture is larger than the limit of 8192x4352"
 # Opening decodes a little as well, and would make room for a picture of any size.
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
-_UDP_BUFFER_BYTES = 4 << 20  # a key frame comes in one burst
+UDP_BUFFER_BYTES = 4 << 20  # a key frame comes in one burst
 _MAX_RTSP_LOGIN = 127  # FFmpeg cuts off the rest
 _TLS_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
 _NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,https,httpproxy,crypto,rtmp,rtmps,srt,data"
@@ -107,7 +107,7 @@ def network_options(address: Address, timeout_s: float) -> dict[str, str]:
             "rtsp_transport": address.transport,
             "timeout": str(int(timeout_s * 1e6)),
             "fpsprobesize": "0",
-            "buffer_size": str(_UDP_BUFFER_BYTES),
+            "buffer_size": str(UDP_BUFFER_BYTES),
         }
     return options
 

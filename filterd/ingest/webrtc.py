@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import aioice.ice
 import av
 from aioice.ice import get_host_addresses
-from aiortc import RTCConfiguration, RTCPeerConnection, RTCRtpReceiver, RTCSessionDescription
+from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.mediastreams import MediaStreamError, MediaStreamTrack
 
 from filterd.errors import SourceError
 from filterd.ingest.pictures import PictureMaker
 from filterd.ingest.source import Chunk
 from filterd.ingest.timeline import Timeline
+from filterd.ingest.webrtc_media import Decoded, install
 
 _CLOCK_HZ = 90_000
 _MAX_TRACKS = 4
@@ -50,6 +51,7 @@ class Session:
     """One peer connection that receives one video track. Its first audio track goes to `on_sound`."""
 
     def __init__(self) -> None:
+        install()
         self.on_sound: Callable[[av.AudioFrame], None] = lambda _: None
         self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
         self._drains: list[asyncio.Task[None]] = []
@@ -79,31 +81,32 @@ class Session:
         video = [receiver for receiver in receivers if receiver.track.kind == "video"]
         if not video:
             raise SourceError(_NO_CODEC if "a=recvonly" not in sdp else f"the {kind} sends no video")
-        self._video: RTCRtpReceiver = video[0]
+        self._video = video[0].track
         sounds = [receiver.track for receiver in receivers if receiver not in video]
         self._drains = [asyncio.create_task(self._drain(track, track is sounds[0])) for track in sounds]
 
     async def frames(self, silence_s: float | None) -> AsyncIterator[Received]:
         """Until the peer leaves. Take them promptly: aiortc queues them without limit."""
         timeout_s: float | None = _CONNECT_S
-        previous_s, least_delay_s, dropped = 0.0, float("inf"), 0
+        previous_s, least_delay_s = 0.0, float("inf")
         while True:
             try:
                 async with asyncio.timeout(timeout_s):
-                    frame = await self._video.track.recv()
+                    decoded: object = await self._video.recv()
             except MediaStreamError:
                 return
             except TimeoutError:
                 raise SourceError("timed out waiting for video; can UDP pass between the peers?") from None
-            assert isinstance(frame, av.VideoFrame)
-            timeout_s, time_s = silence_s, (frame.pts or 0) / _CLOCK_HZ
+            if isinstance(decoded, SourceError):
+                raise decoded
+            assert isinstance(decoded, Decoded)
+            timeout_s, time_s = silence_s, (decoded.frame.pts or 0) / _CLOCK_HZ
             step_s, previous_s = time_s - previous_s, time_s
             delay_s = time.monotonic() - time_s
             least_delay_s = min(least_delay_s + _CLOCK_DRIFT * abs(step_s), delay_s)
             if delay_s - least_delay_s > _MAX_BEHIND_S:
                 raise SourceError(f"the video fell {_MAX_BEHIND_S:.0f} s behind its timestamps")
-            known, dropped = dropped, await self._dropped() if step_s > _GAP_S else dropped
-            yield Received(frame, time_s, lost=dropped > known)
+            yield Received(decoded.frame, time_s, decoded.lost and step_s > _GAP_S)
 
     async def close(self) -> None:
         for drain in self._drains:
@@ -116,10 +119,6 @@ class Session:
                 frame = await track.recv()
                 if heard and isinstance(frame, av.AudioFrame):
                     self.on_sound(frame)
-
-    async def _dropped(self) -> int:
-        report = await self._video.getStats()
-        return sum(stats.framesDropped or 0 for stats in report.values() if stats.type == "inbound-rtp")
 
 
 class Frames:

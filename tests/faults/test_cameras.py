@@ -9,15 +9,11 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.camera import FPS, Camera, payloads_of, too_large_key
-from tests.support.trials import Trial, run_together
+from tests.support.trials import Trial, run_together, setter
 
 USER, PASSWORD = "me@home", f"s3cret {string.punctuation}%41é"
 QUERY = "?channel=1&token=s3cret%2B@/="
 NEVER = 10**6
-
-
-def setter(camera, **fields):
-    return lambda: vars(camera).update(fields)
 
 
 def silent(trial):
@@ -84,7 +80,7 @@ def lost_keys(payloads, is_key):
 
 
 def huge_keys(_payloads, is_key):
-    return payloads_of("H264", too_large_key("libx264")) if is_key else []
+    return payloads_of("H264", too_large_key("H264")) if is_key else []
 
 
 def loses_the_cut(trial):

@@ -23,9 +23,11 @@ from tests.support.servers import free_port
 
 FPS = 10
 _PAYLOAD_BYTES = 300  # so that even a small picture is several packets
+_FAST = {"preset": "ultrafast", "tune": "zerolatency", "forced-idr": "1"}
 _OPTIONS = {
-    "H264": ("libx264", {"x264-params": "keyint=infinite:scenecut=0"}),
-    "H265": ("libx265", {"x265-params": "keyint=-1:scenecut=0:log-level=none:pools=none"}),
+    "H264": ("libx264", {**_FAST, "x264-params": "keyint=infinite:scenecut=0"}),
+    "H265": ("libx265", {**_FAST, "x265-params": "keyint=-1:scenecut=0:log-level=none:pools=none"}),
+    "VP8": ("libvpx", {"deadline": "realtime", "lag-in-frames": "0", "g": "9999", "b": "300k"}),
 }
 
 
@@ -94,10 +96,10 @@ class Camera:
                 viewer.send(payloads, round(self.clock_s * 90_000) % 2**32)
 
 
-def encoder_for(codec, size, fps=FPS, **options):
-    name, own = _OPTIONS[codec]
+def encoder_for(codec, size, fps=FPS):
+    name, options = _OPTIONS[codec]
     encoder = av.CodecContext.create(name, "w")
-    encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "forced-idr": "1", **own, **options}
+    encoder.options = dict(options)
     encoder.width, encoder.height = size
     encoder.pix_fmt, encoder.thread_count = "yuv420p", 1
     encoder.framerate, encoder.time_base = Fraction(fps), 1 / Fraction(fps)
@@ -113,13 +115,10 @@ def encode(encoder, pixels, index, is_key):
 @cache
 def too_large_key(codec):
     """A key frame whose header claims 16000x16000 pixels, which would take 384 MB."""
-    if codec == "libvpx":
-        encoder = av.CodecContext.create(codec, "w")
-        encoder.width, encoder.height, encoder.pix_fmt = 320, 180, "yuv420p"
-        key = encode(encoder, face(), 0, True)
-        return key[:6] + (16000).to_bytes(2, "little") * 2 + key[10:]
+    small = encode(encoder_for(codec, (320, 180)), face(), 0, True)
+    if codec == "VP8":
+        return small[:6] + (16000).to_bytes(2, "little") * 2 + small[10:]
     # ITU-T H.264, section 7.3.2.1.1: a sequence header of our own, before a small picture's data.
-    small = encode(encoder_for("H264", (320, 180)), face(), 0, True)
     blocks = f"{1000:019b}"  # Exp-Golomb for 999
     bits = f"1 1 011 010 0 {blocks} {blocks} 1 1 0 0 1".replace(" ", "")
     header = b"\0\0\0\1\x67\x42\xc0\x3e" + int(bits.ljust(56, "0"), 2).to_bytes(7)

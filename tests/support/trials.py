@@ -112,6 +112,10 @@ class Trial:
         )
 
 
+def setter(source, **fields):
+    return lambda: vars(source).update(fields)
+
+
 @contextmanager
 def steady_daemon(folder, tuning=""):
     """One worker, kept running by a camera that behaves. Each process first runs the code in `tuning`."""
