@@ -16,6 +16,7 @@ class Losses:
     def __init__(self) -> None:
         self._waiting_s: deque[float] = deque(maxlen=_REORDER_PACKETS)
         self._read_bytes = math.inf
+        self._offset = -1
         self._skipped = False
         self._damaged_s = -math.inf
         self._picture_s: float | None = None
@@ -23,7 +24,8 @@ class Losses:
     def read(self, offset: int, size: int) -> None:
         """Takes the place in the file of each packet of any track, to notice bytes that were skipped."""
         self._skipped |= offset > self._read_bytes + _SKIPPED_BYTES
-        self._read_bytes = offset + size * _FRAMING
+        start = self._read_bytes if offset == self._offset else offset  # packets of one page share theirs
+        self._offset, self._read_bytes = offset, start + size * _FRAMING
 
     def packet(self, position_s: float, size: int, damaged: bool) -> None:
         """Takes each video packet."""

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from av.stream import Discard, Disposition
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.ingest.extent import Extent
 from filterd.ingest.health import Health
 from filterd.ingest.losses import Losses
 from filterd.ingest.opening import (
@@ -29,10 +29,9 @@ from filterd.ingest.pictures import DecodedPicture, PictureMaker
 from filterd.ingest.shortcuts import shortcuts
 from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
-_STATE_THEIR_LENGTH = ("mov,", "matroska,")
-_LENGTH_SLACK_S = 2.0
-_SKIP_DAMAGE_SILENTLY = ("matroska,", "mpegts")
+_SKIP_DAMAGE_SILENTLY = ("matroska,", "mpeg", "flv", "asf", "ogg")
 _EARLY_PACKETS = 1000
+_REORDER_PACKETS = 64
 _ONE_PROGRAMME = ("hls", "dash")  # their video tracks are sizes of the same picture
 
 
@@ -86,11 +85,16 @@ class Source:
         self._losses = Losses()
         self._skips_damage = form.name.startswith(_SKIP_DAMAGE_SILENTLY)
         # Bytes may be a fragment, whose header states the length of the whole film.
-        self._measured = isinstance(address, Address) and form.name.startswith(_STATE_THEIR_LENGTH)
+        self._measured = isinstance(address, Address)
+        self._local = isinstance(address, Address) and not address.scheme
+        self._extent = Extent(self.container, self.video, alone=not others)
         self._tick_s = float(self.video.time_base or 1 / 90_000)
         self._start_s = start_s
         self._keyed = False
         self._shape = Fraction(1)
+        # These stamp packets in decoding order, so a picture's place is that of the oldest packet waiting.
+        in_turn = form.name in ("avi", "h264", "hevc") and decoder.name in ("h264", "hevc")
+        self._turns_s: deque[float] = deque(maxlen=_REORDER_PACKETS if in_turn else 0)
 
     def __enter__(self) -> Self:
         return self
@@ -121,25 +125,21 @@ class Source:
                 early.clear()
         if not self._has_begun:
             raise SourceError(f"no picture of its {self.video.codec_context.name} video could be decoded")
+        if self._measured:
+            self._extent.check_start()
 
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """The reading half of `chunks`. The end is marked by None."""
-        read_s = 0.0
-        tick_s = cache(lambda index: float(self.container.streams[index].time_base or 0))
         try:
             demuxed = self.container.demux()
             for packet in self._health.watch(demuxed) if self._health else demuxed:
-                if self._measured and packet.pts is not None:
-                    read_s = max(read_s, (packet.pts + (packet.duration or 0)) * tick_s(packet.stream_index))
                 if packet.size:
+                    self._extent.read(packet)
                     yield packet
         except av.FFmpegError as error:
-            raise SourceError(cause_of(error)) from None
-        # The whole file's length may be that of a video track that was not read.
-        whole_s = 0 if self.other_tracks else self.duration_s or 0
-        stated_s = (self.video.duration or 0) * self._tick_s or whole_s
-        if self._measured and read_s < stated_s - _LENGTH_SLACK_S:
-            raise SourceError(f"it is cut short: it ends after {read_s:.1f} of {stated_s:.1f} s")
+            raise self._extent.broken() if self._local else SourceError(cause_of(error)) from None
+        if self._measured:
+            self._extent.check_end()
         yield None
 
     def chunk(self, packet: "av.Packet[Any] | None") -> Chunk | None:
@@ -200,9 +200,13 @@ class Source:
         if packet is None or packet.is_keyframe or not self._has_begun:  # fractions are slow
             video = self.video
             self._shape = Fraction(video.sample_aspect_ratio or video.codec_context.sample_aspect_ratio or 1)
-        pictures = tuple(
-            self._maker.make(frame, (frame.pts or 0) * self._tick_s, self._shape) for frame in frames
-        )
+        if frames and not self._has_begun:
+            self._extent.begin((frames[0].pts or 0) * self._tick_s - (self._timeline.offset_s or 0))
+        if packet is not None and self._turns_s.maxlen:
+            self._turns_s.append(position_s)
+            while len(self._turns_s) > self.video.codec_context.reorder_depth + max(1, len(frames)):
+                self._turns_s.popleft()  # that packet gave no picture
+        pictures = tuple(self._maker.make(frame, self._shown_at(frame), self._shape) for frame in frames)
         gaps = [self._losses.lost_before(picture.position_s, self.frame_s) for picture in pictures]
         believed = tuple(
             picture
@@ -210,6 +214,9 @@ class Source:
             if health is None or health.believes(picture.frame, gap)
         )
         return Chunk(packet, position_s, believed, any(gaps) or len(believed) < len(pictures))
+
+    def _shown_at(self, frame: av.VideoFrame) -> float:
+        return self._turns_s.popleft() if self._turns_s else (frame.pts or 0) * self._tick_s
 
 
 def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:
