@@ -19,7 +19,7 @@ def loses_packets(trial):
 
 def blacks_out(trial):
     trial.becomes("clean")
-    trial.source.loss = 1
+    setter(trial.source, loss=1, shows_face=True)()
     trial.recovers("stalled", setter(trial.source, loss=0))
 
 
