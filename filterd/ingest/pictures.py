@@ -7,6 +7,7 @@ import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
 from filterd.errors import SourceError
+from filterd.features.borders import VIEW_SIDE
 from filterd.ingest.hdr import tone_map
 from filterd.ingest.planes import Planes
 from filterd.picture import THUMB_SIZE, Image, thumb_of
@@ -78,7 +79,9 @@ class DecodedPicture:
 
     def rgb(self, width: int, height: int) -> Image:
         size = self._stored(width, height)
-        if self._planes and _is_bt709_hd(self.frame) and self.frame.color_trc not in _HDR:
+        # The detector scores the scaler's pictures a little higher, so only smaller ones take the quick way.
+        small = max(size) < VIEW_SIDE
+        if small and self._planes and _is_bt709_hd(self.frame) and self.frame.color_trc not in _HDR:
             return self._upright(self._planes.bt709_rgb(*size), axes=(0, 1))
         return self._upright(self._scalers.rgb(self.frame, *size), axes=(0, 1))
 

@@ -20,7 +20,7 @@ def picture_of(rgb, colorspace, pixels="yuv420p"):
 def test_large_pictures_shrink_to_their_average(size, pixels, colorspace):
     rgb = resize(face(), *size)
     picture = picture_of(rgb, colorspace, pixels)
-    for small in ((320, 180), (160, 90), (90, 160)):
+    for small in ((160, 90), (90, 160)):
         assert np.abs(picture.rgb(*small).astype(int) - resize(rgb, *small)).mean() < 3
 
 
@@ -34,4 +34,4 @@ def test_fine_stripes_become_grey():
     stripes = np.zeros((1080, 1920), np.uint8)
     stripes[:, ::2] = 255
     picture = picture_of(cv2.merge([stripes] * 3), Colorspace.ITU709)
-    assert np.abs(picture.rgb(320, 180).astype(int) - 128).max() <= 3
+    assert np.abs(picture.rgb(160, 90).astype(int) - 128).max() <= 3
