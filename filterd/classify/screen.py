@@ -24,7 +24,7 @@ class Screen:
     size = None  # any
 
     def __init__(self, network: Path, keep: Keep) -> None:
-        scores = keep("nudenet-320n-scores-1.onnx", partial(_part, network, ["images"], _BETWEEN))
+        scores = keep("nudenet-320n-scores-2.onnx", partial(_part, network, ["images"], _BETWEEN))
         boxes = keep("nudenet-320n-boxes-1.onnx", partial(_part, network, _BETWEEN, ["output0"]))
         self._scores, self._boxes = open_session(scores), open_session(boxes)
 
@@ -38,7 +38,6 @@ class Screen:
 
 
 def _part(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
-    import onnx.utils  # large, and not needed again once the graphs are kept
+    from filterd.classify.parts import part
 
-    model = onnx.shape_inference.infer_shapes(onnx.load(network))
-    return bytes(onnx.utils.Extractor(model).extract_model(inputs, outputs).SerializeToString())
+    return part(network, inputs, outputs)
