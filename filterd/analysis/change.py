@@ -31,11 +31,13 @@ class ChangeCheck:
         if last is None:
             return True
         novelty = last.novelty(self._last)
-        usual = cv2.dilate(self._unrest, _NEIGHBOURS) + _JUMP / 2 * self._contrast
-        abrupt = np.count_nonzero(novelty > 2 * usual) >= _CELLS
-        # A cut raises the bar only a little, or it would hide the next one.
-        self._unrest = cv2.max(_UNREST_DECAY * self._unrest, cv2.min(novelty, usual) if abrupt else novelty)
-        return bool(abrupt)
+        jump, abrupt = _JUMP * self._contrast, False
+        if np.count_nonzero(novelty > jump) >= _CELLS:  # most frames end here
+            usual = cv2.dilate(self._unrest, _NEIGHBOURS) + jump / 2
+            if abrupt := bool(np.count_nonzero(novelty > 2 * usual) >= _CELLS):
+                novelty = cv2.min(novelty, usual)  # a cut that raised the bar much would hide the next one
+        self._unrest = cv2.max(_UNREST_DECAY * self._unrest, novelty)
+        return abrupt
 
     def drifted(self) -> bool:
         """Whether much of the picture has become another since the mark, as in a fade."""
