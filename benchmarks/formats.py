@@ -26,7 +26,7 @@ def filterd(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 
 def played(path: Path) -> Image:
     scale = ["-vf", f"scale={WIDTH}:{HEIGHT}:flags=area", "-fps_mode", "passthrough", "-pix_fmt", "rgb24"]
-    command = ["ffmpeg", "-v", "quiet", "-i", str(path), "-map", "0:V:0", *scale, "-f", "rawvideo", "-"]
+    command = ["ffmpeg", "-v", "quiet", "-i", str(path), *scale, "-f", "rawvideo", "-"]
     pixels = subprocess.run(command, capture_output=True, check=True).stdout
     return np.frombuffer(pixels, np.uint8).reshape(-1, HEIGHT, WIDTH, 3)
 

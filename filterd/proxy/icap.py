@@ -16,6 +16,7 @@ from filterd.proxy.exchange import Client, Headers, Reply, Response
 log = logging.getLogger(__name__)
 
 MAX_HEAD_BYTES = 1 << 20
+_MAX_FIRST_LINE = 2048
 _MAX_CONNECTIONS = 4096
 _OFFER = "Methods: RESPMOD\r\nAllow: 204\r\nPreview: 4096\r\nTransfer-Preview: *\r\n"
 _HEAD_S = 120.0  # longer than Squid keeps an idle connection
@@ -59,10 +60,11 @@ class IcapServer:
     async def _exchange(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
         """False if the connection is of no further use."""
         async with asyncio.timeout(_HEAD_S):
-            (method, service, *_), icap = _parse(await reader.readuntil(_END))
+            (method, service, *_), _ = _parse(await _first_line(reader))
             if not secrets.compare_digest(unquote_to_bytes(urlsplit(service).path), self._path):
                 writer.write(_head("403 The path must be the proxy token"))
                 return False
+            _, icap = _parse(b"\r" + await reader.readuntil(_END[1:]))
             if method == "OPTIONS":
                 writer.write(_head("200 OK", f"{_OFFER}Max-Connections: {_MAX_CONNECTIONS}\r\n"))
                 return True
@@ -93,6 +95,16 @@ class IcapServer:
         await _flush(writer)
         await body.discard()
         return True
+
+
+async def _first_line(reader: asyncio.StreamReader) -> bytes:
+    """It holds the token, without which nobody may fill a buffer of `MAX_HEAD_BYTES`."""
+    line = b""
+    while (character := await reader.readexactly(1)) != b"\r":
+        line += character
+        if len(line) > _MAX_FIRST_LINE:
+            raise ValueError("the first line is too long")
+    return line
 
 
 def _replace(writer: asyncio.StreamWriter, body: Body, reply: Reply) -> bool:

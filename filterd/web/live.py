@@ -15,6 +15,7 @@ from filterd.web.tokens import Handler, Tokens
 
 MAX_VIEWERS = 500
 _HLS_PAUSE_S = 7.0  # players ask at least once for each segment, and none lasts as long
+_PIECE_BYTES = 1 << 16
 _TS = "video/mp2t"
 
 
@@ -58,11 +59,11 @@ def live_routes(
             text=channel.segmenter.playlist(query), content_type="application/vnd.apple.mpegurl"
         )
 
-    async def segment(request: web.Request) -> web.Response:
+    async def segment(request: web.Request) -> web.StreamResponse:
         channel = await channels.watch(stream_of(request, board))
         for kept in channel.segmenter.segments:
             if str(kept.number) == request.match_info["number"]:
-                return web.Response(body=kept.data, content_type=_TS)
+                return await _send_segment(request, kept.data)
         raise web.HTTPNotFound(text="this segment is not kept\n")
 
     async def preflight(_: web.Request) -> web.Response:
@@ -76,13 +77,30 @@ def live_routes(
     ]
 
 
+async def _send_segment(request: web.Request, data: bytes) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": _TS, "Content-Length": str(len(data))})
+    await response.prepare(request)
+    try:
+        await _write(response, b"" if request.method == "HEAD" else data)
+    except TimeoutError:
+        if request.transport:
+            request.transport.abort()
+    return response
+
+
+async def _write(response: web.StreamResponse, data: bytes) -> None:
+    """In pieces, or each viewer who stops reading would hold a copy of all of it."""
+    for start in range(0, len(data), _PIECE_BYTES):
+        async with asyncio.timeout(MAX_BEHIND_S):
+            await response.write(data[start : start + _PIECE_BYTES])
+
+
 async def _falls_behind(feed: Feed, response: web.StreamResponse) -> bool:
     """Sends until the viewer leaves or is too slow, or the channel closes."""
     data = feed.backlog
     try:
         while True:
-            async with asyncio.timeout(MAX_BEHIND_S):
-                await response.write(data)
+            await _write(response, data)
             if not (batch := await feed.take()):
                 return feed.overrun
             data = batch.data

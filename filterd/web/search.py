@@ -43,6 +43,8 @@ def search_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
 
     async def by_example(request: web.Request) -> web.Response:
         limit = from_query(_Limit, request).limit
+        if (size := request.content_length or 0) > MAX_UPLOAD_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
         if uploading.locked():
             raise web.HTTPServiceUnavailable(
                 text="another upload is being read\n", headers={"Retry-After": "2"}

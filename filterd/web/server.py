@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Protocol
@@ -17,6 +17,7 @@ from filterd.network import cause_of_failure
 from filterd.outputs.board import Board
 from filterd.outputs.channels import Channels
 from filterd.outputs.overrides import Overrides
+from filterd.web.door import Door
 from filterd.web.live import live_routes
 from filterd.web.playlists import playlist_routes
 from filterd.web.requests import same_origin
@@ -73,18 +74,22 @@ class Site:
 
 @asynccontextmanager
 async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
-    """Yields the address in use. There is no access log, since a query may hold a token."""
-    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=[_handle_failures, same_origin])
+    """Yields the address in use."""
+    door = Door(site.tokens)
+    middlewares = [door.admit, _handle_failures, same_origin]
+    app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=middlewares)
     app.add_routes(site.routes())
     app.on_response_prepare.append(_add_headers)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(app, shutdown_timeout=1)
     await runner.setup()
+    assert runner.server
     try:
         try:
-            await web.TCPSite(runner, *listen).start()
+            listener = await door.open(runner.server, listen)
         except OSError as error:
             raise ConfigError(f"http.listen: cannot listen on {listen}: {cause_of_failure(error)}") from None
-        yield Listen(*runner.addresses[0][:2])
+        with closing(listener):
+            yield Listen(*listener.sockets[0].getsockname()[:2])
     finally:
         await runner.cleanup()
 

@@ -34,10 +34,16 @@ class Tokens:
     def of(self, role: Role) -> str:
         return self._tokens[role].decode()
 
-    def require(self, role: Role, request: web.Request) -> None:
+    def shown_in(self, request: web.Request) -> list[Role]:
         offered = _in_header(request), request.query.get("token", "").encode(errors="replace")
-        accepted = self._tokens[role], self._tokens["admin"]
-        if not any(secrets.compare_digest(given, token) for given in offered for token in accepted):
+        return [
+            role
+            for role, token in self._tokens.items()
+            if any(secrets.compare_digest(given, token) for given in offered)
+        ]
+
+    def require(self, role: Role, request: web.Request) -> None:
+        if not {role, "admin"}.intersection(self.shown_in(request)):
             raise web.HTTPUnauthorized(
                 text=f"this needs the {role} token\n", headers={"WWW-Authenticate": "Bearer"}
             )

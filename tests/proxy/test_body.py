@@ -53,3 +53,18 @@ async def test_a_stalled_body_is_coaxed_along_and_ends_whole_or_breaks_off(decid
         assert (rest and early + rest) == expected
         writer.close()
         icap.hang_up()
+
+
+async def test_one_connection_too_many_is_closed(monkeypatch):
+    monkeypatch.setattr("filterd.proxy.icap._MAX_CONNECTIONS", 1)
+    icap, answers = IcapServer(b"t", None), []
+    async with await asyncio.start_server(icap.accept, "127.0.0.1", 0) as server:
+        peers = [await asyncio.open_connection(*server.sockets[0].getsockname()) for _ in range(3)]
+        assert await peers[2][0].read() == b""
+        for reader, writer in peers[:2]:
+            writer.write(b"OPTIONS icap://h/t ICAP/1.0\r\n\r\n")
+            answers.append(await reader.readline())
+        assert answers == [b"ICAP/1.0 200 OK\r\n"] * 2
+        for _, writer in peers:
+            writer.close()
+        icap.hang_up()

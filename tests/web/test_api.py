@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 
 from filterd.config import Config, Listen
+from filterd.config.values import MAX_STREAMS
 from filterd.daemon.archiving import archiving
 from filterd.events import Genre, Status, Verdict
 from filterd.outputs.board import Board
@@ -151,3 +152,10 @@ async def test_an_upload_that_is_no_video_or_too_large_is_refused(site, monkeypa
     assert (status, "not a video" in text) == (400, True)
     monkeypatch.setattr("filterd.web.search.MAX_UPLOAD_BYTES", 1000)
     assert (await site.ask("POST /v1/search/example", data=bytes(2000)))[0] == 413
+
+
+async def test_one_stream_too_many_is_refused(site):
+    for number in range(MAX_STREAMS - 1):
+        site.board.add(f"s{number}", "default", "block")
+    status, text = await site.ask("PUT /v1/streams/more", json={"url": "whip:"})
+    assert (status, "1000 streams, which is the limit" in text) == (400, True)

@@ -1,3 +1,4 @@
+import asyncio
 from types import SimpleNamespace
 
 import aiohttp
@@ -7,6 +8,7 @@ from filterd.config import HttpSettings, Listen
 from filterd.errors import SourceError
 from filterd.outputs.board import Board
 from filterd.outputs.overrides import Overrides
+from filterd.web import door
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 
@@ -92,3 +94,22 @@ def test_tokens_are_made_once_for_their_owner_alone(tmp_path):
     assert made() == first
     assert {name: mode for name, (_, mode) in first.items()} == {"publish": 0o600, "admin": 0o600}
     assert first["publish"] != first["admin"]
+
+
+async def test_each_token_has_a_rate_of_its_own(http, monkeypatch):
+    monkeypatch.setattr(door, "REQUESTS_PER_S", 0.01)
+    monkeypatch.setattr(door, "BURST_S", 250)
+    replies = [await http.get(f"/metrics?token={token}") for token in "vvva"]
+    assert [reply.status for reply in replies] == [200, 200, 429, 200]
+    assert replies[2].headers["Retry-After"] == "1"
+
+
+async def test_a_connection_past_the_limit_is_refused_until_another_closes(http, monkeypatch):
+    monkeypatch.setattr(door, "MAX_CONNECTIONS", 1)
+    url = (await http.get("/healthz")).url.with_query(token="v")
+    async with aiohttp.ClientSession() as first:
+        assert (await first.get(url)).status == 200
+        assert "limit of 1 connections" in await (await http.get(url)).text()
+    async with asyncio.timeout(30):
+        while (await http.get(url)).status != 200:
+            pass
