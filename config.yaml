@@ -1,6 +1,6 @@
 # filterd's configuration. Every key has a default, shown in the comments; docs/configuration.md says more.
 # Try it with `filterd check`, then `filterd run`. ${NAME} in a value reads the environment.
-# Relative paths start from this file's folder.
+# Relative paths start from this file's folder. SIGHUP or `systemctl reload filterd` takes up a change.
 
 streams:
   # A browser or OBS pushes to POST /whip/phone, with the publish token.
