@@ -27,7 +27,12 @@ _DAMAGING = threading.Event()
 
 
 def spoiled(data: bytes) -> bytes:
-    return data[:_INTACT] + _NOISE.randbytes(len(data[_INTACT:])).replace(b"\0", b"\1")
+    """The NAL units keep their lengths and types: MediaMTX would remember a false parameter set for ever."""
+    if not data:
+        return data
+    end = 4 + int.from_bytes(data[:4])
+    noise = _NOISE.randbytes(max(0, end - _INTACT)).replace(b"\0", b"\1")
+    return data[: min(end, _INTACT)] + noise + spoiled(data[end:])
 
 
 def publish(

@@ -27,7 +27,7 @@ def client_for(
     url = urlsplit(settings.url.get_secret_value())
     secure = url.scheme == "mqtts"
     password = settings.password.get_secret_value() if settings.password else unquote(url.password or "")
-    return aiomqtt.Client(
+    client = aiomqtt.Client(
         url.hostname or "",
         url.port or (8883 if secure else 1883),
         username=settings.username or unquote(url.username or "") or None,
@@ -42,6 +42,9 @@ def client_for(
         max_queued_incoming_messages=10_000,
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
     )
+    # An attempt that timed out may still connect, and be cut off. asyncio would log that as a fault of ours.
+    client._disconnected.add_done_callback(lambda lost: lost.cancelled() or lost.exception())
+    return client
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import signal
 from datetime import UTC, datetime
@@ -30,7 +31,7 @@ def alternate(board, count):
 
 @pytest.mark.usefixtures("impatient")
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
-async def test_events_wait_for_the_broker_and_no_old_allow_is_retained(tmp_path, fault):
+async def test_events_wait_for_the_broker_and_no_old_allow_is_retained(tmp_path, caplog, fault):
     with (
         Mosquitto(tmp_path, persistent=True) as broker,
         Subscriber(broker.port, client_id="test", clean_session=False) as heard,
@@ -46,6 +47,8 @@ async def test_events_wait_for_the_broker_and_no_old_allow_is_retained(tmp_path,
             assert [event["since"] for event in heard.verdicts("tv")] == list(range(51))
             assert [event["since"] for event in heard.events("filterd/tv/verdict")] == [0, 50]
             await until(lambda: retained(broker)["filterd/available"] == "online")
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 async def test_a_broker_that_forgot_everything_is_told_again(tmp_path, mosquitto, monkeypatch):

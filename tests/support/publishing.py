@@ -17,7 +17,6 @@ async def until(condition):
 
 @asynccontextmanager
 async def publishing(settings, state_dir, streams=("tv",)):
-    """Yields the board, whose first listener after the metrics is the publisher."""
     board = Board()
     publisher, overrides = Publisher(settings, board, state_dir), Overrides(state_dir, board, lambda _: None)
     board.listeners += [publisher, overrides]
