@@ -17,8 +17,8 @@ _MAX_ENVIRONMENT_BYTES = 4 << 20
 
 
 def _path() -> Path | None:
-    folder = os.environ.get("RUNTIME_DIRECTORY")
-    return Path(folder, "reload") if folder else None
+    path = os.environ.get("FILTERD_RELOAD_SOCKET")
+    return Path(path) if path else None
 
 
 @asynccontextmanager

@@ -7,13 +7,20 @@ import sys
 
 from tests.support.daemon import FACES, Filterd, Subscriber
 from tests.support.footage import with_faces, write_video
-from tests.support.servers import wait_for
-from tests.support.viewers import Ffmpeg
+from tests.support.servers import Process, program, wait_for
 
 
-def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("RUNTIME_DIRECTORY", str(tmp_path_factory.mktemp("run")))
-    video = write_video(tmp_path / "face.mp4", with_faces(30, [(0, 30)], fps=5), fps=5, options={"g": "5"})
+def recording(daemon, stream):
+    """A viewer, whose log is the video that it gets."""
+    command = [program("ffmpeg"), "-v", "quiet", "-analyzeduration", 500_000]
+    command += ["-i", f"{daemon.url}/live/{stream}.ts?token=view", "-c", "copy", "-f", "mpegts", "-"]
+    return Process(command, daemon.log.with_name(f"{stream}.ts"))
+
+
+def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("FILTERD_RELOAD_SOCKET", "reload.socket")  # an absolute path could be too long
+    monkeypatch.chdir(tmp_path)
+    video = write_video(tmp_path / "face.mp4", with_faces(5, [(0, 5)], fps=5), fps=5, options={"g": "5"})
     film = {"url": str(video), "loop": True, "policy": "default", "mode": "react"}
     streams = {"same": film, "edited": film, "gone": film, "redefined": film | {"policy": "own"}}
 
@@ -24,8 +31,8 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
     with (
         Filterd(tmp_path, streams, policies={"own": {}}) as daemon,
         Subscriber(daemon.mqtt_port) as heard,
-        Ffmpeg(tmp_path, "same", f"{daemon.url}/live/same.ts?token=view") as viewer,
-        Ffmpeg(tmp_path, "edited", f"{daemon.url}/live/edited.ts?token=view") as other_viewer,
+        recording(daemon, "same") as viewer,
+        recording(daemon, "edited") as other_viewer,
     ):
         for name in streams:
             daemon.wait_for_verdict(name, "allow clean")
@@ -39,7 +46,8 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
         daemon.popen.send_signal(signal.SIGHUP)
         wait_for(lambda: daemon.metric("filterd_config_refused"), 120, lambda: daemon.output)
         assert "the old configuration stays: a change of workers needs a restart" in daemon.output
-        assert daemon.verdict("gone") == daemon.verdict("edited") == "allow clean"
+        for name in ("gone", "edited", "redefined"):
+            daemon.wait_for_verdict(name, "allow clean")
 
         daemon.edit(workers=1, http=daemon.settings["http"] | {"admin_token": "${NEW_SECRET}"})
         refused = systemctl_reload()
@@ -53,9 +61,9 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
         wait_for(lambda: heard.texts("filterd/gone/verdict")[-1] == "")
         assert heard.verdicts("gone")[-1]["reason"] == "unjudged"
 
-        shown = len(viewer.shown())
-        wait_for(lambda: len(viewer.shown()) > shown)
-        assert (viewer.popen.poll(), other_viewer.popen.poll(), daemon.workers) == (None, None, workers)
+        sizes = {each.log: each.log.stat().st_size for each in (viewer, other_viewer)}
+        wait_for(lambda: all(file.stat().st_size > size for file, size in sizes.items()))
+        assert (daemon.metric("filterd_viewers"), daemon.workers) == (2, workers)
         # Only a machine that is too busy to keep up makes it say anything.
         news = [line for line in daemon.output[logged:].splitlines() if " same: " in line]
         assert not news or ("stalled" in news[0] and "connecting" not in str(news))
