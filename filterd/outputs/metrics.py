@@ -1,5 +1,6 @@
 """Prometheus metrics. Labels are stream names and fixed words, so their number is bounded."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -38,7 +39,7 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(namespace="filterd", registry=self.registry)
-        self._per_stream: list[Any] = []
+        self._series: defaultdict[str, dict[tuple[Any, ...], Any]] = defaultdict(dict)
         self._lag_s: dict[str, float] = {}
         self._in_block: set[str] = set()
         own: dict[str, Any] = {"namespace": "filterd", "registry": self.registry}
@@ -53,8 +54,7 @@ class Metrics:
             self._reloads.labels(result)
 
         def metric(kind: Any, name: str, text: str, *labels: str, **options: Any) -> Any:
-            self._per_stream.append(kind(name, text, ("stream", *labels), **own, **options))
-            return self._per_stream[-1]
+            return kind(name, text, ("stream", *labels), **own, **options)
 
         self._status = metric(Gauge, "stream_status", "1 for the present status", "status")
         self._blocked = metric(Gauge, "stream_blocked", "1 while the verdict is block, for whatever reason")
@@ -82,16 +82,16 @@ class Metrics:
     def count(self, stream: str, usage: Usage) -> None:
         if stream not in self._lag_s:
             self._start_at_zero(stream)
-        self._frames.labels(stream).inc(usage.frames)
-        self._dropped.labels(stream).inc(usage.dropped)
-        self._looks.labels(stream).inc(usage.looks)
-        self._reconnects.labels(stream).inc(usage.reconnects)
-        self._lag.labels(stream).set(usage.lag_s)
+        self._of(self._frames, stream).inc(usage.frames)
+        self._of(self._dropped, stream).inc(usage.dropped)
+        self._of(self._looks, stream).inc(usage.looks)
+        self._of(self._reconnects, stream).inc(usage.reconnects)
+        self._of(self._lag, stream).set(usage.lag_s)
         self._lag_s[stream] = usage.lag_s
         for stage, seconds in usage.stage_s.items():
-            self._stages.labels(stream, stage).inc(seconds)
+            self._of(self._stages, stream, stage).inc(seconds)
         for level, work in enumerate(_SHED_WORK, 1):
-            self._shed.labels(stream, work).set(usage.shed >= level)
+            self._of(self._shed, stream, work).set(usage.shed >= level)
 
     def count_reload(self, accepted: bool) -> None:
         self._reloads.labels("accepted" if accepted else "refused").inc()
@@ -101,29 +101,36 @@ class Metrics:
         stream = message["stream"]
         if message["type"] == "status":
             for status in get_args(StreamStatus):
-                self._status.labels(stream, status).set(status == message["status"])
+                self._of(self._status, stream, status).set(status == message["status"])
         elif message["type"] == "verdict":
-            self._blocked.labels(stream).set(message["verdict"] == "block")
-            self._unjudged.labels(stream).set(message["reason"] == UNJUDGED)
-            self._verdicts.labels(stream, message["verdict"], message["reason"]).inc()
+            self._of(self._blocked, stream).set(message["verdict"] == "block")
+            self._of(self._unjudged, stream).set(message["reason"] == UNJUDGED)
+            self._of(self._verdicts, stream, message["verdict"], message["reason"]).inc()
             if message["reason"] not in (UNJUDGED, OVERRIDE, LATCHED):
                 delay_s = message["position"] - message["since"] + self._lag_s[stream]
-                self._delay.labels(stream, message["verdict"]).observe(max(delay_s, 0))
+                self._of(self._delay, stream, message["verdict"]).observe(max(delay_s, 0))
                 if message["verdict"] == "allow":
                     self._in_block.discard(stream)
                 elif stream not in self._in_block:
                     self._in_block.add(stream)
-                    self._blocks.labels(stream).inc()
+                    self._of(self._blocks, stream).inc()
 
     def forget(self, stream: str) -> None:
         del self._lag_s[stream]
         self._in_block.discard(stream)
-        for metric in self._per_stream:
-            metric.remove_by_labels({"stream": stream})
+        for metric, *labels in self._series.pop(stream):
+            metric.remove(stream, *labels)
+
+    def _of(self, metric: Any, stream: str, *labels: str) -> Any:
+        """Noted, so that removing a stream's series takes no search through every other's."""
+        known, key = self._series[stream], (metric, *labels)
+        if key not in known:
+            known[key] = metric.labels(stream, *labels)
+        return known[key]
 
     def _start_at_zero(self, stream: str) -> None:
         """Prometheus sees no increase in a series that is born at 1, and would miss each first event."""
         for metric in (self._blocks, self.viewers, self.dropped_viewers, self.publish_failures):
-            metric.labels(stream)
+            self._of(metric, stream)
         for verdict in ("allow", "block"):
-            self._delay.labels(stream, verdict)
+            self._of(self._delay, stream, verdict)

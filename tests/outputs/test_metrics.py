@@ -1,5 +1,8 @@
+from prometheus_client import generate_latest
+
 from filterd.events import Status, Verdict
 from filterd.outputs.board import Board
+from filterd.outputs.metrics import Usage
 
 
 def test_a_blocked_span_counts_once_whatever_interrupts_it_and_an_outage_never():
@@ -14,3 +17,16 @@ def test_a_blocked_span_counts_once_whatever_interrupts_it_and_an_outage_never()
     assert blocks_after("live", ("block", "revealing"), ("block", "explicit")) == 1
     assert blocks_after("stalled") == blocks_after("live") == 1
     assert blocks_after("live", ("allow", "clean"), ("block", "explicit")) == 2
+
+
+def test_a_removed_stream_leaves_no_series():
+    board = Board()
+    for name in ("gone", "kept"):
+        board.add(name, "default", "block")
+        block = Verdict("block", "explicit", "default", 1.0, 1.0)
+        board.update(name, Status("live"), 1.0, [block], Usage(stage_s={"decode": 0.1}))
+        board.metrics.publish_failures.labels(name).inc()
+    before = generate_latest(board.metrics.registry)
+    board.remove("gone")
+    after = generate_latest(board.metrics.registry)
+    assert (after.count(b'"gone"'), after.count(b'"kept"')) == (0, before.count(b'"gone"'))
