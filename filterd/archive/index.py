@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from filterd.archive.history import contents
 from filterd.archive.recorder import AllowedShot, Recorder
 from filterd.archive.store import ArchiveError, Store
 from filterd.config import ArchiveSettings
-from filterd.errors import SourceError
+from filterd.errors import FilterdError, SourceError
 from filterd.events import Summary
 from filterd.features.outline import outline
 from filterd.ingest.address import Address
 from filterd.scan.judge import Progress, judge
+from filterd.scan.pool import CRASHED, in_parallel
 
 
 def name_of(address: Address) -> str:
@@ -50,6 +52,21 @@ def add_recording(store: Store, address: Address, new_analyzer: Callable[[], Ana
             store.add_shot(name, now, shot, from_file=True)
             store.add_outline(name, now, shot.start_s, drawn)
     return len(described)
+
+
+def add_recordings(
+    state_dir: Path, addresses: Sequence[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
+) -> Iterator[tuple[int, int | FilterdError]]:
+    """Each one's number, with its shots or its failure. This forks, so no `Store` may be open."""
+
+    def add(address: Address) -> Iterator[int | FilterdError]:
+        try:
+            with closing(Store(state_dir)) as store:
+                yield add_recording(store, address, new_analyzer)
+        except FilterdError as error:
+            yield error
+
+    return in_parallel(add, addresses, jobs, SourceError(CRASHED))
 
 
 def forget_all(store: Store, given: str) -> int:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from filterd.cli.scan import Jobs
+
 
 def index(
     inputs: Annotated[list[str], typer.Argument(help="Files, folders or URLs.", metavar="INPUT...")],
@@ -13,16 +15,16 @@ def index(
     forget: Annotated[
         bool, typer.Option("--forget", help="Delete all that is kept of these inputs, or streams.")
     ] = False,
+    jobs: Jobs = None,
 ) -> None:
     """Add the allowed shots of recordings to the archive. Exits with 2 if an input failed."""
     import time
     from contextlib import closing
 
-    from filterd.archive.index import add_recording, forget_all
+    from filterd.archive.index import add_recordings, forget_all
     from filterd.archive.store import Store
     from filterd.config import load_config
     from filterd.engine import Engine
-    from filterd.errors import SourceError
     from filterd.ingest.address import Address
     from filterd.scan.inputs import expand
 
@@ -32,16 +34,20 @@ def index(
             for given in inputs:
                 print(f"forgot {forget_all(store, given)} stream(s) or recording(s)")
             return
-        engine = Engine(settings, [policy])
-        for warning in engine.warnings:
-            typer.echo(f"filterd: {warning}", err=True)
-        for address in map(Address.of, expand(inputs)):
-            try:
-                shots = add_recording(store, address, lambda: engine.analyzer(policy))
-                typer.echo(f"{shots:4} shot(s)  {typer.format_filename(address.redacted)}")
-            except SourceError as error:
-                typer.echo(f"filterd: {typer.format_filename(address.redacted)}: {error}", err=True)
-                failed = True
+        with store.reading():
+            pass  # makes the archive, or fails before the long work
+    engine = Engine(settings, [policy])
+    for warning in engine.warnings:
+        typer.echo(f"filterd: {warning}", err=True)
+    addresses = [Address.of(given) for given in expand(inputs)]
+    for number, shots in add_recordings(settings.state_dir, addresses, lambda: engine.analyzer(policy), jobs):
+        name = typer.format_filename(addresses[number].redacted)
+        if isinstance(shots, int):
+            typer.echo(f"{shots:4} shot(s)  {name}")
+        else:
+            typer.echo(f"filterd: {name}: {shots}", err=True)
+            failed = True
+    with closing(Store(settings.state_dir)) as store:
         if store.prune(settings.archive, time.time()):
             typer.echo(
                 "filterd: the archive outgrew archive.max_mb, so its oldest part was deleted", err=True

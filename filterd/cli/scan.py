@@ -1,11 +1,12 @@
 """`filterd scan`: judges files, folders and URLs."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+Jobs = Annotated[int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")]
 
 
 def scan(
@@ -13,9 +14,7 @@ def scan(
     config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
     policy: Annotated[str, typer.Option(help="The policy to judge by.")] = "default",
     as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")
-    ] = None,
+    jobs: Jobs = None,
     report: Annotated[
         Path | None, typer.Option(help="Also write the timelines as one HTML file.", metavar="FILE")
     ] = None,
@@ -44,8 +43,7 @@ def scan(
 
     def items(page: ScanReport | None) -> Iterator[tuple[int, Event | Progress]]:
         nonlocal status
-        cores = len(os.sched_getaffinity(0))
-        for number, item in judge_all(addresses, lambda: engine.analyzer(policy), jobs or cores):
+        for number, item in judge_all(addresses, lambda: engine.analyzer(policy), jobs):
             if isinstance(item, Summary):
                 status = max(status, 2 if item.error else 1 if item.blocked else 0)
             if page and not isinstance(item, Progress):

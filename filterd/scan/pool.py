@@ -1,34 +1,48 @@
-"""Judges several inputs at once, each in a process of its own, so that a crash costs only that input."""
+"""Works on several inputs at once, each in a process of its own, so that a crash costs only that input."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import cast
+from typing import TypeVar, cast
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.events import Event, Summary
 from filterd.ingest.address import Address
 from filterd.scan.judge import Progress, judge
 
+CRASHED = "the decoder crashed on it"
 # Forked children start at once, and share the models that the parent has loaded.
 _FORK = multiprocessing.get_context("fork")
-_CRASHED = Summary(0.0, "block", (), None, (), "the decoder crashed on it")
+
+T = TypeVar("T")
 
 
 def judge_all(
-    addresses: Iterable[Address], new_analyzer: Callable[[], Analyzer], jobs: int
+    addresses: Iterable[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
 ) -> Iterator[tuple[int, Event | Progress]]:
-    """Each item comes with the number of its input. Every input ends with a summary."""
+    """Every input ends with a summary."""
+    crashed = Summary(0.0, "block", (), None, (), CRASHED)
+    return in_parallel(lambda address: judge(address, new_analyzer), addresses, jobs, crashed)
+
+
+def in_parallel(
+    work: Callable[[Address], Iterable[T]], addresses: Iterable[Address], jobs: int | None, crashed: T
+) -> Iterator[tuple[int, T]]:
+    """Each item with the number of its input, and last `crashed` if its process died."""
+    jobs = jobs or len(os.sched_getaffinity(0))
     waiting = enumerate(addresses)
     running: dict[Connection, tuple[int, BaseProcess]] = {}
     try:
         while True:
             for number, address in islice(waiting, jobs - len(running)):
                 reader, writer = _FORK.Pipe(duplex=False)
-                child = _FORK.Process(target=_send_events, args=(address, new_analyzer, writer), daemon=True)
+                arguments = work, address, writer, [reader, *running]
+                child = _FORK.Process(target=_send_items, args=arguments, daemon=True)
                 child.start()
                 writer.close()
                 running[reader] = number, child
@@ -38,17 +52,24 @@ def judge_all(
                 try:
                     item = reader.recv()
                 except (EOFError, OSError):
-                    item = _CRASHED
-                yield running[reader][0], item
-                if isinstance(item, Summary):
-                    running.pop(reader)[1].join()
                     reader.close()
+                    number, process = running.pop(reader)
+                    process.join()
+                    if process.exitcode:
+                        yield number, crashed
+                else:
+                    yield running[reader][0], item
     finally:
         for _, process in running.values():
             process.kill()
 
 
-def _send_events(address: Address, new_analyzer: Callable[[], Analyzer], writer: Connection) -> None:
+def _send_items(
+    work: Callable[[Address], Iterable[T]], address: Address, writer: Connection, readers: list[Connection]
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for item in judge(address, new_analyzer):
-        writer.send(item)
+    for reader in readers:  # or this process would wait for ever if its parent were killed
+        reader.close()
+    with suppress(BrokenPipeError):
+        for item in work(address):
+            writer.send(item)
