@@ -114,6 +114,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or ""
     if r"'\t'" in problem:
         return "YAML does not allow a tab here; use spaces"
+    marks = filter(None, (error.context_mark, error.problem_mark))
+    if any("\xa0" in (mark.get_snippet(max_length=200) or "") for mark in marks):
+        return "there is a non-breaking space here or just above, as web pages have; use plain spaces"
+    if "'`'" in problem:
+        return "YAML does not allow a backtick here; remove Markdown's fences, or put quotes around the value"
     if "alias" in problem:
         return "no such anchor; a value that starts with '*' needs quotes"
     if "another document" in problem:

@@ -72,6 +72,8 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("mqtt:\n  password: !s3cret", "line 2: a value that starts with '!'"),
         ("mqtt:\n  password: @s3cret", "line 2: this is not valid YAML"),
         ("mqtt:\n\tprefix: a", "line 2: YAML does not allow a tab"),
+        ("mqtt:\n  prefix: a\n  password:\xa0s3cret\n", "non-breaking space"),
+        ("```yaml\nworkers: 1\n```", "line 1: YAML does not allow a backtick"),
         ("mqtt: {url: 'mqtt://h', ca_file: a}", "certificates need"),
         ("http:\n  view_token: ${NOT_SET}", "line 2: the environment variable NOT_SET is not set"),
         ("http:\n  view_token: ''", "line 2: http.view_token: a token is"),
@@ -80,6 +82,9 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("a: &a [*a]", "nested deeper"),
         pytest.param("[" * 5000, "nested deeper", id="brackets"),
         pytest.param(BOMB, "more than 100000 values", id="aliases"),
+        pytest.param(
+            "streams:\n" + "".join(f"  s{n}: {{url: x}}\n" for n in range(1001)), "at most 1000", id="streams"
+        ),
         pytest.param("#" * 2**21, "larger than", id="size"),
     ],
 )
