@@ -8,7 +8,6 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.special import softmax
-from sklearn.svm import SVC
 
 from filterd.classify.genre_tree import Chooser
 from filterd.classify.svm import Floats, Svm
@@ -140,6 +139,8 @@ def _scaling(
 def _machines(kernel: str, rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, ...]:
     if kernel == "linear":
         return _discriminants(rows, answer, weight.astype(np.float32))
+    from sklearn.svm import SVC  # slow to import, and `eval` needs none
+
     svc = SVC(C=_KERNEL_C, kernel="rbf" if kernel == "gaussian" else "poly", degree=2, coef0=1)
     return tuple(Svm.of(svc.fit(rows, answer == kind, weight)) for kind in range(answer.max() + 1))
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedGroupKFold
 
 from filterd.classify.genre_tree import OTHER, GenrePath
 from filterd.classify.model_files import SHIPPED, Arrays
@@ -84,6 +83,8 @@ class Examples:
         self, clips: Indices, labels: NDArray[Any], count: int, seed: int = 0
     ) -> list[tuple[Indices, Indices]]:
         """Clips to fit on and clips to test on, with no source in both."""
+        from sklearn.model_selection import StratifiedGroupKFold  # slow to import, and `eval` needs none
+
         count = min(count, max(np.unique(labels[clips], return_counts=True)[1]), len(set(self.groups[clips])))
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         with warnings.catch_warnings():
