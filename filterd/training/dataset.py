@@ -3,18 +3,19 @@
 import csv
 import hashlib
 import io
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from filterd.errors import FilterdError
+from filterd.ingest.folders import videos_below
 
 MANIFEST = "manifest.csv"
 UNCLEAR = "unclear"
 _FILE_COLUMNS = ("file", "path", "filename")
 _LABEL_COLUMN = "label"
 _GROUP_COLUMN = "source_group"
-_NOT_VIDEO = {".csv", ".db", ".ini", ".json", ".md", ".nfo", ".srt", ".txt", ".vtt"}
 _HEADER_WITHIN = 50
 _MAX_MANIFEST_BYTES = 256 * 2**20
 
@@ -65,26 +66,33 @@ def fingerprints(clips: Sequence[Clip]) -> tuple[int, ...]:
     return tuple(digests)
 
 
-def _from_folders(root: Path, labels: tuple[str, ...] = (), above: tuple[Path, ...] = ()) -> Iterator[Clip]:
-    if root.resolve() in above:  # a link back to a folder that is being read
-        return
-    try:
-        entries = sorted(root.iterdir())
-    except OSError as error:
-        raise DataError(f"cannot read {root}: {error.strerror}") from None
-    for path in entries:
-        if path.name.startswith((".", "__MACOSX")):
-            continue
-        if path.is_dir():
-            yield from _from_folders(path, (*labels, path.name.strip().lower()), (*above, root.resolve()))
-        elif path.suffix.lower() not in _NOT_VIDEO:
-            yield Clip(path, labels, str(path.resolve()))
+def flattery(clips: Sequence[Clip], trained_on: Collection[int]) -> str:
+    """A sentence to follow one that counts the clips, if the model has seen any of them."""
+    seen = set(trained_on)
+    known = sum(fingerprint in seen for fingerprint in fingerprints(clips))
+    warning = f" It was trained on {known} of them, so these figures flatter it: see its card instead."
+    return warning if known else ""
+
+
+def as_label(text: str) -> str:
+    """`News.`, and the same in full-width letters or with its accents apart, are all `news`."""
+    return unicodedata.normalize("NFKC", text).lower().strip().removesuffix(".")
+
+
+def _from_folders(root: Path) -> Iterator[Clip]:
+    for found in videos_below(str(root)):
+        if isinstance(found, OSError):
+            raise DataError(f"cannot read {found.filename}: {found.strerror}")
+        path = Path(found)
+        yield Clip(path, tuple(map(as_label, path.relative_to(root).parent.parts)), str(path.resolve()))
 
 
 def _from_manifest(manifest: Path, label_columns: tuple[str, ...]) -> Iterator[Clip]:
     seen: dict[Path, tuple[int, tuple[str, ...]]] = {}
     for line, row, file, label in _rows(manifest, label_columns):
-        labels = tuple(part.strip().lower() for part in label.split("/") if part.strip())
+        labels = tuple(filter(None, map(as_label, label.split("/"))))
+        if "\0" in file or any(unicodedata.category(character) == "Cc" for character in label):
+            raise DataError(f"{manifest}, line {line}: its file or label holds a control character")
         if not file:
             if labels:
                 raise DataError(f"{manifest}, line {line}: the label {label!r} has no file")
@@ -94,7 +102,7 @@ def _from_manifest(manifest: Path, label_columns: tuple[str, ...]) -> Iterator[C
         if first_labels != labels:
             raise DataError(f"{manifest}, line {line}: {file} has another label on line {first_line}")
         if first_line == line:
-            yield Clip(path, labels, row.get(_GROUP_COLUMN, "").lower() or str(path), row)
+            yield Clip(path, labels, as_label(row.get(_GROUP_COLUMN, "")) or str(path), row)
 
 
 def _rows(manifest: Path, label_columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str], str, str]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from filterd.classify.detector import EXPLICIT, REVEALING
 from filterd.features.episode import FEATURE_VERSION
-from filterd.training.dataset import Clip, DataError, read_dataset
+from filterd.training.dataset import Clip, DataError, as_label, read_dataset
 from filterd.training.episode_data import load_appearance, measure
 from filterd.training.extract import extract
 
@@ -75,7 +75,7 @@ def read_labelled(data: Path, column: str | None = None, block: Collection[str] 
     """The labels to block are those given, or else the one label that does not mean harmless."""
     clips = read_dataset(data, *([column] if column else ["label", _REVEALING_COLUMN]))
     labels = {clip.labels[0] for clip in clips}
-    chosen = {label.strip().lower() for label in block} or labels - _HARMLESS
+    chosen = set(map(as_label, block)) or labels - _HARMLESS
     if not chosen <= labels or (not block and len(chosen) > 1):
         raise DataError(f"the labels are {', '.join(sorted(labels)[:20])}: name each to block with --block")
     torsos = chosen == {"yes"} and _REVEALING_COLUMN in clips[0].columns

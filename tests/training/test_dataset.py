@@ -22,6 +22,7 @@ def read(tmp_path, text, *columns):
         "My clips,,\n,,\n" + CLEAN + ",,\n\n",
         CLEAN.replace("file,label,source_group", "File, Label ,Source Group").replace("news", ' "News"'),
         CLEAN.replace("clips/", "clips\\"),
+        CLEAN.replace("news,one", "\uff2e\uff45\uff57\uff53.,One"),
         CLEAN + CLEAN + "d.mp4\n",
     ],
 )
@@ -46,6 +47,7 @@ def test_the_first_label_column_that_exists_is_used(tmp_path):
         ("file,label\na,b.mp4,news\n", "line 2: more cells"),
         ("file,label\na,news\na,sport\n", "line 3: a has another label on line 2"),
         ("file,label\n,news\n", "line 2.*no file"),
+        ("file,label\na,news\0\n", "line 2: its file or label holds a control character"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],
 )
