@@ -1,13 +1,15 @@
 """Places streams on workers, and replaces workers that die or hang."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import Callable
 
 from filterd.config import Config
+from filterd.daemon.balance import moves
 from filterd.daemon.messages import REPORT_S, Configure, Reply, Start, Steer, Steering
-from filterd.daemon.process import Pool
+from filterd.daemon.process import NoWorkerError, Pool, Starter
 from filterd.daemon.seats import Run, Seat
 from filterd.events import Status
 from filterd.network import Backoff
@@ -32,6 +34,7 @@ class Crew:
         hear: Callable[[Seat, Reply], None],
         steering: Callable[[str], Steering],
     ) -> None:
+        self.keys = itertools.count()
         self.places: dict[str, tuple[Seat, Run]] = {}
         self._pool, self._board, self._tasks = pool, board, tasks
         self._hear, self._steering = hear, steering
@@ -53,20 +56,19 @@ class Crew:
     @property
     def _standing(self) -> int:
         """A worker takes seconds to start, which a viewer who has just chosen a channel does not have."""
-        return min(self._pool.size, self._config.most_passing_streams)
+        return min(self._pool.size, self._passing)
 
     def reconfigure(self, config: Config) -> None:
-        self._config = config
+        self._configure, self._passing = Configure.of(config), config.most_passing_streams
         for seat in self._seats:
             if seat.link:
-                seat.link.send(Configure(config))
-        for _ in range(self._standing - len(self._shared)):
-            self._open(Seat())
+                seat.link.send(self._configure)
+        self._open_up_to(self._standing)
 
     def roomiest(self) -> Seat | None:
         """None if a further worker would be better."""
         shared = self._shared
-        seat = min(shared, key=lambda seat: (seat.strained, len(seat.runs)), default=None)
+        seat = min(shared, key=lambda seat: (seat.away, seat.strained, len(seat.runs)), default=None)
         return None if seat and seat.runs and len(shared) < self._pool.size else seat
 
     def add(self, run: Run) -> None:
@@ -94,6 +96,11 @@ class Crew:
         self._watching.cancel()
         for seat in list(self._seats):
             self._close(seat)
+        self._pool.close()
+
+    def _open_up_to(self, shared: int) -> None:
+        for _ in range(shared - len(self._shared)):
+            self._open(Seat())
 
     def _open(self, seat: Seat) -> Seat:
         self._seats.append(seat)
@@ -107,34 +114,44 @@ class Crew:
 
     async def _keep_filled(self, seat: Seat) -> None:
         backoff = Backoff()
-        while True:
-            began_s = time.monotonic()
-            try:
-                cause = await self._employ(seat)
-            except OSError as error:
-                cause = str(error.strerror)
-            cause = "it hung" if seat.hung else cause
-            log.error("a worker was lost (%s); starting another", cause)
-            for run in seat.runs.values():
-                if not run.ended:
-                    self._board.lose(run.name, Status("offline", f"its worker was lost ({cause})"))
-            self._board.metrics.worker_restarts.inc()
-            self._isolate(seat)
-            await asyncio.sleep(backoff.after(time.monotonic() - began_s))
+        with self._pool.post(seat.apart) as start:
+            while True:
+                began_s = time.monotonic()
+                try:
+                    cause = await self._employ(seat, start)
+                except NoWorkerError as error:
+                    seat.away, seat.hung = True, []
+                    self._lose(seat, str(error))
+                    continue
+                except OSError as error:
+                    cause = str(error.strerror)
+                cause = "it hung" if seat.hung else cause
+                log.error("a worker was lost (%s); starting another", cause)
+                self._lose(seat, f"its worker was lost ({cause})")
+                self._isolate(seat)
+                await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
-    async def _employ(self, seat: Seat) -> str:
-        link = seat.link = await self._pool.start()
+    async def _employ(self, seat: Seat, start: Starter) -> str:
+        link = seat.link = await start()
+        seat.fresh = seat.away = False
         try:
-            link.send(Configure(self._config))
+            link.send(self._configure)
             for run in list(seat.runs.values()):
                 self.place(run, seat)
             while reply := await link.receive():
                 self._hear(seat, reply)
+            self._board.metrics.worker_restarts.inc()
+            self._lose(seat, "its worker was lost")  # at once: finding out why may take seconds
         finally:
             seat.link = None
             link.kill()
             cause = await link.wait()
         return cause
+
+    def _lose(self, seat: Seat, detail: str) -> None:
+        for run in seat.runs.values():
+            if not run.ended:
+                self._board.lose(run.name, Status("offline", detail))
 
     def _isolate(self, seat: Seat) -> None:
         if suspects := seat.suspects(time.monotonic()):
@@ -151,6 +168,17 @@ class Crew:
             if now_s - slept_s < SILENT_S:  # otherwise we were held up ourselves, and have reports to read
                 for seat in self._seats:
                     self._check(seat, now_s)
+            if self._pool.elastic:
+                self._balance()
+
+    def _balance(self) -> None:
+        self._open_up_to(min(self._pool.size, len(self.places) + self._passing))
+        for run, target in moves(self._shared, lambda name: bool(self._steering(name).viewing)):
+            seat = self.places[run.name][0]
+            seat.vacate(run)
+            if seat.link:
+                self._board.lose(run.name, Status("connecting", "moving to a less busy worker"))
+            self.place(Run(next(self.keys), run.name, run.settings, run.playhead, ended=run.ended), target)
 
     def _check(self, seat: Seat, now_s: float) -> None:
         if seat.link is None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from filterd.archive.recorder import Notes
 from filterd.config import Config, StreamSettings
+from filterd.engine import EngineSettings
 from filterd.events import Event, Status
 from filterd.gate.items import Item
 from filterd.outputs.channel import Viewing
@@ -28,6 +29,15 @@ class Configure:
     """A worker's first command. A later one is for the runs that start from then on."""
 
     config: Config
+    policies: frozenset[str] = frozenset()
+    preload: bool = False
+
+    @classmethod
+    def of(cls, config: Config) -> "Configure":
+        """Leaves out what a worker has no use for: the tokens, and the logins of other workers' streams."""
+        needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
+        policies = frozenset(section.policy for section in config.stream_sections.values())
+        return cls(Config(**needed), policies, bool(config.most_passing_streams or config.cluster))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 """Carries messages between the daemon and its own children."""
 
 import asyncio
+import os
 import pickle
-import sys
-from typing import Any
+import threading
+from collections.abc import Callable
+from typing import IO, Any
 
 
 def encode(message: object) -> bytes:
@@ -11,9 +13,31 @@ def encode(message: object) -> bytes:
     return len(body).to_bytes(4) + body
 
 
-async def standard_input() -> asyncio.StreamReader:
+def take_standard_output() -> IO[bytes]:
+    """Whatever a library prints must not get in among the messages."""
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return output
+
+
+def sender(file: IO[bytes]) -> Callable[[object], None]:
+    """For any of a child's threads. It waits while the pipe is full, and exits once the daemon is gone."""
+    lock = threading.Lock()
+
+    def send(message: object) -> None:
+        with lock:
+            try:
+                file.write(encode(message))
+                file.flush()
+            except BrokenPipeError:
+                os._exit(0)
+
+    return send
+
+
+async def reader(file: IO[Any]) -> asyncio.StreamReader:
     pipe = asyncio.StreamReader()
-    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(pipe), sys.stdin)
+    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(pipe), file)
     return pipe
 
 

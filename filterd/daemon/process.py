@@ -4,11 +4,20 @@ import asyncio
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Protocol
 
 from filterd.daemon import pipes
 from filterd.daemon.messages import Command, Reply
+from filterd.errors import FilterdError
+
+# With an arena for each thread, glibc would hold on to every stream's peak of memory.
+CHILD_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
+
+
+class NoWorkerError(FilterdError):
+    """There is no worker for now, through no fault of its streams."""
 
 
 class WorkerLink(Protocol):
@@ -23,15 +32,22 @@ class WorkerLink(Protocol):
     def kill(self) -> None: ...
 
     async def wait(self) -> str:
-        """How it ended, in words."""
+        """How it ended, in words. Raises NoWorkerError if its machine went with it."""
+
+
+Starter = Callable[[], Awaitable[WorkerLink]]
 
 
 class Pool(Protocol):
-    """Where workers come from. Streams are shared among `size` of them."""
+    """Where workers come from. Streams are shared among `size` of them, which changes if it is `elastic`."""
 
     size: int
+    elastic: bool
 
-    async def start(self) -> WorkerLink: ...
+    def post(self, apart: bool) -> AbstractContextManager[Starter]:
+        """Room for one worker after another. Its starter may raise NoWorkerError, and be called again."""
+
+    def close(self) -> None: ...
 
 
 async def spawn(module: str) -> asyncio.subprocess.Process:
@@ -39,8 +55,7 @@ async def spawn(module: str) -> asyncio.subprocess.Process:
         *(sys.executable, "-P", "-m", module),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        # With an arena for each thread, glibc would hold on to every stream's peak of memory.
-        env={"MALLOC_ARENA_MAX": "2", **os.environ},
+        env={**CHILD_ENVIRONMENT, **os.environ},
         # Ctrl-C is for the supervisor. A child ends when its pipe closes.
         process_group=0,
     )
@@ -77,8 +92,16 @@ class LocalWorker:
 
 
 class LocalPool:
+    elastic = False
+
     def __init__(self, size: int) -> None:
         self.size = size
+
+    def post(self, apart: bool) -> AbstractContextManager[Starter]:
+        return nullcontext(self.start)
+
+    def close(self) -> None:
+        pass
 
     async def start(self) -> WorkerLink:
         return LocalWorker(await spawn("filterd.daemon.worker"))

@@ -25,12 +25,22 @@ class Run:
     shed: int = 0
     released: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def movable(self) -> bool:
+        """A file would start again, and a WHIP publisher would be cut off."""
+        return self.reported and self.settings.scheme not in ("", "whip")
+
 
 @dataclass(eq=False)
 class Seat:
-    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams."""
+    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams.
+
+    It is `fresh` until it has had a worker, and `away` while none is to be expected soon.
+    """
 
     apart: bool = False
+    fresh: bool = True
+    away: bool = False
     runs: dict[int, Run] = field(default_factory=dict)
     link: WorkerLink | None = None
     task: asyncio.Task[None] | None = None

@@ -1,7 +1,6 @@
 """Starts and stops streams, and passes on what their workers say."""
 
 import asyncio
-import itertools
 import secrets
 import time
 from collections.abc import Callable
@@ -25,6 +24,14 @@ _IDLE = Status("idle", "nobody is watching")
 _MAX_OFFERS = 16
 
 
+def _pool_for(config: Config, tasks: asyncio.TaskGroup) -> Pool:
+    if config.cluster is None:
+        return LocalPool(config.workers)
+    from filterd.daemon.cluster.pool import Cluster
+
+    return Cluster(config.cluster, tasks)
+
+
 class Supervisor:
     def __init__(
         self, config: Config, board: Board, tasks: asyncio.TaskGroup, pool: Pool | None = None
@@ -32,12 +39,12 @@ class Supervisor:
         self._config = config
         self._board = board
         self.on_notes: Callable[[str, Notes], None] = lambda *_: None
-        self._keys = itertools.count()
         self._answers: dict[str, asyncio.Future[Answer]] = {}
         self._resting: dict[int, Run] = {}
         self.gates = Gates(config.state_dir, board, tasks, self._steer)
-        pool = pool or LocalPool(config.workers)
-        self._crew = Crew(config, pool, board, tasks, self._on_reply, self.gates.steering)
+        self._crew = Crew(
+            config, pool or _pool_for(config, tasks), board, tasks, self._on_reply, self.gates.steering
+        )
         self._places = self._crew.places
 
     @property
@@ -137,7 +144,7 @@ class Supervisor:
     def _new_run(self, name: str, settings: StreamSettings) -> Run:
         state = self._board.streams[name]
         chosen = settings.model_copy(update={"policy": state.policy})
-        return Run(next(self._keys), name, chosen, Playhead(state.position_s))
+        return Run(next(self._crew.keys), name, chosen, Playhead(state.position_s))
 
     def _run_under(self, name: str, policy: str, settings: StreamSettings | None = None) -> None:
         self._board.switch(name, policy, self._config.policies[policy].unjudged)

@@ -5,13 +5,12 @@ import gc
 import logging
 import math
 import os
-import threading
+import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.archive.recorder import Recorder
@@ -33,10 +32,11 @@ from filterd.daemon.messages import (
     Steering,
     Stop,
 )
+from filterd.daemon.models import Models
 from filterd.daemon.overload import Governor
 from filterd.daemon.pull import Puller
 from filterd.daemon.stream import Stream
-from filterd.engine import Engine, EngineSettings
+from filterd.engine import EngineSettings
 from filterd.errors import FilterdError, SourceError
 from filterd.events import Status
 from filterd.network import Backoff
@@ -47,38 +47,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("filterd.worker")
 
 _WIND_DOWN_S = 1.0
-
-
-class Models:
-    """Loads what the policies in use need. A policy that cannot be carried out harms no other."""
-
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._lock = threading.Lock()
-        self._engine: Engine | None = None
-        self._policies: set[str] = set()
-        self._configured = {section.policy for section in config.stream_sections.values()}
-
-    def preload(self) -> None:
-        """So that a viewer's first channel does not wait for models. Its stream tells of any failure."""
-        for policy in self._configured:
-            with suppress(FilterdError):
-                self.analyzer(policy)
-
-    def analyzer(self, policy: str) -> Analyzer:
-        with self._lock:
-            if self._engine is None or policy not in self._policies:
-                try:
-                    self._load({policy, *self._policies, *self._configured})
-                except FilterdError:
-                    self._load({policy, *self._policies})
-            assert self._engine
-            return self._engine.analyzer(policy, time.thread_time)
-
-    def _load(self, policies: set[str]) -> None:
-        self._engine, self._policies = Engine(self._config, policies), policies
-        for warning in self._engine.warnings:
-            log.warning("%s", warning)
 
 
 class Worker:
@@ -98,11 +66,10 @@ class Worker:
         """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
         async with asyncio.TaskGroup() as tasks:
             governing = tasks.create_task(self._govern())
-            self._configure(self._config, tasks)
             async for command in commands:
                 match command:
                     case Configure():
-                        self._configure(command.config, tasks)
+                        self._configure(command, tasks)
                     case Start():
                         self._steerings[command.key] = Steering()
                         self._runs[command.key] = tasks.create_task(self._run(command))
@@ -119,11 +86,12 @@ class Worker:
             for task in (governing, *self._runs.values()):
                 task.cancel()
 
-    def _configure(self, config: Config, tasks: asyncio.TaskGroup) -> None:
+    def _configure(self, command: Configure, tasks: asyncio.TaskGroup) -> None:
+        config = command.config
         if any(getattr(config, key) != getattr(self._config, key) for key in EngineSettings.model_fields):
             self._models = Models(config)
-        self._config = config
-        if config.most_passing_streams:
+        self._config, self._models.expected = config, command.policies
+        if command.preload:
             tasks.create_task(asyncio.to_thread(self._models.preload))
 
     async def _run(self, start: Start) -> None:
@@ -225,19 +193,9 @@ async def _on_thread(function: Callable[[], None]) -> None:
     await asyncio.wrap_future(done)
 
 
-async def _serve_pipes() -> None:
-    # Whatever a library prints must not get in among the messages.
-    replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
-    os.dup2(2, 1)
-    pipe = await pipes.standard_input()
-
-    def send(reply: Reply) -> None:
-        with lock:
-            try:
-                replies.write(pipes.encode(reply))
-                replies.flush()
-            except BrokenPipeError:
-                os._exit(0)
+async def serve_pipes(incoming: IO[Any], outgoing: IO[bytes]) -> None:
+    """Ends the process when it is done."""
+    pipe = await pipes.reader(incoming)
 
     async def commands() -> AsyncIterator[Command]:
         while command := await pipes.read(pipe):
@@ -245,8 +203,7 @@ async def _serve_pipes() -> None:
         os._exit(0)
 
     try:
-        if first := await pipes.read(pipe):
-            await Worker(first.config, send).serve(commands())
+        await Worker(Config(), pipes.sender(outgoing)).serve(commands())
     except Exception:
         log.exception("a worker failed")
         os._exit(1)  # an orderly exit would wait for threads that may be stuck in FFmpeg
@@ -254,4 +211,4 @@ async def _serve_pipes() -> None:
 
 if __name__ == "__main__":
     start_logging()
-    asyncio.run(_serve_pipes())
+    asyncio.run(serve_pipes(sys.stdin, pipes.take_standard_output()))

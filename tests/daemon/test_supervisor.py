@@ -2,13 +2,13 @@
 
 import asyncio
 from contextlib import asynccontextmanager
-from types import SimpleNamespace
 
 import pytest
 
 from filterd.config import Config, StreamSettings
 from filterd.daemon import crew as module
 from filterd.daemon.messages import Report, Start, Stop
+from filterd.daemon.process import LocalPool
 from filterd.daemon.supervisor import Supervisor
 from filterd.events import Status
 from filterd.outputs.board import Board
@@ -46,9 +46,10 @@ class ScriptedWorker:
 async def supervising(urls, workers):
     started = []
 
-    async def start():
-        started.append(ScriptedWorker())
-        return started[-1]
+    class Pool(LocalPool):
+        async def start(self):
+            started.append(ScriptedWorker())
+            return started[-1]
 
     async def placed(wanted):
         async with asyncio.timeout(60):
@@ -56,7 +57,7 @@ async def supervising(urls, workers):
                 await asyncio.sleep(0.005)
 
     async with asyncio.TaskGroup() as tasks:
-        supervisor = Supervisor(Config(), Board(), tasks, SimpleNamespace(size=workers, start=start))
+        supervisor = Supervisor(Config(), Board(), tasks, Pool(workers))
         for url in urls:
             supervisor.add(url, StreamSettings(url=url))
         yield supervisor, placed
