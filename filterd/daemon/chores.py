@@ -8,9 +8,8 @@ from filterd.errors import FilterdError
 
 
 async def _serve() -> None:
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    pipe = await pipes.standard_input()
+    send = pipes.sender(pipes.take_standard_output())
+    pipe = await pipes.reader()
     while order := await pipes.read(pipe):
         niceness, job = order
         os.nice(max(niceness - os.nice(0), 0))
@@ -18,8 +17,7 @@ async def _serve() -> None:
             result = job()
         except FilterdError as error:
             result = error
-        results.write(pipes.encode(result))
-        results.flush()
+        send(result)
 
 
 if __name__ == "__main__":

@@ -120,6 +120,7 @@ class Crew:
                 try:
                     cause = await self._employ(seat, start)
                 except NoWorkerError as error:
+                    self._board.metrics.worker_restarts.inc(not seat.away and not seat.fresh)
                     seat.away, seat.hung = True, []
                     self._lose(seat, str(error))
                     continue
@@ -128,6 +129,7 @@ class Crew:
                 cause = "it hung" if seat.hung else cause
                 log.error("a worker was lost (%s); starting another", cause)
                 self._lose(seat, f"its worker was lost ({cause})")
+                self._board.metrics.worker_restarts.inc()
                 self._isolate(seat)
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
@@ -140,8 +142,6 @@ class Crew:
                 self.place(run, seat)
             while reply := await link.receive():
                 self._hear(seat, reply)
-            self._board.metrics.worker_restarts.inc()
-            self._lose(seat, "its worker was lost")  # at once: finding out why may take seconds
         finally:
             seat.link = None
             link.kill()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pickle
+import sys
 import threading
 from collections.abc import Callable
 from typing import IO, Any
@@ -35,7 +36,7 @@ def sender(file: IO[bytes]) -> Callable[[object], None]:
     return send
 
 
-async def reader(file: IO[Any]) -> asyncio.StreamReader:
+async def reader(file: IO[Any] = sys.stdin) -> asyncio.StreamReader:
     pipe = asyncio.StreamReader()
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(pipe), file)
     return pipe

@@ -27,12 +27,12 @@ class WorkerLink(Protocol):
         """Never waits, and never fails: a dead worker shows in `receive`."""
 
     async def receive(self) -> Reply | None:
-        """None once the worker is gone."""
+        """None once the worker is gone. Raises NoWorkerError if its machine went with it."""
 
     def kill(self) -> None: ...
 
     async def wait(self) -> str:
-        """How it ended, in words. Raises NoWorkerError if its machine went with it."""
+        """How it ended, in words."""
 
 
 Starter = Callable[[], Awaitable[WorkerLink]]

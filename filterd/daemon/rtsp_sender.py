@@ -67,7 +67,7 @@ class Session:
 
 
 async def _serve() -> None:
-    pipe = await pipes.standard_input()
+    pipe = await pipes.reader()
     settings, timeout_s = await pipes.read(pipe)
     session = None
     while message := await pipes.read(pipe):

@@ -76,12 +76,10 @@ class Supervisor:
     def wake(self, name: str, settings: StreamSettings) -> None:
         self._crew.add(self._new_run(name, settings))
 
-    def restart(self, name: str, settings: StreamSettings | None = None) -> None:
-        """Judges the stream afresh, with these settings if any. Its topics, metrics and viewers stay."""
-        if settings:
-            self.gates.change(name, settings)
-        policy = self._policy_of(name, settings) if settings else self._board.streams[name].policy
-        self._run_under(name, policy, settings)
+    def restart(self, name: str, settings: StreamSettings) -> None:
+        """Judges the stream afresh, with these settings. Its topics, metrics and viewers stay."""
+        self.gates.change(name, settings)
+        self._run_under(name, self._policy_of(name, settings), settings)
 
     def choose_policy(self, name: str, policy: str) -> None:
         self.gates.overrides.choose(name, policy)

@@ -6,6 +6,7 @@ import socket
 import threading
 from contextlib import suppress
 from importlib import import_module
+from ssl import SSLContext
 
 import ray
 
@@ -18,7 +19,7 @@ _CHUNK_BYTES = 1 << 16
 
 
 class Actor:
-    """Its methods are called in this order, once in each life."""
+    """Its methods are called in this order, once in each life. An `async` one would make Ray add a loop."""
 
     def introduce(self) -> tuple[str, str]:
         """Its node and its build."""
@@ -38,21 +39,24 @@ class Actor:
     def work(self) -> None:
         """Ends the process once the daemon's connection does, so that Ray starts a fresh one."""
         start_logging()
-        inner, outer = socket.socketpair()
+        (commands, to_worker), (replies, from_worker) = socket.socketpair(), socket.socketpair()
         # A loop of its own, as the worker's may be waiting for room to write.
-        threading.Thread(target=asyncio.run, args=[self._relay(outer)], daemon=True).start()
-        asyncio.run(self._worker.serve_pipes(inner.makefile("rb"), inner.makefile("wb")))
+        relay = _relay(self._door, self._context, to_worker, from_worker)
+        threading.Thread(target=asyncio.run, args=[relay], daemon=True).start()
+        asyncio.run(self._worker.serve_pipes(commands.makefile("rb"), replies.makefile("wb")))
 
-    async def _relay(self, worker: socket.socket) -> None:
-        arrivals = asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]](1)
-        server = await asyncio.start_server(
-            lambda *ends: arrivals.put_nowait(ends), sock=self._door, ssl=self._context
-        )
-        from_daemon, to_daemon = await arrivals.get()
-        server.close()
-        give_up_after(_ORPHANED_S, to_daemon)
-        from_worker, to_worker = await asyncio.open_connection(sock=worker)
-        await asyncio.gather(_copy(from_daemon, to_worker), _copy(from_worker, to_daemon))
+
+async def _relay(
+    door: socket.socket, context: SSLContext, commands: socket.socket, replies: socket.socket
+) -> None:
+    arrivals = asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]]()
+    server = await asyncio.start_server(lambda *ends: arrivals.put_nowait(ends), sock=door, ssl=context)
+    from_daemon, to_daemon = await arrivals.get()
+    server.close()
+    give_up_after(_ORPHANED_S, to_daemon)
+    ends = [await asyncio.open_connection(sock=end) for end in (commands, replies)]
+    (_, to_worker), (from_worker, _) = ends
+    await asyncio.gather(_copy(from_daemon, to_worker), _copy(from_worker, to_daemon))
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

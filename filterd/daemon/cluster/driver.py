@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,8 @@ from filterd.daemon.process import CHILD_ENVIRONMENT
 from filterd.errors import FilterdError
 
 _EXIT_S = 1.0
-_PLACING_S = 60.0
+_PLACING_S = 120.0
+_SHUN_S = 20.0
 _RETRY_S = 10.0
 _COUNT_S = 1.0
 _ACTOR: Any = ray.remote(Actor)
@@ -38,7 +38,7 @@ class Keeper:
             self.dismiss()
         while True:
             try:
-                async with asyncio.timeout(_PLACING_S):
+                async with asyncio.timeout(_SHUN_S if shunned else _PLACING_S):
                     return self._tell(await self._next_door(want, shunned))
             except TimeoutError:
                 self.dismiss()
@@ -98,7 +98,7 @@ async def _count(tell: Callable[[object], None]) -> None:
 
 
 async def _serve(tell: Callable[[object], None]) -> None:
-    pipe = await pipes.reader(sys.stdin)
+    pipe = await pipes.reader()
     join: Join = await pipes.read(pipe)
     os.chdir("/")  # Ray puts the driver's folder on every worker's import path
     ray.init(join.address, log_to_driver=False)

@@ -1,7 +1,7 @@
 """The daemon's connection to a worker on another machine."""
 
 import asyncio
-from contextlib import closing
+from contextlib import closing, suppress
 
 from filterd.daemon import pipes
 from filterd.daemon.cluster.messages import Door
@@ -31,22 +31,22 @@ class RemoteWorker:
             self._commands.write(pipes.encode(command))
 
     async def receive(self) -> Reply | None:
-        try:
+        with suppress(OSError):
             reply: Reply | None = await pipes.read(self._replies)
+            if reply:
+                return reply
+        try:
+            await reach(self._door.host, self._door.node_port)
         except OSError:
-            return None
-        return reply
+            self.node_lost = True
+            raise NoWorkerError(f"its node {self._door.host} was lost") from None
+        return None
 
     def kill(self) -> None:
         """The worker ends with its connection. One that cannot is killed when the next is asked for."""
         self._commands.transport.abort()
 
     async def wait(self) -> str:
-        try:
-            await reach(self._door.host, self._door.node_port)
-        except OSError:
-            self.node_lost = True
-            raise NoWorkerError(f"its node {self._door.host} was lost") from None
         return f"it ended on {self._door.host}"
 
 

@@ -1,4 +1,4 @@
-"""What the daemon and its Ray driver say to each other. A `post` is a worker's place, through its restarts."""
+"""What the daemon and its Ray driver say to each other. A `post` is a place for a worker."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import filterd
 
 
 def build() -> str:
-    """Names this code. Messages are pickled, and verdicts must not depend on the node, so all need the same."""
+    """Names this code. All nodes need the same: messages are pickled, and verdicts must not vary."""
     digest, package = hashlib.sha256(), Path(filterd.__file__).parent
     for path in sorted(package.rglob("*.py")):
         digest.update(path.read_bytes())

@@ -1,0 +1,84 @@
+"""Networks of a test's own, with no route out. All in them ends with their first process."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.servers import Process, program, wait_for
+
+HERE = "10.77.0.1"
+_ROOT = Path(__file__).parents[2]
+_APART = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+
+
+def isolated(scenario, *arguments):
+    """Calls a module's function with these paths, as root of new namespaces, and returns what it printed.
+
+    There the machine has loopback and the address `HERE`, on a bridge that each `Machine` joins.
+    """
+    unshare = [program("unshare"), "--user", "--map-root-user", *_APART]
+    veth = [program("ip"), "link", "add", "type", "veth"]
+    if subprocess.run([*unshare, *veth], capture_output=True).returncode:
+        pytest.skip("network namespaces cannot be made here")
+    source = Path(scenario.__code__.co_filename)
+    command = [*unshare, sys.executable, "-m", __name__, source, scenario.__name__, *arguments]
+    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    done = subprocess.run(command, cwd=_ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def ip(*commands, inside=()):
+    subprocess.run([*inside, program("ip"), "-batch", "-"], input="\n".join(commands), text=True, check=True)
+
+
+class Machine(Process):
+    """Another machine on the bridge, at 10.77.0.`number`, with processes of its own. Use it in a `with`."""
+
+    def __init__(self, folder, number):
+        self.address, self._cable = f"10.77.0.{number}", f"cable{number}"
+        super().__init__([program("unshare"), *_APART, "sleep", "infinity"], folder / f"machine{number}.log")
+
+    def start(self):
+        super().start()
+        children = Path(f"/proc/{self.popen.pid}/task/{self.popen.pid}/children")
+        self._init = int(wait_for(children.read_text))
+        wait_for(lambda: Path(f"/proc/{self._init}/comm").read_text() == "sleep\n")
+        self.enter = [program("nsenter"), "--target", str(self._init), "--net", "--pid", "--mount", "--wd"]
+        cable = f"{self._cable}-{self._init}"
+        ip(f"link add {cable} up master lan type veth peer name eth0 netns {self._init}")
+        ip(f"address add {self.address}/24 dev eth0", "link set eth0 up", "link set lo up", inside=self.enter)
+        return self
+
+    def run(self, command, name):
+        """A process there. Use it in a `with`."""
+        return Process([*self.enter, *command], self.log.with_name(f"{self.log.stem}-{name}.log"))
+
+    def pull_the_plug(self):
+        """The cable goes first, so that nobody is told."""
+        ip(f"link delete {self._cable}-{self._init}")
+        self.kill()
+
+    @property
+    def processes(self):
+        """Their command lines, by their ids as they are seen from here."""
+        own, found = Path(f"/proc/{self._init}/ns/pid").readlink(), {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            try:
+                if (folder / "ns/pid").readlink() == own:
+                    found[int(folder.name)] = (folder / "cmdline").read_text()
+            except OSError:
+                continue
+        return found
+
+
+if __name__ == "__main__":
+    import runpy
+
+    assert os.getpid() == 1
+    bridge = "link add lan address 02:00:00:00:00:01 up type bridge"
+    ip("link set lo up", bridge, f"address add {HERE}/24 dev lan")
+    runpy.run_path(sys.argv[1])[sys.argv[2]](*map(Path, sys.argv[3:]))
