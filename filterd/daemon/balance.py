@@ -14,19 +14,24 @@ def moves(seats: list[Seat], watched: Callable[[str], bool]) -> Iterator[tuple[R
     away = [seat for seat in seats if seat.away]
     crowd = max(CROWD, 2 * sum(len(seat.runs) for seat in seats) // max(len(seats), 1))
 
-    for seat in [*away, *coming]:
-        for run in sorted(seat.runs.values(), key=lambda run: -run.settings.priority):
-            # Until a worker has them, streams can be dealt again at no cost.
-            if seat.away and ready and len(_lightest(ready).runs) < crowd:
-                yield run, _lightest(ready)
-            elif _evens(seat, target := _lightest(ready + coming + (away if seat.away else []))):
-                yield run, target
-            else:
-                break
+    # Until a worker has them, streams can be dealt again at no cost.
+    waiting = [(run, seat) for seat in [*away, *coming] for run in seat.runs.values()]
+    settled: set[Seat] = set()
+    for run, seat in sorted(waiting, key=lambda pair: -pair[0].settings.priority):
+        if seat in settled:
+            continue
+        if seat.away and ready and len(_lightest(ready).runs) < crowd:
+            yield run, _lightest(ready)
+        elif _evens(seat, target := _lightest(ready + coming + (away if seat.away else []))):
+            yield run, target
+        else:
+            settled.add(seat)
 
     # A running stream is unjudged for a moment when it moves, so each worker gives up one at a time.
-    for seat in ready:
-        if _evens(seat, target := _lightest(ready)) and not target.strained:
+    for seat in sorted(ready, key=lambda seat: -len(seat.runs)):
+        if not _evens(seat, target := _lightest(ready)):
+            break
+        if not target.strained:
             movable = (run for run in seat.runs.values() if run.movable)
             if spare := next((run for run in movable if seat.strained or not watched(run.name)), None):
                 yield spare, target
