@@ -8,7 +8,6 @@ import signal
 import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 from tests.support import cluster
 from tests.support.daemon import Filterd

@@ -45,11 +45,14 @@ def head(folder):
 
 
 @contextmanager
-def node(folder, number, cpus=1, environment=()):
+def node(folder, number):
     with ExitStack() as stack:
         machine = stack.enter_context(Machine(folder, number))
-        command = [*_START, f"--address={HEAD}", f"--node-ip-address={machine.address}", f"--num-cpus={cpus}"]
-        stack.enter_context(machine.run(["env", *environment, *command], "ray"))
+        shared, own = (Path(os.environ["RAY_TMPDIR"], name) for name in ("ray", f"machine{number}"))
+        own.mkdir(exist_ok=True)
+        subprocess.run([*machine.enter, "mount", "--bind", own, shared], check=True)
+        command = [*_START, f"--address={HEAD}", f"--node-ip-address={machine.address}", "--num-cpus=1"]
+        stack.enter_context(machine.run(command, "ray"))
         yield machine
 
 

@@ -1,8 +1,12 @@
 """Networks of a test's own, with no route out. All in them ends with their first process."""
 
 import os
+import socket
+import struct
 import subprocess
 import sys
+import threading
+from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
@@ -10,6 +14,7 @@ import pytest
 from tests.support.servers import Process, program, wait_for
 
 HERE = "10.77.0.1"
+_EVERY_PROTOCOL, _IPV4, _ARP, _SOL_PACKET, _PACKET_STATISTICS = 3, 0x800, 0x806, 263, 6
 _ROOT = Path(__file__).parents[2]
 _APART = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
@@ -75,10 +80,60 @@ class Machine(Process):
         return found
 
 
+class Capture:
+    """Notes where this machine tries to send, as (protocol, address, port). Use it in a `with`."""
+
+    def __enter__(self):
+        self.tried, self._open = set(), True
+        self._tap = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, socket.htons(_EVERY_PROTOCOL))
+        self._tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 24)
+        self._tap.settimeout(0.002)
+        self._listener = threading.Thread(target=self._listen)
+        self._listener.start()
+        return self
+
+    def __exit__(self, *_):
+        self._open = False
+        self._listener.join()
+        with self._tap:
+            _, missed = struct.unpack("II", self._tap.getsockopt(_SOL_PACKET, _PACKET_STATISTICS, 8))
+        assert not missed
+
+    def _listen(self):
+        while True:
+            try:
+                packet, (_, kind, direction, *_) = self._tap.recvfrom(128)
+            except TimeoutError:
+                if not self._open:
+                    return
+                continue
+            if direction == socket.PACKET_OUTGOING and (attempt := _attempt(kind, packet)):
+                self.tried.add(attempt)
+
+
+def _attempt(kind, packet):
+    """None for the rest of a TCP connection, and for the kernel's own ICMP notices."""
+    if kind == _ARP:
+        return "arp", str(ip_address(packet[24:28])), None
+    if kind == _IPV4:
+        protocol, address, body = packet[9], packet[16:20], packet[4 * (packet[0] & 15) :]
+    else:
+        protocol, address, body = packet[6], packet[24:40], packet[40:]
+    host, port = str(ip_address(address)), int.from_bytes(body[2:4])
+    match protocol:
+        case socket.IPPROTO_TCP:
+            return ("tcp", host, port) if body[13] & 0x12 == 0x02 else None
+        case socket.IPPROTO_UDP:
+            return "udp", host, port
+        case socket.IPPROTO_ICMP | socket.IPPROTO_ICMPV6 | socket.IPPROTO_HOPOPTS:
+            return ("ping", host, None) if body[0] in (8, 128) else None
+    return protocol, host, None
+
+
 if __name__ == "__main__":
     import runpy
 
     assert os.getpid() == 1
-    bridge = "link add lan address 02:00:00:00:00:01 up type bridge"
+    bridge = "link add lan address 02:00:00:00:00:01 up type bridge mcast_snooping 0"
     ip("link set lo up", bridge, f"address add {HERE}/24 dev lan")
     runpy.run_path(sys.argv[1])[sys.argv[2]](*map(Path, sys.argv[3:]))

@@ -29,7 +29,7 @@ class Want:
     """Ends the post's worker, if it has one, and is met by the `Door` of the next."""
 
     post: int
-    cpus: int
+    cpus: float
     elsewhere: bool
 
 

@@ -19,8 +19,11 @@ from filterd.network import Backoff, cause_of_failure
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_S = 10.0
+_PLACING_S = 10.0
+_RESTART_S = 30.0  # longer, as one of the streams may be at fault, and would harm the workers that took it
 _LOOK_S = 0.5
+# As on one machine, workers that are apart come on top of one for each core, but not on a node without CPUs.
+_SHARED_CPUS, _APART_CPUS = 0.99, 0.001
 
 
 class Driver:
@@ -66,18 +69,19 @@ class Driver:
 class Post:
     """Its `want` stands, through any number of drivers, until a `door` comes."""
 
-    def __init__(self, number: int, cpus: int, cluster: "Cluster") -> None:
+    def __init__(self, number: int, cpus: float, cluster: "Cluster") -> None:
         self.want: Want | None = None
         self.doors = asyncio.Queue[Door](1)
         self.trouble = ""
         self._number, self._cpus, self._cluster = number, cpus, cluster
         self._last: RemoteWorker | None = None
-        self._asked_s = 0.0
+        self._due_s = 0.0
 
     async def start(self) -> WorkerLink:
         if self.want is None and self.doors.empty():
             self.want = Want(self._number, self._cpus, bool(self._last and self._last.node_lost))
-            self._asked_s, self.trouble = time.monotonic(), ""
+            restarts = self._last and not self._last.node_lost
+            self._due_s, self.trouble = time.monotonic() + (_RESTART_S if restarts else _PLACING_S), ""
             self._cluster.ask(self.want)
         door = await self._door()
         try:
@@ -94,7 +98,7 @@ class Post:
             except TimeoutError:
                 if cause := self._cluster.trouble or self.trouble:
                     raise NoWorkerError(cause) from None
-                if time.monotonic() - self._asked_s > _PATIENCE_S:
+                if time.monotonic() > self._due_s:
                     raise NoWorkerError(f"waiting for a free CPU in {self._cluster.driver.name}") from None
 
 
@@ -114,8 +118,7 @@ class Cluster:
     @contextmanager
     def post(self, apart: bool) -> Iterator[Starter]:
         number = next(self._numbers)
-        # As on one machine, a worker that is apart comes on top of those for the cores.
-        self._posts[number] = Post(number, 0 if apart else 1, self)
+        self._posts[number] = Post(number, _APART_CPUS if apart else _SHARED_CPUS, self)
         try:
             yield self._posts[number].start
         finally:

@@ -17,7 +17,7 @@ from tests.support.numbered import SLATE, Clip
 from tests.support.servers import program, wait_for
 from tests.support.viewers import Ffmpeg
 
-CLIP = Clip(80, (range(40, 43),), fps=10, gop=5, b_frames=0)
+CLIP = Clip(80, (range(40, 43),), fps=10, gop=5, b_frames=0, audio=("aac",))
 
 
 def two_nodes(folder):
