@@ -101,7 +101,8 @@ class Stream:
         if chunk.lost:
             self._usage.dropped += 1
             self._break_off()
-            if not chunk.pictures and time.monotonic() > self.playhead.moved_s + _DAMAGED_S:
+            lasting = not chunk.pictures and time.monotonic() > self.playhead.moved_s + _DAMAGED_S
+            if lasting and self.status != _DAMAGED:
                 self._interrupt(_DAMAGED)
         for picture in chunk.pictures:
             analyzer.shed = self.shed

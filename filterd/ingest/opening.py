@@ -71,7 +71,8 @@ def open_container(address: Address, timeout_s: float) -> tuple[InputContainer, 
                 raise SourceError("the server refuses to send over UDP (461)") from None
             return open_container(address.model_copy(update={"transport": "udp"}), timeout_s)
         vague = address.scheme and error.errno == errno.EIO
-        cause = cause_of(error)
+        no_video = not address.scheme and isinstance(error, av.error.InvalidDataError)
+        cause = "no readable video was found: it is damaged, or not a video" if no_video else cause_of(error)
     raise SourceError((vague and _connection_failure(address, timeout_s)) or cause)
 
 

@@ -6,7 +6,6 @@ import av
 import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
-from filterd.errors import SourceError
 from filterd.features.borders import VIEW_SIDE
 from filterd.ingest.hdr import tone_map
 from filterd.ingest.planes import Planes
@@ -59,10 +58,6 @@ class DecodedPicture:
         pixel_aspect: Fraction,
         scalers: Scalers,
     ) -> None:
-        if frame.width * frame.height > MAX_PIXELS:
-            raise SourceError(
-                f"a picture of {frame.width}x{frame.height} is larger than the limit of 8192x4352"
-            )
         self.frame = frame
         self.position_s = position_s
         self.duration_s = duration_s

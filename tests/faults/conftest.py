@@ -9,9 +9,3 @@ def pytest_addoption(parser):
 @pytest.fixture
 def full(request):
     return request.config.getoption("full")
-
-
-@pytest.fixture
-def chosen(request):
-    part = request.config.getoption("fault")
-    return lambda scripts: {name: script for name, script in scripts.items() if part in name}

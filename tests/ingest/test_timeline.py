@@ -32,3 +32,11 @@ def test_clock_jumps_leave_no_trace(seed):
         [rng.choice([0] * 9 + [rng.choice([-1, 1]) * rng.uniform(11, 1e5)]) for _ in range(200)]
     )
     assert placed(jumps + np.arange(200) / 10) == pytest.approx(np.arange(200) / 10, abs=1e-6)
+
+
+@pytest.mark.parametrize("step_s", [0, 0.001])
+@pytest.mark.parametrize("live", [False, True])
+def test_only_a_live_clock_that_stands_or_crawls_is_replaced(live, step_s):
+    timeline = Timeline(frame_s=0.1, live=live)
+    positions = [timeline.place(7 + index * step_s) for index in range(50)]
+    assert np.diff(positions[-10:]) == pytest.approx([0.1 if live else step_s] * 9)

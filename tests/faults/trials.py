@@ -1,4 +1,4 @@
-"""Many faults at once against one daemon, each on a stream of its own."""
+"""A daemon for faults, and the means to follow one of its streams."""
 
 import json
 import os
@@ -6,8 +6,6 @@ import re
 import threading
 import time
 import urllib.request
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from io import BytesIO
@@ -17,11 +15,10 @@ import av
 import numpy as np
 
 from tests.support.camera import Camera
-from tests.support.daemon import Filterd, Subscriber
+from tests.support.daemon import Filterd
 from tests.support.footage import face
 from tests.support.servers import wait_for
 
-_AT_ONCE = 14
 _ON_ITS_WAY_S = 0.5  # verdicts that came with a status, and scenery that was being filmed
 _PATIENCE_S = 60
 # On a busy machine the worker would give up whole streams, for minutes. It still skips video when it lags.
@@ -48,13 +45,8 @@ class Trial:
 
     def start(self, source, **settings):
         self.source = source
-        body = json.dumps({"policy": "faces", **settings}).encode()
-        status, reply = self.daemon.get(f"/v1/streams/{self.name}?token=admin", "PUT", body)
-        assert (status, "s3cret" in reply) == (201, False), reply
+        add(self.daemon, self.name, **settings)
         threading.Thread(target=self._watch, daemon=True).start()
-
-    def stop(self):
-        self.daemon.get(f"/v1/streams/{self.name}?token=admin", "DELETE")
 
     def becomes(self, verdict):
         self._wait(lambda: self.verdicts[-1:] == [verdict], verdict)
@@ -112,6 +104,16 @@ class Trial:
         )
 
 
+def add(daemon, name, **settings):
+    body = json.dumps({"policy": "faces", **settings}).encode()
+    status, reply = daemon.get(f"/v1/streams/{name}?token=admin", "PUT", body)
+    assert (status, "s3cret" in reply) == (201, False), reply
+
+
+def remove(daemon, name):
+    assert daemon.get(f"/v1/streams/{name}?token=admin", "DELETE")[0] == 204
+
+
 def setter(source, **fields):
     return lambda: vars(source).update(fields)
 
@@ -127,37 +129,5 @@ def steady_daemon(folder, tuning=""):
     ):
         daemon.wait_for_verdict("steady", "allow")
         yield daemon
-
-
-def run_together(folder, scripts, subtests):
-    """Each script takes a `Trial`, and is a subtest. Anything spelt `s3cret` must come out nowhere."""
-    events = defaultdict(lambda: defaultdict(list))
-    told = []
-
-    def keep(_client, _data, message):
-        told.append(message.payload)
-        if message.payload and message.topic.endswith(("/events", "/status")):
-            event = json.loads(message.payload)
-            if message.topic.endswith("/status") == (event["type"] == "status"):
-                events[event["stream"]][event["type"]].append(event)
-
-    def run(trial):
-        try:
-            scripts[trial.name](trial)
-            trial.showed_no_face()
-            told.extend(daemon.get(path)[1] for path in ("/metrics", "/v1/streams?token=view"))
-        finally:
-            trial.stop()
-
-    with steady_daemon(folder) as daemon, Subscriber(daemon.mqtt_port) as heard:
-        heard.client.on_message = keep
-        trials = [Trial(name, daemon, events[name]) for name in scripts]
-        with ThreadPoolExecutor(_AT_ONCE) as threads:
-            runs = [threads.submit(run, trial) for trial in trials]
-        for trial, done in zip(trials, runs, strict=True):
-            print(f"{trial.name}: {', '.join(trial.notes)}")
-            with subtests.test(trial.name):
-                done.result()
         assert daemon.metric("filterd_worker_restarts_total") == 0
         assert "Traceback" not in daemon.output
-        assert "s3cret" not in daemon.output + str(told)

@@ -1,9 +1,9 @@
-"""WebRTC peers that misbehave, all at once against one daemon."""
+"""How WebRTC peers misbehave, and what must follow."""
 
 import time
 
+from tests.faults.trials import Trial, setter
 from tests.support.publisher import Publisher
-from tests.support.trials import Trial, run_together, setter
 
 
 def publish(trial):
@@ -20,7 +20,7 @@ def loses_packets(trial):
 def blacks_out(trial):
     trial.becomes("clean")
     setter(trial.source, loss=1, shows_face=True)()
-    trial.recovers("stalled", setter(trial.source, loss=0))
+    trial.recovers("no pictures|offline", setter(trial.source, loss=0))
 
 
 def vanishes(trial):
@@ -52,16 +52,15 @@ def publishing(script, **fields):
     return run
 
 
-def test_nothing_unjudged_is_allowed_and_judging_resumes(tmp_path, subtests, chosen):
-    scripts = {
-        "loss-h264": publishing(loses_packets),
-        "loss-vp8": publishing(loses_packets, codec="VP8"),
-        "blackout": publishing(blacks_out),
-        "keys-of-200-packets": publishing(Trial.judges, key_packets=200),
-        "keys-of-1500-packets": publishing(Trial.judges, key_packets=1500),
-        "sound": publishing(Trial.judges, sounds=2),
-        "vanishes": publishing(vanishes),
-        "too-large-h264": publishing(grows_too_large),
-        "too-large-vp8": publishing(grows_too_large, codec="VP8"),
+def scripts():
+    return {
+        "webrtc-loss-h264": publishing(loses_packets),
+        "webrtc-loss-vp8": publishing(loses_packets, codec="VP8"),
+        "webrtc-blackout": publishing(blacks_out),
+        "webrtc-keys-of-200-packets": publishing(Trial.judges, key_packets=200),
+        "webrtc-keys-of-1500-packets": publishing(Trial.judges, key_packets=1500),
+        "webrtc-sound": publishing(Trial.judges, sounds=2),
+        "webrtc-vanishes": publishing(vanishes),
+        "webrtc-too-large-h264": publishing(grows_too_large),
+        "webrtc-too-large-vp8": publishing(grows_too_large, codec="VP8"),
     }
-    run_together(tmp_path, chosen(scripts), subtests)

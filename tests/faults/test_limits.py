@@ -1,0 +1,67 @@
+"""Pictures over the limit are refused with less memory than one of them would take."""
+
+import subprocess
+import sys
+from fractions import Fraction
+
+import av
+import pytest
+
+from filterd.errors import SourceError
+from filterd.ingest.source import read_pictures
+from tests.support.camera import Camera, encode, encoder_for, payloads_of, too_large_key
+from tests.support.footage import scenery
+
+_READER = """
+import re, resource, sys
+from filterd.errors import SourceError
+from filterd.ingest.address import Address
+from filterd.ingest.source import Source
+
+mapped = int(re.search(r"VmSize:\\s+(\\d+)", open("/proc/self/status").read())[1]) << 10
+resource.setrlimit(resource.RLIMIT_AS, (mapped + (300 << 20),) * 2)
+for url in sys.argv[1:]:
+    try:
+        with Source(Address.of(url)) as source:
+            print(sum(len(chunk.pictures) for chunk in source.chunks()))
+    except SourceError as error:
+        print(error)
+"""
+
+
+def growing(path, codec, small_frames):
+    """So many small pictures, and then a huge one."""
+    encoder = encoder_for(codec, (320, 180))
+    frames = [encode(encoder, scenery(index), index, index == 0) for index in range(small_frames)]
+    with av.open(path, "w") as container:
+        stream = container.add_mux_stream(codec.lower(), rate=10, width=320, height=180)
+        for index, data in enumerate([*frames, too_large_key(codec)]):
+            packet = av.Packet(data)
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 10), index, index
+            packet.is_keyframe = index in (0, small_frames)
+            container.mux(packet)
+    return path
+
+
+def test_huge_pictures_are_refused_under_a_memory_cap(tmp_path):
+    forms = [("H264", "mp4"), ("H264", "ts"), ("H264", "flv"), ("VP8", "webm")]
+    files = [growing(tmp_path / f"{n}.{suffix}", codec, n) for codec, suffix in forms for n in (0, 20)]
+    huge = payloads_of("H264", too_large_key("H264"))
+    with Camera(spoil=lambda *_: huge, clock_speed=20) as camera:
+        command = [sys.executable, "-c", _READER, *files, camera.url]
+        causes = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert causes == ["a picture is larger than the limit of 8192x4352"] * (len(files) + 1)
+
+
+def test_the_limit_is_where_it_is_said_to_be(tmp_path):
+    def clip(width):
+        encoder, path = encoder_for("H264", (width, 4352)), tmp_path / f"{width}.h264"
+        frame = av.VideoFrame(width, 4352, "yuv420p")
+        for plane in frame.planes:
+            plane.update(bytes(plane.buffer_size))
+        path.write_bytes(b"".join(map(bytes, encoder.encode(frame))))
+        return path
+
+    assert len(list(read_pictures(clip(8192)))) == 1
+    with pytest.raises(SourceError, match="limit of 8192x4352"):
+        list(read_pictures(clip(8208)))
