@@ -31,18 +31,24 @@ class Health:
         self._patience_s = patience_s
         self._wait_s = _FIRST_KEY_S
         self._give_up_s = math.inf
+        self._believed_s = -math.inf
         self._damaged = 0.0
         self._keys: deque[int | None] = deque(maxlen=_REORDERED)  # the latest key packets' stamps
 
     def watch(self, packets: Iterator["av.Packet[Any]"]) -> Iterator["av.Packet[Any]"]:
         """For the reading thread. Raises `SourceError` when it is time to connect again."""
-        asked_s = time.monotonic()
+        asked_s = keyed_s = time.monotonic()
         for packet in _marking_missed(packets) if self._over_udp else packets:
             if self.fault:
                 raise SourceError(self.fault)
             # FFmpeg answers its first timeout with the stale packet that it still holds.
-            if time.monotonic() - asked_s > self._patience_s:
+            if (now_s := time.monotonic()) - asked_s > self._patience_s:
                 raise SourceError(TIMED_OUT)
+            if packet.is_keyframe and packet.stream.type == "video":
+                keyed_s = now_s
+            # A loop that has fallen behind decodes nothing before the next key frame, so it would never tell.
+            if now_s - max(keyed_s, self._believed_s) > 2 * self._wait_s:
+                raise SourceError("no key frame has come")
             yield packet
             asked_s = time.monotonic()
 
@@ -69,6 +75,7 @@ class Health:
         else:
             self._damaged += math.inf if after_gap else frame.is_corrupt
         if believed := self._damaged <= _TOLERATED:
+            self._believed_s = time.monotonic()
             self._wait_s, self._give_up_s = self._patience_s, math.inf
         return believed
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,8 +22,6 @@ _CLOCK_HZ = 90_000
 _MAX_TRACKS = 4
 _CONNECT_S = 20.0
 _GAP_S = 0.15
-_MAX_BEHIND_S = 10.0
-_CLOCK_DRIFT = 0.01
 _NO_CODEC = "its video codec is not supported; WebRTC takes VP8, or H.264 in the Baseline profile"
 # Browsers hide their addresses behind .local names. Their connectivity checks reveal the address anyway,
 # provided that the list of candidates is left open.
@@ -88,7 +85,7 @@ class Session:
     async def frames(self, silence_s: float | None) -> AsyncIterator[Received]:
         """Until the peer leaves. Take them promptly: aiortc queues them without limit."""
         timeout_s: float | None = _CONNECT_S
-        previous_s, least_delay_s = 0.0, float("inf")
+        previous_s = 0.0
         while True:
             try:
                 async with asyncio.timeout(timeout_s):
@@ -102,10 +99,6 @@ class Session:
             assert isinstance(decoded, Decoded)
             timeout_s, time_s = silence_s, (decoded.frame.pts or 0) / _CLOCK_HZ
             step_s, previous_s = time_s - previous_s, time_s
-            delay_s = time.monotonic() - time_s
-            least_delay_s = min(least_delay_s + _CLOCK_DRIFT * abs(step_s), delay_s)
-            if delay_s - least_delay_s > _MAX_BEHIND_S:
-                raise SourceError(f"the video fell {_MAX_BEHIND_S:.0f} s behind its timestamps")
             yield Received(decoded.frame, time_s, decoded.lost and step_s > _GAP_S)
 
     async def close(self) -> None:
@@ -131,7 +124,7 @@ class Frames:
     def chunk(self, received: Received) -> Chunk:
         if self._clocks is None:
             start_s = self._start_s()
-            self._clocks = Timeline(start_s), PictureMaker(start_s)
+            self._clocks = Timeline(start_s, live=True), PictureMaker(start_s)
         timeline, maker = self._clocks
         picture = maker.make(received.frame, timeline.place(received.time_s))
         return Chunk(None, picture.position_s, (picture,), received.lost)

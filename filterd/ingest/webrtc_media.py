@@ -1,15 +1,18 @@
 """Replaces aiortc's frame assembly and video decoders, for which it has no options.
 
-Its own lose any frame of more than 512 packets, decode pictures of any size, and keep quiet about losses.
+Its own lose any frame of more than 512 packets, decode pictures of any size, let frames queue without
+limit, and keep quiet about losses.
 """
 
+import errno
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import aioice.turn
 import av
 from aiortc import RTCRtpCodecParameters, jitterbuffer, rtcrtpreceiver
-from aiortc.codecs import get_decoder
+from aiortc.codecs import get_decoder, is_keyframe
 from aiortc.codecs.base import Decoder
 from aiortc.jitterbuffer import JitterFrame
 from aiortc.mediastreams import VIDEO_TIME_BASE
@@ -19,6 +22,7 @@ from filterd.errors import SourceError
 from filterd.ingest.opening import DECODER_OPTIONS, TOO_LARGE, UDP_BUFFER_BYTES, is_too_large
 
 MAX_FRAME_PACKETS = 4096
+_MAX_WAIT_S = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,7 @@ class _Numbered(JitterFrame):
     def __init__(self, frame: JitterFrame, number: int) -> None:
         super().__init__(frame.data, frame.timestamp)
         self.number = number
+        self.whole_s = time.monotonic()
 
 
 class _JitterBuffer(jitterbuffer.JitterBuffer):
@@ -67,15 +72,20 @@ class _JitterBuffer(jitterbuffer.JitterBuffer):
 class _VideoDecoder(Decoder):
     """The track hands on whatever this returns: a `Decoded`, or the `SourceError` that ends the session."""
 
-    def __init__(self, name: str) -> None:
-        decoder = av.CodecContext.create(name, "r")
+    def __init__(self, codec: RTCRtpCodecParameters) -> None:
+        decoder = av.CodecContext.create(codec.name.lower(), "r")
         assert isinstance(decoder, av.VideoCodecContext)
         decoder.thread_count, decoder.options = 1, dict(DECODER_OPTIONS)
-        self._decoder = decoder
+        self._codec, self._decoder = codec, decoder
         self._awaited = 0
 
     def decode(self, encoded_frame: JitterFrame) -> list[Any]:
+        """An FFmpegError makes aiortc ask for a key frame."""
         assert isinstance(encoded_frame, _Numbered)
+        lost = encoded_frame.number != self._awaited
+        late = time.monotonic() - encoded_frame.whole_s > _MAX_WAIT_S
+        if late or (lost and not is_keyframe(self._codec, encoded_frame.data)):
+            raise av.FFmpegError(errno.EAGAIN, "left out")
         packet = av.Packet(encoded_frame.data)
         packet.pts, packet.time_base = encoded_frame.timestamp, VIDEO_TIME_BASE
         try:
@@ -83,15 +93,13 @@ class _VideoDecoder(Decoder):
         except av.FFmpegError as error:
             if is_too_large(self._decoder, error):
                 return [SourceError(TOO_LARGE)]
-            raise  # aiortc asks for a key frame
-        lost = encoded_frame.number != self._awaited
-        if frames:
-            self._awaited = encoded_frame.number + 1
+            raise
+        self._awaited = encoded_frame.number + 1
         return [Decoded(frame, lost) for frame in frames]
 
 
 def _decoder_for(codec: RTCRtpCodecParameters) -> Decoder:
-    return _VideoDecoder(codec.name.lower()) if codec.mimeType.startswith("video/") else get_decoder(codec)
+    return _VideoDecoder(codec) if codec.mimeType.startswith("video/") else get_decoder(codec)
 
 
 def install() -> None:

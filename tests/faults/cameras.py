@@ -36,8 +36,11 @@ def gone(trial, seconds):
 
 def rare_keys(trial, seconds):
     """Waiting for a key frame is no reason to hang up: the next connection might miss it too."""
-    trial.recovers("waiting for a key frame|overloaded", setter(trial.source, key_every=FPS), seconds)
-    assert trial.source.sessions == 1
+    pattern = "waiting for a key frame|overloaded"
+    trial.says(pattern)
+    sessions = trial.source.sessions
+    trial.recovers(pattern, setter(trial.source, key_every=FPS), seconds)
+    assert trial.source.sessions == sessions
 
 
 def changes(trial, field, values):
@@ -61,7 +64,7 @@ def changes_codec(trial, codec):
     trial.recovers("damaged|no pictures|offline", lambda: None)
 
 
-def damages(trial, spoil, status="damaged"):
+def damages(trial, spoil, status="damaged|offline"):
     trial.becomes("clean")
     trial.source.spoil = spoil
     trial.recovers(status, setter(trial.source, spoil=None), 2)

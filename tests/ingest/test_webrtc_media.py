@@ -1,11 +1,16 @@
 import itertools
 import random
 
+import av
 import pytest
-from aiortc.jitterbuffer import JitterBuffer
+from aiortc import RTCRtpCodecParameters
+from aiortc.codecs.h264 import h264_depayload
+from aiortc.jitterbuffer import JitterBuffer, JitterFrame
 from aiortc.rtp import RtpPacket
 
-from filterd.ingest.webrtc_media import MAX_FRAME_PACKETS, _JitterBuffer
+from filterd.ingest.webrtc_media import MAX_FRAME_PACKETS, _JitterBuffer, _Numbered, _VideoDecoder
+from tests.support.camera import encode, encoder_for, payloads_of
+from tests.support.footage import scenery
 
 
 def packets_of(sizes, first=65_500):
@@ -41,3 +46,22 @@ def test_it_gives_the_frames_that_aiortc_does_and_its_numbers_show_each_loss(see
     assert [frame.data for frame in ours] == [frame.data for frame in theirs]
     for before, after in itertools.pairwise(ours):
         assert (after.number == before.number + 1) <= (after.data[0] == before.data[0] + 1)
+
+
+@pytest.mark.parametrize("codec", ["H264", "VP8"])
+def test_after_a_late_frame_nothing_is_decoded_until_a_key_frame_which_tells_of_the_loss(codec):
+    encoder = encoder_for(codec, (320, 180))
+    data = [encode(encoder, scenery(index), index, index % 4 == 0) for index in range(6)]
+    if codec == "H264":  # as it comes out of RTP, with long start codes only
+        data = [b"".join(map(h264_depayload, payloads_of(codec, each))) for each in data]
+    frames = [_Numbered(JitterFrame(each, index), index) for index, each in enumerate(data)]
+    frames[2].whole_s -= 3
+    decoder = _VideoDecoder(RTCRtpCodecParameters(f"video/{codec}", 90_000))
+
+    def lost(frame):
+        try:
+            return decoder.decode(frame)[0].lost
+        except av.FFmpegError:
+            return None
+
+    assert list(map(lost, frames)) == [False, False, None, None, True, False]
