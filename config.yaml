@@ -13,7 +13,7 @@ streams:
   #   policy: default
   #   priority: 0                      # under overload, the lowest is given up first
   #   timeout_s: 5                     # silence after which the connection is made again
-  #   transport: tcp                   # or udp, for RTSP
+  #   transport: tcp                   # or udp, for RTSP; also tried if a camera refuses tcp
   #   ca_file: camera-ca.pem           # in place of the system's authorities
   #   verify_tls: true
   #   user_agent: VLC/3.0.20           # with `referer`, for HTTP sources that ask for them
