@@ -54,13 +54,16 @@ def play(recording, certificate, doors, sent_bytes):
     identity = Identity()
     verdicts = [event for _, report in recording for event in report.events if isinstance(event, Verdict)]
 
-    async def stream(key, writer):
+    async def stream(start, writer):
+        key = start.key
         reports = recording[random.Random(key).randrange(len(recording) // 3) :]
         began_s = time.monotonic() - reports[0][0]
         writer.write(pipes.encode(replace(reports[0][1], key=key, events=tuple(verdicts[:1]), notes=None)))
         for at_s, report in reports[1:]:
             await asyncio.sleep(began_s + at_s - time.monotonic())
-            writer.write(data := pipes.encode(replace(report, key=key)))
+            shots = tuple(shot if start.outlined else replace(shot, film=None) for shot in report.notes.shots)
+            data = pipes.encode(replace(report, key=key, notes=replace(report.notes, shots=shots)))
+            writer.write(data)
             sent_bytes.value += len(data)
             await writer.drain()
 
@@ -69,7 +72,7 @@ def play(recording, certificate, doors, sent_bytes):
             async with asyncio.TaskGroup() as tasks:
                 while command := await pipes.read(reader):
                     if isinstance(command, Start):
-                        tasks.create_task(stream(command.key, writer))
+                        tasks.create_task(stream(command, writer))
 
     async def serve():
         context = identity.context(certificate, server=True)

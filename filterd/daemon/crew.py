@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 SILENT_S = 3.0
 HUNG_S = 8.0
 _START_S = 60.0
+# The archive's helper can outline no more, and films are 98% of what an unwatched stream sends.
+MOST_OUTLINED = 128
 
 
 class Crew:
@@ -39,6 +41,7 @@ class Crew:
         self._pool, self._board, self._tasks = pool, board, tasks
         self._hear, self._steering = hear, steering
         self._seats: list[Seat] = []
+        self._outlined: set[str] = set()
         self._watching = tasks.create_task(self._watch())
         self.reconfigure(config)
 
@@ -72,6 +75,8 @@ class Crew:
         return None if seat and seat.runs and len(shared) < self._pool.size else seat
 
     def add(self, run: Run) -> None:
+        if len(self._outlined) < MOST_OUTLINED:
+            self._outlined.add(run.name)
         self.place(run, self.roomiest() or self._open(Seat()))
 
     def place(self, run: Run, seat: Seat) -> None:
@@ -80,12 +85,13 @@ class Crew:
         if seat.link and not run.ended:
             run.heard_s, run.reported = time.monotonic(), False
             run.released.clear()
-            seat.link.send(Start(run.key, run.settings, run.playhead.resume_s()))
+            seat.link.send(Start(run.key, run.settings, run.playhead.resume_s(), run.name in self._outlined))
             seat.link.send(Steer(run.key, self._steering(run.name)))
 
     def remove(self, name: str) -> bool:
         """Whether a worker has yet to close the stream's source."""
         seat, run = self.places.pop(name)
+        self._outlined.discard(name)
         seat.vacate(run)
         if not seat.runs and (seat.apart or len(self._shared) > self._standing):
             self._close(seat)

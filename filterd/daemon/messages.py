@@ -42,9 +42,12 @@ class Configure:
 
 @dataclass(frozen=True, slots=True)
 class Start:
+    """Only if it is `outlined` do its shots come with the film that the search by sketch needs."""
+
     key: int
     settings: StreamSettings
     start_s: float
+    outlined: bool = True
 
 
 @dataclass(frozen=True, slots=True)

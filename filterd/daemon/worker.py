@@ -100,7 +100,9 @@ class Worker:
         except asyncio.CancelledError:
             self._send(Released(start.key))
             raise
-        recorder = Recorder(analyzer, self._config.archive, start.settings.thumbnails)
+        archive = self._config.archive
+        archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
+        recorder = Recorder(analyzer, archive, start.settings.thumbnails)
         stream = Stream(
             start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()), recorder
         )
