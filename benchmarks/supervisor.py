@@ -18,6 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import yaml
 
 from benchmarks.footage import Footage
@@ -92,6 +93,29 @@ def scrape(url):
         return len(reply.read())
 
 
+async def report(service, sent_bytes, state_dir):
+    streams = service.board.streams.values()
+
+    def readings():
+        video_s = sum(state.position_s for state in streams)
+        stored = sum(path.stat().st_size for path in state_dir.glob("archive*"))
+        return np.array([time.monotonic(), time.process_time(), video_s, sent_bytes.value, stored])
+
+    await asyncio.sleep(WARM_S)
+    began = readings()
+    for _ in range(MEASURED_S // SCRAPE_S):
+        scraping = asyncio.to_thread(scrape, f"http://{service.http}/metrics")
+        scraped, _ = await asyncio.gather(scraping, asyncio.sleep(SCRAPE_S))
+    wall_s, cpu_s, video_s, sent, stored = readings() - began
+    print(
+        f"{len(streams)} streams at {video_s / wall_s / len(streams):.2f} of real time: "
+        f"{cpu_s / wall_s:.1%} of a core, {memory_mib():.0f} MiB, links {sent / wall_s / 1000:.0f} kB/s, "
+        f"a scrape {scraped / 1000:.0f} kB; for a second of one stream {1000 * cpu_s / video_s:.2f} ms, "
+        f"{sent / video_s / 1000:.1f} kB on the link, {stored / video_s:.0f} bytes in the archive",
+        flush=True,
+    )
+
+
 async def measure(count, recording, folder, broker):
     spawning, identity = multiprocessing.get_context("spawn"), Identity()
     doors, sent_bytes = spawning.Queue(), spawning.RawValue("q")
@@ -112,22 +136,7 @@ async def measure(count, recording, folder, broker):
     try:
         with patch("filterd.daemon.supervisor._pool_for", return_value=pool):
             async with running(load_config(folder / "config.yaml")) as service:
-                await asyncio.sleep(WARM_S)
-                began = time.monotonic(), time.process_time(), time.thread_time(), sent_bytes.value
-                for _ in range(MEASURED_S // SCRAPE_S):
-                    scraping = asyncio.to_thread(scrape, f"http://{service.http}/metrics")
-                    scraped, _ = await asyncio.gather(scraping, asyncio.sleep(SCRAPE_S))
-                ended = time.monotonic(), time.process_time(), time.thread_time(), sent_bytes.value
-                wall_s, cpu_s, loop_s, size = (end - start for start, end in zip(began, ended, strict=True))
-                live = sum(state.status.status == "live" for state in service.board.streams.values())
-                archive = sum(path.stat().st_size for path in (folder / "state").glob("*") if path.is_file())
-                print(
-                    f"{count} streams ({live} live): {100 * cpu_s / wall_s:.1f}% of a core "
-                    f"({100 * loop_s / wall_s:.1f}% on the event loop), {memory_mib():.0f} MiB, "
-                    f"links {size / wall_s / 1000:.0f} kB/s, a scrape {scraped / 1000:.0f} kB, "
-                    f"archive {archive / 1e6:.1f} MB",
-                    flush=True,
-                )
+                await report(service, sent_bytes, folder / "state")
     finally:
         player.kill()
 

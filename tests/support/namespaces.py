@@ -14,6 +14,7 @@ import pytest
 from tests.support.servers import Process, program, wait_for
 
 HERE = "10.77.0.1"
+NO_NAMESPACES = "network namespaces cannot be made here"
 _EVERY_PROTOCOL, _IPV4, _ARP, _SOL_PACKET, _PACKET_STATISTICS = 3, 0x800, 0x806, 263, 6
 _ROOT = Path(__file__).parents[2]
 _APART = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -27,7 +28,7 @@ def isolated(scenario, *arguments):
     unshare = [program("unshare"), "--user", "--map-root-user", *_APART]
     veth = [program("ip"), "link", "add", "type", "veth"]
     if subprocess.run([*unshare, *veth], capture_output=True).returncode:
-        pytest.skip("network namespaces cannot be made here")
+        pytest.skip(NO_NAMESPACES)
     source = Path(scenario.__code__.co_filename)
     command = [*unshare, sys.executable, "-m", __name__, source, scenario.__name__, *arguments]
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
