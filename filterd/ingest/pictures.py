@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
@@ -30,6 +31,13 @@ class Scalers:
         self._by_size: dict[tuple[int, int], VideoReformatter] = {}
 
     def rgb(self, frame: av.VideoFrame, width: int, height: int) -> Image:
+        if not frame.interlaced_frame:
+            return self._scaled(frame, width, height)
+        # The scaler takes each field apart, which would leave whatever moves combed at any size.
+        fields = self._scaled(frame, width, 2 * height)
+        return cv2.addWeighted(fields[::2], 0.5, fields[1::2], 0.5, 0)
+
+    def _scaled(self, frame: av.VideoFrame, width: int, height: int) -> Image:
         scaler = self._by_size.pop((width, height), None) or VideoReformatter()
         self._by_size[width, height] = scaler
         if len(self._by_size) > _KEPT_SCALERS:

@@ -83,6 +83,16 @@ def test_a_face_is_found_and_covered_where_a_viewer_sees_it(insert, tmp_path, na
     assert not scanned(tmp_path / "out.mkv").blocked
 
 
+def test_what_moves_in_interlaced_video_is_not_combed(tmp_path):
+    woven = np.zeros((288, 352, 3), np.uint8)
+    woven[::2, 100:200] = woven[1::2, 140:240] = 255
+    source = write_video(tmp_path / "woven.mp4", [woven] * 3)
+    ffmpeg("-i", source, "-vf", "setfield=tff", "-flags", "+ildct+ilme", "-q:v", 2, tmp_path / "in.ts")
+    seen = list(read_pictures(tmp_path / "in.ts"))[-1].rgb(160, 90).astype(int)
+    assert np.abs(np.diff(seen, axis=0)).max() < 30
+    assert seen[45, [54, 77, 100], 0] == pytest.approx([128, 255, 128], abs=15)
+
+
 @pytest.fixture(scope="module")
 def intact(tmp_path_factory):
     """Six seconds in each container, with noise so that every second takes a like number of bytes."""
