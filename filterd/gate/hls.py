@@ -27,14 +27,16 @@ class Segmenter:
         self.segments: deque[Segment] = deque()
         self._number = first_number
         self._epoch = self._open_epoch = 0
-        self._open = bytearray()
+        self._open: list[bytes] = []
+        self._open_bytes = 0
         self._start_s: float | None = None
         self._last_key = 0
         self._target_s = 1
 
     @property
-    def since_key(self) -> bytes:
-        return bytes(self._open[self._last_key :])
+    def since_key(self) -> list[bytes]:
+        """In pieces, which all viewers share."""
+        return self._open[self._last_key :]
 
     def new_tracks(self) -> None:
         self._epoch += 1
@@ -45,8 +47,9 @@ class Segmenter:
             if self._start_s is None or retracked or piece.key_s - self._start_s >= SEGMENT_S:
                 self._cut(piece.key_s)
             self._last_key = len(self._open)
-        if self._start_s is not None and len(self._open) < MAX_BYTES:
-            self._open += piece.data
+        if self._start_s is not None and self._open_bytes < MAX_BYTES:
+            self._open.append(piece.data)
+            self._open_bytes += len(piece.data)
 
     def playlist(self, suffix: str = "") -> str:
         """Segments are named `<number>.ts` and the suffix. The older half is kept only for slow players."""
@@ -70,7 +73,7 @@ class Segmenter:
     def _cut(self, at_s: float) -> None:
         kept = self.segments
         if self._start_s is not None:
-            kept.append(Segment(self._number, self._open_epoch, at_s - self._start_s, bytes(self._open)))
+            kept.append(Segment(self._number, self._open_epoch, at_s - self._start_s, b"".join(self._open)))
             self._number += 1
             self._target_s = max(self._target_s, round(at_s - self._start_s))
         while len(kept) > 1 and (
@@ -78,4 +81,4 @@ class Segmenter:
             or sum(len(segment.data) for segment in kept) > MAX_BYTES
         ):
             kept.popleft()
-        self._open, self._start_s, self._open_epoch = bytearray(), at_s, self._epoch
+        self._open, self._open_bytes, self._start_s, self._open_epoch = [], 0, at_s, self._epoch

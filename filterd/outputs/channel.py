@@ -51,7 +51,7 @@ class Batch:
 class Feed:
     """One viewer's queue. It ends, rather than grows, when the viewer falls behind."""
 
-    def __init__(self, backlog: bytes) -> None:
+    def __init__(self, backlog: list[bytes]) -> None:
         self.backlog = backlog
         self.ended = self.overrun = False
         self._batches: deque[Batch] = deque()

@@ -97,13 +97,12 @@ async def _write(response: web.StreamResponse, data: bytes) -> None:
 
 async def _falls_behind(feed: Feed, response: web.StreamResponse) -> bool:
     """Sends until the viewer leaves or is too slow, or the channel closes."""
-    data = feed.backlog
     try:
-        while True:
-            await _write(response, data)
-            if not (batch := await feed.take()):
-                return feed.overrun
-            data = batch.data
+        while feed.backlog:
+            await _write(response, feed.backlog.pop(0))
+        while batch := await feed.take():
+            await _write(response, batch.data)
+        return feed.overrun
     except ConnectionError:
         return False
     except TimeoutError:

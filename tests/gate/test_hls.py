@@ -22,7 +22,7 @@ def test_each_segment_of_a_slate_plays_alone():
         assert [picture.number for picture in seen] == [SLATE] * 30
         assert seen[0].time_s == pytest.approx(10 + segment.number)
         assert {bool(loud) for _, loud in listen(io.BytesIO(segment.data))} == {False}
-    assert watch(io.BytesIO(segmenter.since_key))[0].time_s == pytest.approx(13.5)
+    assert watch(io.BytesIO(b"".join(segmenter.since_key)))[0].time_s == pytest.approx(13.5)
 
 
 def test_the_playlist_slides_and_marks_a_change_of_tracks():

@@ -9,7 +9,7 @@ from tests.support.numbered import SLATE, Clip, numbers, watch
 
 
 async def test_a_viewer_who_falls_behind_is_ended():
-    feed = Feed(b"")
+    feed = Feed([])
     feed.put(Batch(UNKNOWN_LAYOUT, [], b"first", 0))
     feed.put(Batch(UNKNOWN_LAYOUT, [], b"second", 1))
     assert (await feed.take()).data == b"first"
