@@ -7,8 +7,9 @@ import pytest
 
 from filterd.config import Config, StreamSettings
 from filterd.daemon import crew as module
-from filterd.daemon.messages import Report, Start, Stop
-from filterd.daemon.process import LocalPool
+from filterd.daemon import pipes
+from filterd.daemon.messages import Configure, Report, Start, Stop
+from filterd.daemon.process import LocalPool, NoWorkerError
 from filterd.daemon.supervisor import Supervisor
 from filterd.events import Status
 from filterd.outputs.board import Board
@@ -19,11 +20,13 @@ class ScriptedWorker:
 
     def __init__(self):
         self.urls, self.alive, self._replies, self._fresh = {}, True, [], set()
+        self.outlined, self.node_lost = {}, False
 
     def send(self, command):
         if isinstance(command, Start):
             self.urls[command.key] = command.settings.url.get_secret_value()
             self._fresh.add(command.key)
+            self.outlined[command.key] = command.outlined
         elif isinstance(command, Stop):
             del self.urls[command.key]
 
@@ -33,6 +36,8 @@ class ScriptedWorker:
             self.alive &= bool(self._fresh) or "crash" not in self.urls.values()
             self._replies = [key for key, url in self.urls.items() if url != "hang" or key in self._fresh]
             self._fresh.clear()
+        if self.node_lost:
+            raise NoWorkerError("its node was lost")
         return Report(self._replies.pop(), Status("live"), 1.0) if self.alive else None
 
     def kill(self):
@@ -43,11 +48,13 @@ class ScriptedWorker:
 
 
 @asynccontextmanager
-async def supervising(urls, workers):
+async def supervising(urls, workers, elastic=False):
     started = []
 
     class Pool(LocalPool):
         async def start(self):
+            while elastic and sum(worker.alive for worker in started) >= self.size:
+                await asyncio.sleep(0.005)
             started.append(ScriptedWorker())
             return started[-1]
 
@@ -57,10 +64,12 @@ async def supervising(urls, workers):
                 await asyncio.sleep(0.005)
 
     async with asyncio.TaskGroup() as tasks:
-        supervisor = Supervisor(Config(), Board(), tasks, Pool(workers))
+        pool = Pool(workers)
+        pool.elastic, pool.started = elastic, started
+        supervisor = Supervisor(Config(), Board(), tasks, pool)
         for url in urls:
             supervisor.add(url, StreamSettings(url=url))
-        yield supervisor, placed
+        yield supervisor, placed, pool
         supervisor.stop()
 
 
@@ -68,15 +77,44 @@ async def supervising(urls, workers):
 async def test_a_stream_that_keeps_failing_ends_up_alone(culprit, monkeypatch):
     monkeypatch.setattr(module, "SILENT_S", 0.8)
     monkeypatch.setattr(module, "HUNG_S", 0.8)
-    async with supervising(["a", "b", culprit, "c"], workers=1) as (_, placed):
+    async with supervising(["a", "b", culprit, "c"], workers=1) as (_, placed, _):
         await placed(lambda groups: [culprit] in groups and sum(map(len, groups)) == 4)
 
 
 async def test_streams_come_and_go_and_an_empty_worker_is_stopped():
-    async with supervising("abc", workers=2) as (supervisor, placed):
+    async with supervising("abc", workers=2) as (supervisor, placed, _):
         await placed(lambda groups: groups == [["a", "c"], ["b"]])
         supervisor.remove("a")
         supervisor.remove("b")
         await placed(lambda groups: groups == [["c"]])
         supervisor.add("a", StreamSettings(url="a"))
         await placed(lambda groups: groups == [["a"], ["c"]])
+
+
+async def test_streams_follow_nodes_that_come_and_go_and_are_not_blamed_for_it(caplog):
+    async with supervising([f"rtsp://{name}" for name in "abcd"], 1, elastic=True) as (_, placed, pool):
+        for _ in range(2):
+            await placed(lambda groups: [*map(len, groups)] == [4])
+            pool.size = 2
+            await placed(lambda groups: [*map(len, groups)] == [2, 2])
+            pool.size, pool.started[-1].node_lost = 1, True
+        await placed(lambda groups: [*map(len, groups)] == [4])
+    assert "separate worker" not in caplog.text
+
+
+async def test_no_more_streams_send_films_than_can_be_outlined(monkeypatch):
+    monkeypatch.setattr(module, "MOST_OUTLINED", 2)
+    async with supervising("abc", workers=1) as (supervisor, placed, pool):
+        await placed(lambda groups: groups == [["a", "b", "c"]])
+        supervisor.remove("a")
+        supervisor.add("d", StreamSettings(url="d"))
+        assert list(pool.started[0].outlined.values()) == [True, True, False, True]
+
+
+def test_a_worker_is_told_no_secret_but_those_of_its_own_streams():
+    streams = {"tv": {"url": "rtsp://me:s3cret@camera", "policy": "strict"}}
+    config = Config(streams=streams, http={"admin_token": "s3cret"}, sensitivity="high")
+    command = Configure.of(config)
+    assert (command.policies, command.config.sensitivity) == ({"strict"}, "high")
+    assert b"s3cret" in pipes.encode(config)
+    assert b"s3cret" not in pipes.encode(command)
