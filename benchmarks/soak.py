@@ -1,6 +1,6 @@
 """Eight RTSP streams through the real daemon, MediaMTX and Mosquitto, under random faults.
 
-    python -m benchmarks.soak CORPUS [--minutes 60] [--seed 1] [--keep FOLDER]
+    python -m benchmarks.soak CORPUS [--minutes 60] [--seed 1] [--streams 8] [--keep FOLDER]
     python -m benchmarks.soak_checks FOLDER/soak.jsonl     # the report again, from the raw log
 
 Exits with 1 if a check fails. docs/soak.md explains the faults and the checks.
@@ -31,14 +31,13 @@ from filterd.hub import cache_dir
 from tests.support.daemon import Filterd, Subscriber
 from tests.support.servers import MediaMtx, Mosquitto, Process, free_port, wait_for
 
-STREAMS = [f"s{number}" for number in range(8)]
-_LOGGED = re.compile(r"\b(s\d): ((?:allow|block) \(.*\) from .* s)$", re.MULTILINE)
+_LOGGED = re.compile(r"\b(s\d+): ((?:allow|block) \(.*\) from .* s)$", re.MULTILINE)
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def camera(video: Path, server: MediaMtx, name: str, log: Path) -> Process:
-    """Each begins at another place in the footage, so that the inserts do not come all at once."""
-    first_frame = STREAMS.index(name) * PAIRS * PAIR_S * FPS // len(STREAMS)
+def camera(video: Path, server: MediaMtx, name: str, share: float, log: Path) -> Process:
+    """It begins this `share` into the footage, so that the inserts do not come all at once."""
+    first_frame = int(share * PAIRS * PAIR_S * FPS)
     module = ["env", "-C", Path(__file__).parents[1], sys.executable, "-m", "benchmarks.soak_camera"]
     return Process([*module, video, server.url(name), first_frame, log], log.with_name(f"{name}.log"))
 
@@ -84,7 +83,7 @@ def every(period_s: float, look: Callable[[], object], stopped: threading.Event)
             look()
 
 
-def soak(video: Path, folder: Path, duration_s: float, seed: int) -> Path:
+def soak(video: Path, folder: Path, names: list[str], duration_s: float, seed: int) -> Path:
     log, api_port, stopped = folder / "soak.jsonl", free_port(), threading.Event()
     with ExitStack() as stack:
         broker = stack.enter_context(Mosquitto(folder, persistent=True))
@@ -93,24 +92,28 @@ def soak(video: Path, folder: Path, duration_s: float, seed: int) -> Path:
         server = stack.enter_context(
             MediaMtx(folder, hls=False, webrtc=False, authInternalUsers=anyone, **api)
         )
-        cameras = {name: stack.enter_context(camera(video, server, name, log)) for name in STREAMS}
-        streams = {name: {"url": server.url(name)} for name in STREAMS}
+        cameras = {
+            name: stack.enter_context(camera(video, server, name, number / len(names), log))
+            for number, name in enumerate(names)
+        }
+        streams = {name: {"url": server.url(name)} for name in names}
         daemon = Filterd(folder, streams, mqtt={"url": broker.url}, workers=2)
         witness = Witness(log, daemon, api_port, [broker, server, *cameras.values()])
         subscriber = Subscriber(broker.port, client_id="soak", clean_session=False)
         subscriber.client.on_message = lambda _, __, one: witness.hear(one.topic, one.payload, one.retain)
         stack.enter_context(subscriber)
         stack.enter_context(daemon)
-        wait_for(lambda: "block unjudged" not in witness.ask_daemon().values(), 120, lambda: daemon.output)
+        busy = f"The streams were never all judged at once. Is the machine busy? See {daemon.log}"
+        wait_for(lambda: "block unjudged" not in witness.ask_daemon().values(), 120, lambda: busy)
         inserts = {"period": PAIR_S * FPS, "insert": NEWS_S * FPS}
-        note(log, "began", seed=seed, streams=STREAMS, valid_s=MqttSettings().valid_s, **inserts)
-        chaos, lanes = Chaos(log, seed, duration_s, stopped), (STREAMS[:4], STREAMS[4:])
+        note(log, "began", seed=seed, streams=names, valid_s=MqttSettings().valid_s, **inserts)
+        chaos, lanes = Chaos(log, seed, duration_s, stopped), (names[::2], names[1::2])
         with ThreadPoolExecutor(6) as pool:
             jobs = [
                 pool.submit(every, 0.5, witness.ask_daemon, stopped),
                 pool.submit(every, 0.5, witness.ask_mediamtx, stopped),
                 pool.submit(every, 5, witness.measure, stopped),
-                pool.submit(chaos.harm_servers, broker, server, daemon, STREAMS),
+                pool.submit(chaos.harm_servers, broker, server, daemon, names),
                 *(pool.submit(chaos.harm_cameras, {name: cameras[name] for name in lane}) for lane in lanes),
             ]
             try:
@@ -135,6 +138,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--streams", type=int, default=8, choices=range(2, 65), metavar="N")
     parser.add_argument("--keep", type=Path, help="where to make the run's folder; by default, in the cache")
     arguments = parser.parse_args()
     cache = cache_dir() / "benchmarks"
@@ -145,7 +149,8 @@ def main() -> None:
         write_footage(arguments.corpus, draft, 360).rename(video)
     folder = Path(mkdtemp(prefix="soak-", dir=kept))
     print(f"The logs are in {folder}", flush=True)
-    sys.exit(not report(read_log(soak(video, folder, 60 * arguments.minutes, arguments.seed))))
+    names = [f"s{number}" for number in range(arguments.streams)]
+    sys.exit(not report(read_log(soak(video, folder, names, 60 * arguments.minutes, arguments.seed))))
 
 
 if __name__ == "__main__":

@@ -229,8 +229,13 @@ def report(log: Log) -> bool:
     duration_s = log["ended"][0]["t"] - began["t"]
     for life in _lives(log):
         cores[life[0]["role"] == "other"] += life[-1]["cpu_s"] / duration_s
-    print(f"\n{duration_s / 60:.0f} min, seed {began['seed']}, {len(log['fault'])} faults; ", end="")
+    print(
+        f"\n{duration_s / 60:.0f} min, {len(began['streams'])} streams, seed {began['seed']}, {len(log['fault'])} faults; ",
+        end="",
+    )
     print(f"the daemon used {cores[False]:.2f} cores and all else {cores[True]:.2f}")
+    starved = sum("overloaded" in record["event"].get("detail", "") for record in _first_arrivals(log))
+    print(f"A stream was left unjudged for want of processor time on {starved} occasion(s)")
     results = {title: check(log) for title, check in CHECKS.items()}
     for title, result in results.items():
         print(f"{title}: {f'FAILED {len(result.failures)} time(s)' if result.failures else 'passed'}")
