@@ -1,5 +1,6 @@
 """The HTTP server."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
@@ -47,6 +48,7 @@ class Site:
     overrides: Overrides
     further_routes: Sequence[web.RouteDef] = ()
     tuners: dict[str, Tuner] = field(default_factory=dict)
+    _scraping: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -68,7 +70,9 @@ class Site:
         local = request.remote and ip_address(request.remote).is_loopback
         if not local or any(header in request.headers for header in _PROXY_HEADERS):
             self.tokens.require("view", request)
-        body = generate_latest(self.board.metrics.registry)
+        # For 1,000 streams this takes most of a second, for which verdicts must not wait.
+        async with self._scraping:  # the gated outputs need the other threads
+            body = await asyncio.to_thread(generate_latest, self.board.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 

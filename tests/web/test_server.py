@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from types import SimpleNamespace
 
 import aiohttp
@@ -113,3 +114,13 @@ async def test_a_connection_past_the_limit_is_refused_until_another_closes(http,
     async with asyncio.timeout(30):
         while (await http.get(url)).status != 200:
             pass
+
+
+async def test_an_unfinished_request_is_not_waited_for(http, monkeypatch):
+    url = (await http.get("/healthz")).url
+    monkeypatch.setattr(door, "IDLE_S", 0.05)
+    reader, writer = await asyncio.open_connection(url.host, url.port)
+    writer.write(b"GET /healthz HTTP/1.1\r\n")
+    with suppress(ConnectionError):
+        assert await asyncio.wait_for(reader.read(), 30) == b""
+    writer.close()
