@@ -5,25 +5,33 @@
 Commands are timed whole, start-up included. A ratio above 10 means that work grows faster than the input.
 """
 
+import asyncio
 import json
 import os
+import re
+import signal
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from aiortc import RTCConfiguration, RTCPeerConnection
 
 from benchmarks.footage import Footage
 from filterd.ingest.source import read_pictures
 from filterd.training.dataset import read_dataset
 from tests.support.daemon import Filterd
 from tests.support.footage import write_video
+from tests.support.provider import IptvProvider
 from tests.support.servers import free_port, wait_for
 
-SECONDS, CLIPS, STREAMS = 9, 14, 10
+SECONDS, CLIPS, STREAMS, CHANNELS = 9, 14, 10, 2000
 SKETCH = json.dumps(
     {"object": [[[0.1, 0.5], [0.3, 0.5], [0.2, 0.7]]], "movement": [[[0.2, 0.6], [0.9, 0.6]]]}
 )
@@ -58,6 +66,10 @@ def commands(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
         ("scan", clips, ["clips", "--jobs", "1"]),
         ("censor", length, [video, "out.mp4"]),
         ("check", f"{STREAMS} streams", ["-c", "many.yaml"]),
+        ("demo", f"{length}, in real time", [video]),
+        ("models fetch", "", []),
+        ("index", clips, ["clips", "--jobs", "1"]),
+        ("index", clips, ["clips", "--forget"]),
         ("index", clips, ["clips"]),
         ("search", f"the same archive; {length}", ["--like", video]),
         ("search", "the same archive", ["--sketch", "sketch.json"]),
@@ -75,33 +87,106 @@ def commands(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         assert done.returncode in (0, 1), done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
-        option = [a for a in arguments if a in ("--jobs", "--like", "--sketch")]
+        option = [a for a in arguments if a in ("--jobs", "--forget", "--like", "--sketch")]
         yield " ".join([name, *option]).replace("--jobs", "--jobs 1"), size, time.perf_counter() - began
+
+
+async def whip_offer() -> bytes:
+    """It names no address, so nothing is dialled."""
+    peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+    peer.addTransceiver("video", "sendonly")
+    offer = await peer.createOffer()
+    await peer.close()
+    return offer.sdp.encode()
+
+
+def requests(video: bytes) -> list[tuple[str, str, bytes | None]]:
+    """In an order that can be repeated."""
+    streams, shots, channels = f"{STREAMS} streams", f"{CLIPS} shots", f"{CHANNELS:,} channels"
+    plain = ["", "static/app.js", "healthz", "metrics", "v1/streams", "v1/streams/<stream>/verdict"]
+    plain += ["v1/streams/<stream>/override", "v1/events/live", "v1/events", "v1/history", "v1/history.csv"]
+    plain += [
+        "v1/blocks/<block>",
+        "live/<stream>.ts",
+        "live/<stream>/index.m3u8",
+        "live/<stream>/<segment>.ts",
+    ]
+    archive = ["archive", "shots", "shots/<shot>/picture", "shots/<shot>/similar"]
+    return [
+        *((f"GET /{path}", streams, None) for path in plain),
+        ("POST /v1/streams/<stream>/override", streams, b'{"verdict": "block"}'),
+        ("DELETE /v1/streams/<stream>/override", streams, None),
+        ("DELETE /v1/streams/<stream>/latch", streams, None),
+        ("PUT /v1/streams/<new>", streams, b'{"url": "whip:"}'),
+        ("DELETE /v1/streams/<new>", streams, None),
+        ("DELETE /v1/archive/<new>", streams, None),
+        ("POST /whip/<publisher>", streams, asyncio.run(whip_offer())),
+        ("DELETE /whip/<publisher>/<session>", streams, None),
+        ("POST /v1/mediamtx/login", streams, b'{"user": "u", "password": "p", "action": "read"}'),
+        *(
+            (f"GET /live/{path}", channels, None)
+            for path in ("<list>.m3u", "<channel>/logo", "<list>/guide/0.xml")
+        ),
+        *((f"GET /v1/{path}", shots, None) for path in archive),
+        ("POST /v1/search/sketch", shots, SKETCH.encode()),
+        ("POST /v1/search/example", f"{SECONDS} s of 360p", video),
+    ]
+
+
+def ask(daemon: Filterd, line: str, body: bytes | None, names: dict[str, str]) -> float:
+    """The time to the end of the answer, or to the first bytes of one that has no end."""
+    method, path = re.sub(r"<(\w+)>", lambda found: names[found[1]], line).split()
+    headers = {"Authorization": "Bearer admin"} | (
+        {"Content-Type": "application/sdp"} if "whip" in path else {}
+    )
+    with closing(HTTPConnection("127.0.0.1", daemon.port)) as connection:
+        began = time.perf_counter()
+        connection.request(method, path, body, headers)
+        with connection.getresponse() as reply:
+            content = reply.read(1 if line.endswith(("/live", "<stream>.ts")) else None)
+            took_s = time.perf_counter() - began
+    assert reply.status < 300 or (reply.status == 403 and path.endswith("verdict")), (line, content)
+    if location := reply.headers["Location"]:
+        names["session"] = location.rpartition("/")[2]
+    return took_s
 
 
 def endpoints(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
     """The daemon opens the archive that `index` made."""
     video = Footage("mixed", 360, seconds=SECONDS * scale).path(corpus).read_bytes()
-    with Filterd(folder, {f"s{n}": {"url": "whip:"} for n in range(STREAMS * scale)}) as daemon:
-        wait_for(lambda: daemon.get("/v1/streams?token=admin")[1].count('"idle"') >= STREAMS * scale)
-        shot = json.loads(daemon.get("/v1/shots?token=admin")[1])["shots"][0]["id"]
-        streams, shots = f"{STREAMS} streams", f"{CLIPS} shots"
-        for path, size, body in [
-            *((path, streams, None) for path in ("/", "/healthz", "/metrics", "/v1/streams")),
-            *((path, streams, None) for path in ("/v1/streams/s0/verdict", "/live/s0/index.m3u8")),
-            ("/v1/streams/s1/override", streams, b'{"verdict": "block"}'),
-            *((f"/v1/{name}", streams, None) for name in ("history", "history.csv", "events")),
-            *((f"/v1/{name}", shots, None) for name in ("archive", "shots", f"shots/{shot}/similar")),
-            ("/v1/search/sketch", shots, SKETCH.encode()),
-            ("/v1/search/example", f"{SECONDS} s of 360p", video),
-        ]:
-            method, times_s = "POST" if body else "GET", []
-            for _ in range(5):
-                began = time.perf_counter()
-                status, text = daemon.get(f"{path}?token=admin", method, body)
-                times_s.append(time.perf_counter() - began)
-                assert status == (403 if path.endswith("verdict") else 200), (path, status, text)
-            yield f"{method} {path.replace(f'/{shot}/', '/<id>/')}", size, statistics.median(times_s)
+    streams = {f"s{number}": {"url": "whip:"} for number in range(STREAMS * scale)}
+    with IptvProvider(channels=CHANNELS * scale) as provider:
+        # The hook only has to know filterd's own login, so no MediaMTX need answer.
+        discover = {"api": provider.url, "login_url": provider.url, "username": "u", "password": "p"}
+        began = time.perf_counter()
+        with Filterd(
+            folder, streams, playlists={"tv": {"url": provider.playlist_url}}, discover=discover
+        ) as daemon:
+
+            def text(path: str) -> str:
+                return str(daemon.get(f"{path}?token=admin")[1])
+
+            wait_for(lambda: text("/v1/streams").count('"idle"') >= len(streams))
+            yield "run", f"{STREAMS} streams, until all are ready", time.perf_counter() - began
+            began = time.perf_counter()
+            daemon.popen.send_signal(signal.SIGHUP)
+            wait_for(lambda: "reloaded" in daemon.output)
+            yield "run, on SIGHUP", f"{STREAMS} streams", time.perf_counter() - began
+            daemon.get("/v1/streams/s2/override?token=admin", "POST", b'{"verdict": "block"}')
+            names = {
+                "stream": "s0",
+                "publisher": "s1",
+                "new": "new",
+                "list": "tv",
+                "channel": "tv.uk-channel-0",
+            }
+            names["shot"] = str(json.loads(text("/v1/shots"))["shots"][0]["id"])
+            names["block"] = wait_for(lambda: json.loads(text("/v1/history"))["spans"])[-1]["id"]
+            names["segment"] = text("/live/s0/index.m3u8").splitlines()[-1].partition(".")[0]
+            asked = requests(video)
+            rounds = [[ask(daemon, line, body, names) for line, _, body in asked] for _ in range(5)]
+    for (line, size, _), times_s in zip(asked, zip(*rounds, strict=True), strict=True):
+        yield line, size, statistics.median(times_s)
 
 
 def main(corpus: Path) -> None:
