@@ -1,13 +1,13 @@
-"""Fits one node of the genre tree, and chooses its features by cross-validation."""
+"""Fits one node of the genre tree, and chooses its features by cross-validation.
+
+SciPy and scikit-learn are imported where they are used: that takes seconds, and `eval` fits nothing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize
-from scipy.special import softmax
 
 from filterd.classify.genre_tree import Chooser
 from filterd.classify.svm import Floats, Svm
@@ -139,7 +139,7 @@ def _scaling(
 def _machines(kernel: str, rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, ...]:
     if kernel == "linear":
         return _discriminants(rows, answer, weight.astype(np.float32))
-    from sklearn.svm import SVC  # slow to import, and `eval` needs none
+    from sklearn.svm import SVC
 
     svc = SVC(C=_KERNEL_C, kernel="rbf" if kernel == "gaussian" else "poly", degree=2, coef0=1)
     return tuple(Svm.of(svc.fit(rows, answer == kind, weight)) for kind in range(answer.max() + 1))
@@ -147,6 +147,8 @@ def _machines(kernel: str, rows: Floats, answer: Indices, weight: Floats) -> tup
 
 def _discriminants(rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, ...]:
     """Fisher's, with a shrunk covariance. scikit-learn's takes no weights."""
+    from scipy.linalg import cho_factor, cho_solve
+
     members = (answer == np.unique(answer)[:, None]) * weight
     means = members @ rows / members.sum(axis=1, keepdims=True)
     scatter = (rows - means[answer]) * np.sqrt(weight)[:, None]
@@ -158,6 +160,9 @@ def _discriminants(rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, 
 
 
 def _try(task: Task, candidate: Candidate) -> Trial | None:
+    from scipy.optimize import minimize
+    from scipy.special import softmax
+
     examples = task.examples
     present, count = examples.has(candidate.features), max(task.children) + 1
     held_out = []
