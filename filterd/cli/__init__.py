@@ -1,5 +1,6 @@
 """The command line. Commands import the engine only when they run, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
@@ -37,6 +38,8 @@ app.add_typer(evaluate, name="eval")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except FilterdError as error:
