@@ -10,6 +10,7 @@ from itertools import chain
 import aiomqtt
 
 from filterd.config import Config, DiscoverSettings, MqttSettings, PlaylistSettings, StreamSettings
+from filterd.daemon.cluster.pool import try_cluster
 from filterd.daemon.mediamtx import publishers
 from filterd.engine import Engine
 from filterd.errors import FilterdError, SourceError
@@ -50,6 +51,8 @@ async def findings(config: Config) -> AsyncIterator[Finding]:
         trials[f"playlist {name}"] = partial(_try_playlist, name, playlist)
     if config.discover:
         trials["discover"] = partial(_try_mediamtx, config.discover)
+    if config.cluster:
+        trials["cluster"] = partial(try_cluster, config.cluster)
     for task in [asyncio.create_task(attempt(*trial)) for trial in trials.items()]:
         yield await task
 
