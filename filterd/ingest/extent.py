@@ -7,9 +7,11 @@ import av
 from av.container import InputContainer
 
 from filterd.errors import SourceError
+from filterd.ingest.holes import Holes
 
 _STATE_THEIR_LENGTH = ("mov", "matroska", "avi", "flv", "asf")
 _END_WITH_A_PACKET = ("mov", "matroska", "flv", "asf", "mpegts", "mpeg", "ivf", "ogg")
+_MAY_JUMP = ("mpegts", "mpeg", "ogg")
 _SLACK_S = 0.5
 _BROADCAST_LEAD_S = 10.0  # a recording of a broadcast begins between two key frames
 _HEADER_BYTES = 8 << 10
@@ -29,6 +31,7 @@ class Extent:
         self._tick_s = cache(lambda index: float(container.streams[index].time_base or 0))
         self._first_s: float | None = None  # of the video
         self._video_s = self._read_s = self._step_s = self._lead_s = 0.0
+        self._holes = Holes()
         self._packets = self._frames = self._read_bytes = 0
 
     def read(self, packet: "av.Packet[Any]") -> None:
@@ -42,12 +45,16 @@ class Extent:
         if self._packets == 1 and self._skipped_to(packet):
             self._first_s = 0.0
         self._read_s = max(self._read_s, end_s)
-        if packet.stream_index == self._video.index:
-            if self._first_s is None and not packet.is_discard:
-                self._first_s = time_s
-            if end_s > self._video_s:
-                self._step_s, self._video_s = end_s - self._video_s if self._frames else 0, end_s
-            self._frames += 1
+        if packet.stream_index != self._video.index:
+            self._holes.other(packet.size)
+            return
+        if self._first_s is None and not packet.is_discard:
+            self._first_s = time_s
+        if end_s > self._video_s:
+            self._step_s, self._video_s = end_s - self._video_s if self._frames else 0, end_s
+        self._frames += 1
+        decoded_s = time_s if packet.dts is None else packet.dts * tick_s
+        self._holes.video(decoded_s, end_s - time_s, packet.pos or 0, packet.size)
 
     def begin(self, time_s: float) -> None:
         """Takes the time of the first picture."""
@@ -64,6 +71,10 @@ class Extent:
             raise SourceError(f"it is cut short or damaged: {read_s:.1f} of {self._stated_s:.1f} s are there")
         if self._unread_bytes > _HEADER_BYTES + self._read_bytes / max(1, self.length_s):
             raise self.broken()
+        if self._form == "hls":
+            self._holes.check_playlist(self._whole_s)
+        elif self._form in _MAY_JUMP and self._is_file and self._alone:
+            self._holes.check_file()
 
     def broken(self) -> SourceError:
         return SourceError(f"it is damaged: what follows the first {self.length_s:.1f} s cannot be read")
@@ -86,8 +97,11 @@ class Extent:
             return 0
         # FFmpeg shortens the duration of an AVI that is cut short, but not its number of frames.
         ticks = self._video.frames if self._form == "avi" else self._video.duration
-        whole_s = (self._container.duration or 0) / av.time_base if self._alone else 0
-        return (ticks or 0) * self._tick_s(self._video.index) or whole_s
+        return (ticks or 0) * self._tick_s(self._video.index) or (self._whole_s if self._alone else 0)
+
+    @property
+    def _whole_s(self) -> float:
+        return (self._container.duration or 0) / av.time_base
 
     @property
     def _unread_bytes(self) -> int:

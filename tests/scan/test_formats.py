@@ -155,6 +155,29 @@ def test_a_reader_that_gives_up_between_two_fragments_is_noticed(intact, tmp_pat
     assert "cannot be read" in scanned(tmp_path / "in.mp4").error
 
 
+@pytest.mark.parametrize("packaging", ["mpegts", "fmp4"])
+def test_a_segment_that_is_missing_from_a_playlist_is_noticed(intact, tmp_path, packaging):
+    options = ["-hls_time", 2, "-hls_playlist_type", "vod", "-hls_segment_type", packaging]
+    ffmpeg("-i", intact / "source.mp4", "-c", "copy", *options, playlist := tmp_path / "s.m3u8")
+    assert len(list(read_pictures(playlist))) == 6 * FPS
+    first, middle, last = sorted(tmp_path.glob("s[0-9].*"))
+    for segment in (first, middle, last):
+        hidden = segment.rename(tmp_path / "hidden")
+        with pytest.raises(SourceError, match=r"segments are missing: ... of 6\.0 s"):
+            list(read_pictures(playlist))
+        hidden.rename(segment)
+
+
+def test_a_jump_in_time_is_a_loss_only_where_bytes_were_passed_over(intact, tmp_path):
+    ffmpeg("-i", intact / "source.mp4", "-c", "copy", "-output_ts_offset", 60, tmp_path / "later.ts")
+    parts = (intact / "a.ts").read_bytes(), (tmp_path / "later.ts").read_bytes()
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    (tmp_path / "damaged.ts").write_bytes(random.Random(0).randbytes(188 * 300).join(parts))
+    assert len(list(read_pictures(tmp_path / "joined.ts"))) == 12 * FPS
+    with pytest.raises(SourceError, match=r"a part after 6\.0 s"):
+        list(read_pictures(tmp_path / "damaged.ts"))
+
+
 def test_a_recording_of_a_broadcast_may_begin_and_end_anywhere(intact, tmp_path):
     content = (intact / "a.ts").read_bytes()
     (tmp_path / "in.ts").write_bytes(content[len(content) // 4 : -len(content) // 4])
