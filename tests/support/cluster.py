@@ -13,7 +13,9 @@ from tests.support.servers import MediaMtx, Process, wait_for
 HEAD = f"{HERE}:6379"
 RTSP_PORT, PASSWORD = 8554, "s3cret-of-the-camera"
 CAMERA = {"url": f"rtsp://{HERE}:{RTSP_PORT}/tv", "username": "viewer", "password": PASSWORD}
-_START = [Path(sys.executable).with_name("ray"), "start", "--block", "--object-store-memory=80000000"]
+# Ray gives up on a start that takes 30 s, as it may on a loaded machine.
+_START = ["sh", "-c", '"$@" || "$@" || "$@"', "sh", Path(sys.executable).with_name("ray"), "start", "--block"]
+_START += ["--object-store-memory=80000000", "--include-log-monitor=false"]
 
 
 def prepare():
@@ -27,6 +29,8 @@ def prepare():
         RAY_AUTH_TOKEN=os.urandom(16).hex(),
         RAY_TMPDIR=tempfile.mkdtemp(dir="/dev/shm"),
         RAY_worker_niceness="0",
+        RAY_enable_worker_prestart="0",
+        RAY_prestart_worker_first_driver="0",
     )
     return Path(os.environ["RAY_TMPDIR"])
 
