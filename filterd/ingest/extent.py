@@ -14,6 +14,7 @@ _END_WITH_A_PACKET = ("mov", "matroska", "flv", "asf", "mpegts", "mpeg", "ivf", 
 _MAY_JUMP = ("mpegts", "mpeg", "ogg")
 _SLACK_S = 0.5
 _BROADCAST_LEAD_S = 10.0  # a recording of a broadcast begins between two key frames
+_AVI_UNKNOWN = 1 << 30  # the number of frames that FFmpeg states when it writes to a pipe
 _HEADER_BYTES = 8 << 10
 _PAGE_BYTES = {"ogg": 64 << 10}  # a packet has the offset of the page on which it starts
 _INDEX_BYTES = {"mov": 20}  # for each packet, in the index that follows the last fragment
@@ -96,8 +97,9 @@ class Extent:
         if self._form not in _STATE_THEIR_LENGTH or (self._form == "flv" and not self._is_file):
             return 0
         # FFmpeg shortens the duration of an AVI that is cut short, but not its number of frames.
-        ticks = self._video.frames if self._form == "avi" else self._video.duration
-        return (ticks or 0) * self._tick_s(self._video.index) or (self._whole_s if self._alone else 0)
+        ticks = self._video.frames % _AVI_UNKNOWN if self._form == "avi" else self._video.duration
+        whole_s = self._whole_s if self._alone and self._form != "avi" else 0
+        return (ticks or 0) * self._tick_s(self._video.index) or whole_s
 
     @property
     def _whole_s(self) -> float:

@@ -178,6 +178,12 @@ def test_a_jump_in_time_is_a_loss_only_where_bytes_were_passed_over(intact, tmp_
         list(read_pictures(tmp_path / "damaged.ts"))
 
 
+@pytest.mark.parametrize("form", ["avi", "matroska", "flv"])
+def test_a_file_that_was_written_to_a_pipe_promises_nothing(intact, tmp_path, form):
+    ffmpeg("-i", intact / "a.ts", "-c", "copy", "-seekable", 0, "-f", form, tmp_path / "piped")
+    assert len(list(read_pictures(tmp_path / "piped"))) == 6 * FPS
+
+
 def test_a_recording_of_a_broadcast_may_begin_and_end_anywhere(intact, tmp_path):
     content = (intact / "a.ts").read_bytes()
     (tmp_path / "in.ts").write_bytes(content[len(content) // 4 : -len(content) // 4])
