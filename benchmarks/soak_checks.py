@@ -112,28 +112,29 @@ def _allows(log: Log, stream: str) -> Iterator[tuple[float, str]]:
 
 def nothing_unjudged_allowed(log: Log) -> Result:
     """Video can be judged only while its camera sends sound pictures and MediaMTX has a reader for them."""
-    result, count, worst_s, blind_s = Result(), 0, 0.0, 0.0
+    result, count, worst_s, blind_s = Result(), 0, 0.0, Counter[str]()
     began_s, ended_s = log["began"][0]["t"], log["ended"][0]["t"]
     for stream in log["began"][0]["streams"]:
         allows = [(at_s, where) for at_s, where in _allows(log, stream) if began_s < at_s < ended_s]
         count += len(allows)
         witnesses = {
-            "the last sound picture": [one["t"] for one in log["sent"] if one["stream"] == stream],
-            "the last reader": [one["t"] for one in log["read"] if stream in one["streams"]],
+            "sound picture": [one["t"] for one in log["sent"] if one["stream"] == stream],
+            "reader": [one["t"] for one in log["read"] if stream in one["streams"]],
         }
         for what, moments_s in witnesses.items():
             moments_s = sorted([began_s, *moments_s, ended_s])
-            blind_s += sum(b - a for a, b in pairwise(moments_s) if b - a > NOTICE_S) * ("reader" not in what)
+            blind_s[what] += sum(b - a for a, b in pairwise(moments_s) if b - a > NOTICE_S)
             for at_s, where in allows:
                 before_s, after_s = moments_s[(place := bisect_right(moments_s, at_s)) - 1], moments_s[place]
                 # The witnesses look twice a second or more, so the video may be back before they say so.
                 if after_s - at_s > 1:
                     worst_s = max(worst_s, at_s - before_s)
                     if at_s - before_s > NOTICE_S:
-                        late = f"{at_s - before_s:.1f} s after {what}"
+                        late = f"{at_s - before_s:.1f} s after the last {what}"
                         result.failures.append(f"{stream}: allow on {where} at {_at(log, at_s)}, {late}")
     result.figures = [
-        f"{len(result.failures)} wrong among {count} allows, with {blind_s:.0f} s without sound pictures",
+        f"{len(result.failures)} wrong among {count} allows",
+        *(f"streams spent {seconds:.0f} s without a {what}" for what, seconds in blind_s.items()),
         f"an allow stood at most {worst_s:.1f} s after the video stopped (limit {NOTICE_S:.0f} s)",
     ]
     if not count:
@@ -141,15 +142,16 @@ def nothing_unjudged_allowed(log: Log) -> Result:
     return result
 
 
-def _stream_recovery_s(log: Log, stream: str, end_s: float) -> float | None:
-    """Until the first answer of two judged ones in a row. None if another fault came between."""
-    later = (one for one in log["shown"] if one["asked"] > end_s)
-    judged = (
-        a["t"] for a, b in pairwise(later) if not any("unjudged" in x["verdicts"][stream] for x in (a, b))
-    )
-    back_s = next(judged, math.inf)
+def _stream_recovery_s(log: Log, stream: str, fault: Record) -> float | None:
+    """Until the first of two judged answers in a row. None if it was spared, or met another fault."""
+    end_s = fault["t"]
+    answers = [(one["asked"], "unjudged" not in one["verdicts"][stream]) for one in log["shown"]]
+    if {judged for at_s, judged in answers if fault["start"] < at_s < end_s + NOTICE_S} == {True}:
+        return None
+    steady = (at_s for (at_s, one), (_, two) in pairwise(answers) if at_s > end_s and one and two)
+    back_s = next(steady, math.inf)
     others = _faults(log, stream, end_s, min(back_s, end_s + RECOVERY_S))
-    return None if any(fault["t"] > end_s for fault in others) else back_s - end_s
+    return None if any(other["t"] > end_s for other in others) else back_s - end_s
 
 
 def _broker_recovery_s(log: Log, end_s: float) -> float:
@@ -169,7 +171,7 @@ def _broker_recovery_s(log: Log, end_s: float) -> float:
 def recovery(log: Log) -> Result:
     result, by_name = Result(), defaultdict(list)
     for fault in log["fault"]:
-        each_s = [_stream_recovery_s(log, stream, fault["t"]) for stream in fault["streams"]]
+        each_s = [_stream_recovery_s(log, stream, fault) for stream in fault["streams"]]
         known_s = [s for s in each_s if s is not None] if each_s else [_broker_recovery_s(log, fault["t"])]
         if known_s:
             by_name[fault["name"]].append(took_s := max(known_s))
@@ -180,7 +182,7 @@ def recovery(log: Log) -> Result:
             f"{name:16}{len(times_s):4} times, median {median(times_s):4.1f} s, worst {max(times_s):4.1f} s"
         )
     result.figures.append(
-        f"{len(log['fault']) - sum(map(len, by_name.values()))} more ran into another fault"
+        f"{len(log['fault']) - sum(map(len, by_name.values()))} more left no mark, or met another"
     )
     if not by_name:
         result.failures.append("there was no fault")
@@ -229,10 +231,8 @@ def report(log: Log) -> bool:
     duration_s = log["ended"][0]["t"] - began["t"]
     for life in _lives(log):
         cores[life[0]["role"] == "other"] += life[-1]["cpu_s"] / duration_s
-    print(
-        f"\n{duration_s / 60:.0f} min, {len(began['streams'])} streams, seed {began['seed']}, {len(log['fault'])} faults; ",
-        end="",
-    )
+    print(f"\n{duration_s / 60:.0f} min, {len(began['streams'])} streams, seed {began['seed']}, ", end="")
+    print(f"{len(log['fault'])} faults; ", end="")
     print(f"the daemon used {cores[False]:.2f} cores and all else {cores[True]:.2f}")
     starved = sum("overloaded" in record["event"].get("detail", "") for record in _first_arrivals(log))
     print(f"A stream was left unjudged for want of processor time on {starved} occasion(s)")
