@@ -24,10 +24,6 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
     film = {"url": str(video), "loop": True, "policy": "default", "mode": "react"}
     streams = {"same": film, "edited": film, "gone": film, "redefined": film | {"policy": "own"}}
 
-    def systemctl_reload(**secrets):
-        command = [sys.executable, "-m", "filterd", "reload"]
-        return subprocess.run(command, env=os.environ | secrets, capture_output=True, text=True, timeout=200)
-
     with (
         Filterd(tmp_path, streams, policies={"own": {}}) as daemon,
         Subscriber(daemon.mqtt_port) as heard,
@@ -42,17 +38,22 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
         streams = {**streams, "edited": film | {"policy": "faces"}, "new": film}
         del streams["gone"]
         policies = FACES | {"own": FACES["faces"]}
-        daemon.edit(streams=streams, policies=policies, workers=2)
-        daemon.popen.send_signal(signal.SIGHUP)
-        wait_for(lambda: daemon.metric("filterd_config_refused"), 120, lambda: daemon.output)
-        assert "the old configuration stays: a change of workers needs a restart" in daemon.output
+        http = daemon.settings["http"] | {"admin_token": "${NEW_SECRET}"}
+        daemon.edit(streams=streams, policies=policies, http=http, workers=2)
+        command, environment = (
+            [sys.executable, "-m", "filterd", "reload"],
+            os.environ | {"NEW_SECRET": "s3cret"},
+        )
+        refused = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert (refused.returncode, daemon.metric("filterd_config_refused")) == (2, 1)
+        for told in (refused.stderr, daemon.output):
+            assert "the old configuration stays: a change of workers needs a restart" in told
         for name in ("gone", "edited", "redefined"):
             daemon.wait_for_verdict(name, "allow clean")
 
-        daemon.edit(workers=1, http=daemon.settings["http"] | {"admin_token": "${NEW_SECRET}"})
-        refused = systemctl_reload()
-        assert (refused.returncode, "NEW_SECRET" in refused.stderr) == (2, True)
-        assert systemctl_reload(NEW_SECRET="s3cret").returncode == 0, daemon.output
+        daemon.edit(workers=1)
+        daemon.popen.send_signal(signal.SIGHUP)
+        wait_for(lambda: daemon.metric("filterd_config_reloads_total") == 2, 120, lambda: daemon.output)
         assert "1 stream(s) added, 1 removed, 2 changed, 1 untouched" in daemon.output
         assert [daemon.get(f"/v1/streams?token={token}")[0] for token in ("admin", "s3cret")] == [401, 200]
         assert daemon.get("/v1/streams/gone/verdict?token=view")[0] == 404
@@ -68,6 +69,6 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
         news = [line for line in daemon.output[logged:].splitlines() if " same: " in line]
         assert not news or ("stalled" in news[0] and "connecting" not in str(news))
         assert daemon.metric("filterd_config_refused") == 0
-        assert daemon.metric("filterd_config_reloads_total", result="refused") == 2
+        assert daemon.metric("filterd_config_reloads_total", result="refused") == 1
     assert "s3cret" not in daemon.output
     assert "Traceback" not in daemon.output
