@@ -10,6 +10,7 @@ from filterd.daemon.publishing import keep_publishing
 from filterd.engine import Engine
 from filterd.errors import ConfigError, FilterdError
 from filterd.gate.gate import ALLOW
+from filterd.gate.settings import PublishSettings
 from filterd.outputs.board import Board
 from filterd.outputs.channels import Channels
 from filterd.outputs.overrides import Overrides
@@ -43,17 +44,18 @@ class Gates:
         self.overrides = Overrides(state_dir, board, changed)
         board.listeners.append(self.overrides)
         self._board, self._tasks = board, tasks
-        self._publishers: dict[str, asyncio.Task[None]] = {}
+        self._publishers: dict[str, tuple[PublishSettings, asyncio.Task[None]]] = {}
 
     def add(self, name: str, settings: StreamSettings) -> None:
         self.overrides.add(name, settings.latch_after)
-        if settings.publish:
+        if settings.publish and name not in self._publishers:
             publishing = keep_publishing(name, settings.publish, self.channels, self._board)
-            self._publishers[name] = self._tasks.create_task(publishing)
+            self._publishers[name] = settings.publish, self._tasks.create_task(publishing)
 
     def change(self, name: str, settings: StreamSettings) -> None:
-        """Its viewers stay."""
-        self._stop_publishing(name)
+        """Its viewers stay, also those of a server to which it is still published."""
+        if name in self._publishers and self._publishers[name][0] != settings.publish:
+            self._stop_publishing(name)
         self.overrides.forget(name)  # keeps the record, and cancels its timer
         self.add(name, settings)
 
@@ -68,5 +70,5 @@ class Gates:
         )
 
     def _stop_publishing(self, name: str) -> None:
-        if publisher := self._publishers.pop(name, None):
-            publisher.cancel()
+        if name in self._publishers:
+            self._publishers.pop(name)[1].cancel()

@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("filterd.worker")
 
 _WIND_DOWN_S = 1.0
+_CLOSING_S = 10.0
 
 
 class Worker:
@@ -60,6 +61,7 @@ class Worker:
         self._steerings: dict[int, Steering] = {}
         self._streams: dict[int, Stream] = {}
         self._endpoints: dict[int, WhipEndpoint] = {}
+        self._pulling: dict[int, StreamSettings] = {}
         self._collect_at_s = math.inf
 
     async def serve(self, commands: AsyncIterator[Command]) -> None:
@@ -124,6 +126,7 @@ class Worker:
                 try:
                     analyzer = await asyncio.to_thread(self._models.analyzer, start.settings.policy)
                     start.settings.delay_for(analyzer.policy.delay_s)
+                    await self._predecessor_closed(start.settings)
                     return analyzer
                 except FilterdError as error:
                     status = Status("offline", str(error))
@@ -137,13 +140,23 @@ class Worker:
         finally:
             loading.cancel()
 
+    async def _predecessor_closed(self, settings: StreamSettings) -> None:
+        """Providers and cameras limit connections, so a stream that starts again must not hold two."""
+        deadline_s = time.monotonic() + _CLOSING_S
+        while time.monotonic() < deadline_s and any(
+            key not in self._runs and old.url == settings.url for key, old in self._pulling.copy().items()
+        ):
+            await asyncio.sleep(0.02)
+
     async def _feed(self, stream: Stream, settings: StreamSettings) -> None:
         if settings.scheme not in ("whip", "whep", "wheps"):
             puller = Puller(settings, stream.inbox, stream.playhead)
             stream.source_hangs = lambda: puller.hangs
+            self._pulling[stream.key] = settings
 
             def pull() -> None:
                 puller.run()
+                del self._pulling[stream.key]
                 self._send(Released(stream.key))
 
             return await _on_thread(pull)

@@ -6,6 +6,8 @@ from filterd.config import Config, StreamSettings
 from filterd.daemon.messages import Released, Report, Start, Steer, Steering, Stop
 from filterd.daemon.worker import Worker
 from filterd.outputs.channel import Viewing
+from tests.support.footage import with_faces, write_video
+from tests.support.provider import PASSWORD, USER, IptvProvider
 
 
 async def test_a_stopped_stream_releases_its_source_and_its_pictures(clean):
@@ -34,3 +36,21 @@ async def test_a_stopped_stream_releases_its_source_and_its_pictures(clean):
         await Worker(Config(), replies.append).serve(commands())
     finally:
         gc.enable()
+
+
+async def test_a_stream_that_starts_again_never_holds_two_connections(tmp_path):
+    video = write_video(tmp_path / "tv.ts", with_faces(20, [], width=160, height=90), options={"g": "15"})
+    with IptvProvider([video]) as provider:
+        settings = StreamSettings(url=f"{provider.url}/live/{USER}/{PASSWORD}/0.ts")
+
+        async def commands():
+            seen = set()
+            for key in range(2):
+                yield Start(key, settings, 0.0)
+                while provider.connections <= seen:
+                    await asyncio.sleep(0.01)
+                seen |= provider.connections
+                yield Stop(key)
+
+        await Worker(Config(), lambda _: None).serve(commands())
+    assert provider.most_at_once == 1
