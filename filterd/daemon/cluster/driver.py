@@ -85,7 +85,7 @@ def _cause(error: Exception) -> str:
         return "a node has no filterd, or one too old, in the Python environment of its Ray"
     if text.startswith("Version mismatch"):
         return " ".join(text.split())
-    if text.startswith("No node info found"):
+    if str(error.__cause__).startswith("No node info found"):
         return "this machine is no node of it: run `ray start` here, as the user who runs filterd"
     return text.strip().rpartition("\n")[2][:300]
 
