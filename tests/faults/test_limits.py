@@ -1,32 +1,53 @@
 """Pictures over the limit are refused with less memory than one of them would take."""
 
+import asyncio
+import os
+import re
+import resource
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import pytest
 
 from filterd.errors import SourceError
-from filterd.ingest.source import read_pictures
-from tests.support.camera import Camera, encode, encoder_for, payloads_of, too_large_key
-from tests.support.footage import scenery
-
-_READER = """
-import re, resource, sys
-from filterd.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
+from filterd.ingest.webrtc import Session
+from tests.support.camera import Camera, encode, encoder_for, payloads_of, too_large_key
+from tests.support.footage import scenery
+from tests.support.publisher import Publisher
 
-mapped = int(re.search(r"VmSize:\\s+(\\d+)", open("/proc/self/status").read())[1]) << 10
-resource.setrlimit(resource.RLIMIT_AS, (mapped + (300 << 20),) * 2)
-for url in sys.argv[1:]:
-    try:
-        with Source(Address.of(url)) as source:
-            print(sum(len(chunk.pictures) for chunk in source.chunks()))
-    except SourceError as error:
-        print(error)
-"""
+REFUSAL = "a picture is larger than the limit of 8192x4352"
+
+
+def read(url):
+    with Source(Address.of(url)) as source:
+        return sum(len(chunk.pictures) for chunk in source.chunks())
+
+
+async def receive(codec):
+    session = Session()
+    with Publisher(codec=codec) as publisher:
+        publisher.accept(await session.answer(publisher.offer()))
+        try:
+            async for _ in session.frames(30):
+                publisher.too_large = True
+        finally:
+            await session.close()
+
+
+def print_refusals(*sources):
+    """In a process of its own. Each source is a URL, or a codec to receive over WebRTC."""
+    mapped = int(re.search(r"VmSize:\s+(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + (300 << 20),) * 2)
+    for source in sources:
+        try:
+            print(read(source) if "/" in source else asyncio.run(receive(source)))
+        except SourceError as error:
+            print(error)
 
 
 def growing(path, codec, small_frames):
@@ -43,14 +64,20 @@ def growing(path, codec, small_frames):
     return path
 
 
-def test_huge_pictures_are_refused_under_a_memory_cap(tmp_path):
+def test_huge_pictures_are_refused_under_a_memory_cap(tmp_path, request):
     forms = [("H264", "mp4"), ("H264", "ts"), ("H264", "flv"), ("VP8", "webm")]
     files = [growing(tmp_path / f"{n}.{suffix}", codec, n) for codec, suffix in forms for n in (0, 20)]
     huge = payloads_of("H264", too_large_key("H264"))
     with Camera(spoil=lambda *_: huge, clock_speed=20) as camera:
-        command = [sys.executable, "-c", _READER, *files, camera.url]
-        causes = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert causes == ["a picture is larger than the limit of 8192x4352"] * (len(files) + 1)
+        sources = [*map(str, files), camera.url, "H264", "VP8"]
+        code = f"from tests.faults.test_limits import print_refusals; print_refusals(*{sources})"
+        causes = subprocess.check_output(
+            [sys.executable, "-c", code],
+            cwd=request.config.rootpath,
+            env=os.environ | {"MALLOC_ARENA_MAX": "1"},  # each arena reserves 64 MB of addresses
+            text=True,
+        )
+    assert causes.splitlines() == [REFUSAL] * len(sources)
 
 
 def test_the_limit_is_where_it_is_said_to_be(tmp_path):
@@ -62,6 +89,6 @@ def test_the_limit_is_where_it_is_said_to_be(tmp_path):
         path.write_bytes(b"".join(map(bytes, encoder.encode(frame))))
         return path
 
-    assert len(list(read_pictures(clip(8192)))) == 1
-    with pytest.raises(SourceError, match="limit of 8192x4352"):
-        list(read_pictures(clip(8208)))
+    assert read(clip(8192)) == 1
+    with pytest.raises(SourceError, match=REFUSAL):
+        read(clip(8208))
