@@ -36,6 +36,7 @@ class Timeline:
         position_s = self.head_s + self._frame_s
         decoded_s, self._decoded_s = self._decoded_s, decode_s
         in_step = decode_s is not None and decoded_s is not None and 0 < decode_s - decoded_s < self._jump_s
+        in_step |= decoded_s is None and self._jump_s == FILE_JUMP_S  # Matroska's first packets have none
         if time_s is not None:
             crawls = self._live and self._crawls(time_s)
             if self.offset_s is None or crawls or self._jumped(time_s + self.offset_s - self.head_s, in_step):

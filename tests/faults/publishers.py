@@ -58,7 +58,7 @@ def scripts():
         "webrtc-loss-vp8": publishing(loses_packets, codec="VP8"),
         "webrtc-blackout": publishing(blacks_out),
         "webrtc-keys-of-200-packets": publishing(Trial.judges, key_packets=200),
-        "webrtc-keys-of-700-packets": publishing(Trial.judges, key_packets=700),
+        "webrtc-keys-of-550-packets": publishing(Trial.judges, key_packets=550),
         "webrtc-sound": publishing(Trial.judges, sounds=2),
         "webrtc-vanishes": publishing(vanishes),
         "webrtc-too-large-h264": publishing(grows_too_large),

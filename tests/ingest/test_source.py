@@ -55,8 +55,9 @@ def test_a_rotated_recording_is_upright(original, tmp_path):
     assert np.abs(picture.thumb().astype(int) - upright.thumb()).mean() < 2
 
 
-def test_a_slide_that_stays_is_no_loss(original, tmp_path):
-    slides = convert(original, tmp_path / "slides.mp4", "-vf", "setpts=N*20/TB", "-fps_mode", "vfr")
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_slide_that_stays_is_no_loss(original, tmp_path, suffix):
+    slides = convert(original, tmp_path / f"slides{suffix}", "-vf", "setpts=N*20/TB", "-fps_mode", "vfr")
     with Source(Address.of(slides)) as source:
         chunks = list(source.chunks())
     assert [p.position_s for chunk in chunks for p in chunk.pictures] == pytest.approx(range(0, 120, 20))
