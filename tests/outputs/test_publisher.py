@@ -160,7 +160,7 @@ def test_blocks_survive_a_kill_during_an_outage_and_a_stream_dropped_meanwhile_l
     verdicts = heard.verdicts("tv")
     assert verdicts.index(block) < verdicts.index(allow)
     assert verdicts == sorted(verdicts, key=lambda event: event["time"])
-    assert all(event["reason"] == "unjudged" for event in heard.events("filterd/tv/verdict"))
+    assert allow["id"] not in [event["id"] for event in heard.events("filterd/tv/verdict")]
     assert json.loads(left["filterd/tv/status"])["detail"] == "filterd has stopped"
     assert not [topic for topic in left if "/old/" in topic or "_old_" in topic]
     assert not (tmp_path / "state/outbox").exists()
