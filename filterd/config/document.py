@@ -114,8 +114,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or ""
     if r"'\t'" in problem:
         return "YAML does not allow a tab here; use spaces"
-    marks = filter(None, (error.context_mark, error.problem_mark))
-    if any("\xa0" in (mark.get_snippet(max_length=200) or "") for mark in marks):
+    mark = error.problem_mark
+    if mark and "\xa0" in "".join((mark.buffer or "").splitlines()[max(0, mark.line - 2) : mark.line + 1]):
         return "there is a non-breaking space here or just above, as web pages have; use plain spaces"
     if "'`'" in problem:
         return "YAML does not allow a backtick here; remove Markdown's fences, or put quotes around the value"

@@ -73,6 +73,7 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("mqtt:\n  password: @s3cret", "line 2: this is not valid YAML"),
         ("mqtt:\n\tprefix: a", "line 2: YAML does not allow a tab"),
         ("mqtt:\n  prefix: a\n  password:\xa0s3cret\n", "non-breaking space"),
+        ("mqtt:\n  password:\xa0s3cret\n  prefix: a\n", "non-breaking space"),
         ("```yaml\nworkers: 1\n```", "line 1: YAML does not allow a backtick"),
         ("mqtt: {url: 'mqtt://h', ca_file: a}", "certificates need"),
         ("http:\n  view_token: ${NOT_SET}", "line 2: the environment variable NOT_SET is not set"),
