@@ -1,7 +1,7 @@
 """What filterd reports. Positions are seconds from the stream's first frame."""
 
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -104,7 +104,7 @@ Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Summary
 
 def to_message(event: Event, stream: str, now: datetime) -> dict[str, Any]:
     """The JSON object for an event, the same on MQTT, in `scan --json` and in the API."""
-    fields = {name: _rounded(value) for name, value in asdict(event).items()}
+    fields = {name: _rounded(getattr(event, name)) for name in event.__dataclass_fields__}
     if isinstance(event, Summary) and event.error is None:
         del fields["error"]
     return {
