@@ -31,10 +31,10 @@ def kill_processes(machine):
 
 FAULTS = {
     "worker killed": lambda machine: os.kill(cluster.workers(machine)[0], signal.SIGKILL),
-    "worker frozen": lambda machine: os.kill(cluster.workers(machine)[0], signal.SIGSTOP),
     "node's processes killed": kill_processes,
     "node's power cut": lambda machine: machine.pull_the_plug(),
     "node frozen": freeze,
+    "worker frozen": lambda machine: os.kill(cluster.workers(machine)[0], signal.SIGSTOP),
 }
 
 

@@ -14,6 +14,12 @@ def moves(seats: list[Seat], watched: Callable[[str], bool]) -> Iterator[tuple[R
     away = [seat for seat in seats if seat.away]
     crowd = max(CROWD, 2 * sum(len(seat.runs) for seat in seats) // max(len(seats), 1))
 
+    # A crashed worker's streams may be at fault, so they join no others. But Ray may give its CPU to another.
+    crashed = [seat for seat in seats if seat.runs and not (seat.link or seat.fresh or seat.away)]
+    for seat, idle in zip(crashed, [seat for seat in ready if not seat.runs], strict=False):
+        idle.failed_s = seat.failed_s
+        yield from ((run, idle) for run in list(seat.runs.values()))
+
     # Until a worker has them, streams can be dealt again at no cost.
     waiting = [(run, seat) for seat in [*away, *coming] for run in seat.runs.values()]
     settled: set[Seat] = set()

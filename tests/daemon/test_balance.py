@@ -38,6 +38,13 @@ def test_a_lost_nodes_streams_go_to_running_workers_and_those_of_a_crashed_worke
     assert settled(*seats) == [0, 4, 4, 0, 5]
 
 
+def test_a_crashed_workers_streams_take_an_idle_worker_and_their_record_with_them():
+    crashed, idle = seat("restarting", 3), seat("ready", 0)
+    crashed.failed_s = 7.0
+    assert settled(crashed, seat("ready", 3), idle) == [0, 3, 3]
+    assert idle.failed_s == 7.0
+
+
 def test_streams_that_wait_are_dealt_again_as_the_cluster_grows():
     assert settled(seat("coming", 9), seat("coming", 0), seat("coming", 0)) == [3, 3, 3]
 
