@@ -27,10 +27,10 @@ SLACK = Size(memory_mb=30, threads=3, descriptors=3)  # pools fill up slowly, an
 
 
 def size_of(daemon):
-    """Of the supervisor and its workers together, at their smallest within a second."""
+    """Of the supervisor and its workers together, at their smallest of several samples."""
 
     def sample():
-        time.sleep(0.1)
+        time.sleep(0.05)
         statuses = "".join((folder / "status").read_text() for folder in folders)
         memory_kb, threads = (
             sum(map(int, re.findall(rf"{key}:\s+(\d+)", statuses))) for key in ("RssAnon", "Threads")
@@ -56,7 +56,8 @@ def restart_streams(daemon, warming, count):
     def run_once(number):
         name, kind = f"s{number}", ("stalled", "live", "whip", "silent")[number % 4]
         with Publisher(sounds=1) as publisher, Camera(key_every=3, sends=kind != "silent") as camera:
-            add(daemon, name, url="whip:" if kind == "whip" else camera.url, timeout_s=2.5)
+            url = "whip:" if kind == "whip" else camera.url
+            add(daemon, name, url=url, timeout_s=1 if kind == "silent" else 2.5)
             if kind == "whip":
                 publisher.publish(f"{daemon.url}/whip/{name}?token=publish")
             wait_for(lambda: camera.viewers if kind == "silent" else f" {name}: live" in daemon.output)

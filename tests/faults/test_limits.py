@@ -16,7 +16,8 @@ from filterd.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc import Session
-from tests.support.camera import Camera, encode, encoder_for, payloads_of, too_large_key
+from tests.faults.cameras import huge_keys
+from tests.support.camera import Camera, encode, encoder_for, too_large_key
 from tests.support.footage import scenery
 from tests.support.publisher import Publisher
 
@@ -67,8 +68,7 @@ def growing(path, codec, small_frames):
 def test_huge_pictures_are_refused_under_a_memory_cap(tmp_path, request):
     forms = [("H264", "mp4"), ("H264", "ts"), ("H264", "flv"), ("VP8", "webm")]
     files = [growing(tmp_path / f"{n}.{suffix}", codec, n) for codec, suffix in forms for n in (0, 20)]
-    huge = payloads_of("H264", too_large_key("H264"))
-    with Camera(spoil=lambda *_: huge, clock_speed=20) as camera:
+    with Camera(key_every=1, spoil=huge_keys) as camera:
         sources = [*map(str, files), camera.url, "H264", "VP8"]
         code = f"from tests.faults.test_limits import print_refusals; print_refusals(*{sources})"
         causes = subprocess.check_output(
