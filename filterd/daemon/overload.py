@@ -16,6 +16,7 @@ class Governor:
 
     def __init__(self) -> None:
         self._level = 0
+        self._stride = 1
         self._lag_s = math.inf
         self._calm_since_s = 0.0
         self._lowered_s = -math.inf
@@ -25,7 +26,7 @@ class Governor:
         """Takes the worst lag since the last step. Returns each stream's `shed`, lowest priority first."""
         limit_s = _HIGH_LAG_S if self._level < SHED_STREAM - 1 else _GIVE_UP_LAG_S
         if lag_s > limit_s and lag_s >= self._lag_s:
-            self._level += 1
+            self._level, self._stride = self._level + 1, 1
             if now_s - self._lowered_s < _LONGEST_PATIENCE_S:  # that was too soon: wait longer next time
                 self._patience_s = min(2 * self._patience_s, _LONGEST_PATIENCE_S)
                 self._lowered_s = -math.inf
@@ -34,7 +35,8 @@ class Governor:
         elif now_s - self._calm_since_s >= self._patience_s:
             self._calm_since_s = now_s
             if self._level:
-                self._level, self._lowered_s = self._level - 1, now_s
+                self._level, self._lowered_s = max(self._level - self._stride, 0), now_s
+                self._stride *= 2  # so that a passing spike does not leave streams unjudged for minutes
             else:
                 self._patience_s = _FIRST_PATIENCE_S
         self._lag_s = lag_s

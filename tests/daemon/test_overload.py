@@ -17,8 +17,14 @@ def test_work_is_shed_in_order_and_taken_up_again():
     governor, lags = Governor(), [0, 0.3, 0.4, 0.5, 0.8, 0.9, 1.0] + [0] * 60
     steps = [governor.step(lag_s, 3, tick / 2) for tick, lag_s in enumerate(lags)]
     changes = [step for step, before in zip(steps, [None, *steps], strict=False) if step != before]
-    rising = [[0, 0, 0], [1, 1, 1], [2, 2, 2], [3, 2, 2]]
-    assert changes == [*rising, [3, 3, 2], *reversed(rising)]
+    rising = [[0, 0, 0], [1, 1, 1], [2, 2, 2], [3, 2, 2], [3, 3, 2]]
+    assert changes == [*rising, [3, 2, 2], [1, 1, 1], [0, 0, 0]]
+
+
+def test_fifteen_streams_are_back_within_four_steps_of_a_spike():
+    governor, lags = Governor(), [2.0] * 20 + [0] * 40
+    steps = [governor.step(lag_s, 16, tick / 2) for tick, lag_s in enumerate(lags)]
+    assert (steps[19].count(3), steps[-1].count(3)) == (15, 0)
 
 
 def test_a_backlog_that_is_draining_sheds_nothing():
