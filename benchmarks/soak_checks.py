@@ -79,11 +79,11 @@ def no_block_lost(log: Log) -> Result:
                 continue
             due += 1
             in_outage += any(fault["start"] < start_s and end_s < fault["t"] for fault in outages)
-            during = verdicts[bisect_right(times_s, start_s) : bisect_right(times_s, end_s + LATE_S)]
-            if not any(event["reason"].startswith("FACE") for event in during):
-                said = ", ".join(event["reason"] for event in during) or "nothing"
+            first, last = bisect_right(times_s, start_s), bisect_right(times_s, end_s + LATE_S)
+            if not any(event["reason"].startswith("FACE") for event in verdicts[first:last]):
+                said = ", then ".join(event["reason"] for event in verdicts[max(first - 1, 0) : last])
                 result.failures.append(
-                    f"{stream}: no block for the insert at {_at(log, start_s)}, but {said}"
+                    f"{stream}: no block for the insert at {_at(log, start_s)}; it was {said}"
                 )
     missed = len(result.failures)
     lost = Counter((line["stream"], line["text"]) for line in log["logged"]) - heard
