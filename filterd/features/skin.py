@@ -25,7 +25,10 @@ class Region:
 
 @cache
 def _table() -> Image:
-    """255 for each colour whose likelihood ratio (equations 2 and 3) is above 1."""
+    """255 for each colour whose likelihood ratio (equations 2 and 3) is above 1.
+
+    A colour's index has its red, green and blue steps as bytes, the lowest first.
+    """
     with (files("filterd_models") / "skin" / "mixtures.csv").open() as file:
         kernels = np.loadtxt(file, delimiter=",", skiprows=1, usecols=range(2, 9))
     means, variances, weights = kernels[:, :3, None], kernels[:, 3:6, None], kernels[:, 6]
@@ -34,14 +37,16 @@ def _table() -> Image:
         0, 1
     )
     signed = weights * np.repeat([1, -1], len(weights) // 2)  # the skin mixture comes first
-    is_skin = np.einsum("k,kr,kg,kb->rgb", signed, red, green, blue, optimize=True) > 0
-    levels = is_skin.astype(np.float32, order="C") * 255
-    return cv2.Mat(levels, wrap_channels=False)  # type: ignore[no-untyped-call]
+    is_skin = np.einsum("k,kr,kg,kb->bgr", signed, red, green, blue, optimize=True) > 0
+    table = np.zeros((len(centres), 256, 256), np.uint8)
+    table[:, : len(centres), : len(centres)] = 255 * is_skin
+    return table.ravel()
 
 
 def skin_pixels(rgb: Image) -> Image:
     """255 where the colour is likelier to be skin than not."""
-    return cv2.calcBackProject([rgb], [0, 1, 2], _table(), [0, 256] * 3, 1)
+    steps = cv2.cvtColor(rgb // _LEVEL, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
+    return _table().take(steps & 0xFFFFFF)
 
 
 @once

@@ -51,4 +51,4 @@ def _scaled(plane: Image, width: int, height: int) -> Image:
     while plane.shape[0] >= 2 * height and plane.shape[1] >= 2 * width:
         rows, columns = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-    return cv2.resize(plane, (width, height), interpolation=cv2.INTER_LINEAR)
+    return plane if plane.shape == (height, width) else cv2.resize(plane, (width, height))
