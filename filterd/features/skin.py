@@ -46,7 +46,7 @@ def _table() -> Image:
 def skin_pixels(rgb: Image) -> Image:
     """255 where the colour is likelier to be skin than not."""
     steps = cv2.cvtColor(rgb // _LEVEL, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
-    return _table().take(steps & 0xFFFFFF)
+    return np.asarray(_table().take(steps & 0xFFFFFF))
 
 
 @once
