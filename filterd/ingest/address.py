@@ -40,12 +40,14 @@ class Address(Section):
 
     @property
     def with_login(self) -> str:
+        """`username` and `password` each take the place of the URL's own."""
         url = self.url.get_secret_value()
-        if self.username is None or not self.scheme:
+        if not self.scheme or not (self.username or self.password):
             return url
         parts = urlsplit(url)
-        password = self.password.get_secret_value() if self.password else ""
-        login = f"{quote(self.username, _LEGAL_IN_LOGIN)}:{quote(password, _LEGAL_IN_LOGIN + ':')}"
+        user = quote(self.username or "", _LEGAL_IN_LOGIN) or parts.username
+        password = quote(self.password.get_secret_value() if self.password else "", _LEGAL_IN_LOGIN + ":")
+        login = f"{user or ''}:{password or parts.password or ''}"
         return urlunsplit(parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}"))
 
     @property

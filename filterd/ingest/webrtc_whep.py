@@ -21,7 +21,8 @@ _MAX_ANSWER_BYTES = 1 << 16
 async def whep_session(address: Address, timeout_s: float) -> AsyncIterator[Session]:
     url = URL("http" + address.with_login[len("whep") :])
     headers = {"Content-Type": "application/sdp"}
-    if address.password and not address.username:
+    if address.password and not url.user:
+        url = url.with_user(None)
         headers["Authorization"] = f"Bearer {address.password.get_secret_value()}"
     session, resource = Session(), None
     async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(2 * timeout_s)) as http:

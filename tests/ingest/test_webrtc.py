@@ -1,9 +1,13 @@
 import asyncio
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from filterd.errors import SourceError
+from filterd.ingest.address import Address
 from filterd.ingest.webrtc import Session, use_addresses
+from filterd.ingest.webrtc_whep import whep_session
 from tests.support.publisher import Publisher
 
 
@@ -44,3 +48,20 @@ async def test_sound_that_nobody_listens_to_does_not_pile_up():
         waiting = [receiver.track._queue.qsize() for receiver in sounds]
         await session.close()
     assert max(waiting) < 20
+
+
+@pytest.mark.parametrize(("user", "expected"), [("", "Bearer pw"), ("me@", "Basic bWU6cHc=")])
+async def test_a_whep_password_is_a_token_unless_there_is_a_user(user, expected):
+    use_addresses(["127.0.0.1"])
+    logins = []
+
+    async def refuse(request):
+        logins.append(request.headers.get("Authorization"))
+        return web.Response(status=401)
+
+    async with RawTestServer(refuse) as server:
+        address = Address(url=f"whep://{user}127.0.0.1:{server.port}/tv", password="pw")
+        with pytest.raises(SourceError, match="401"):
+            async with whep_session(address, 30):
+                pass
+    assert logins == [expected]
