@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 SILENT_S = 3.0
 HUNG_S = 8.0
+REJOIN_S = 3600.0
 _START_S = 60.0
 # The archive's helper can outline no more, and films are 98% of what an unwatched stream sends.
 MOST_OUTLINED = 128
@@ -174,17 +175,34 @@ class Crew:
             if now_s - slept_s < SILENT_S:  # otherwise we were held up ourselves, and have reports to read
                 for seat in self._seats:
                     self._check(seat, now_s)
+            for seat in [seat for seat in self._seats if seat.apart and now_s - seat.failed_s > REJOIN_S]:
+                self._rejoin(seat)
             if self._pool.elastic:
                 self._balance()
 
     def _balance(self) -> None:
         self._open_up_to(min(self._pool.size, len(self.places) + self._passing))
-        for run, target in moves(self._shared, lambda name: bool(self._steering(name).viewing)):
-            seat = self.places[run.name][0]
-            seat.vacate(run)
-            if seat.link:
-                self._board.lose(run.name, Status("connecting", "moving to a less busy worker"))
-            self.place(Run(next(self.keys), run.name, run.settings, run.playhead, ended=run.ended), target)
+        for run, target in moves(self._shared, self._watched):
+            self._move(run, target, "moving to a less busy worker")
+
+    def _rejoin(self, seat: Seat) -> None:
+        """Otherwise every bad moment in months of running would leave another worker behind."""
+        run = next((run for run in seat.runs.values() if run.movable and not self._watched(run.name)), None)
+        target = self.roomiest()
+        if run and target and target.link and not target.strained:
+            self._move(run, target, "moving back to a shared worker")
+            if not seat.runs:
+                self._close(seat)
+
+    def _watched(self, name: str) -> bool:
+        return bool(self._steering(name).viewing)
+
+    def _move(self, run: Run, target: Seat, detail: str) -> None:
+        seat = self.places[run.name][0]
+        seat.vacate(run)
+        if seat.link:
+            self._board.lose(run.name, Status("connecting", detail))
+        self.place(Run(next(self.keys), run.name, run.settings, run.playhead, ended=run.ended), target)
 
     def _check(self, seat: Seat, now_s: float) -> None:
         if seat.link is None:

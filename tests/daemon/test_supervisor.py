@@ -81,6 +81,20 @@ async def test_a_stream_that_keeps_failing_ends_up_alone(culprit, monkeypatch):
         await placed(lambda groups: [culprit] in groups and sum(map(len, groups)) == 4)
 
 
+async def test_streams_that_were_moved_apart_come_back_after_a_calm_time(monkeypatch):
+    urls = [f"rtsp://{name}" for name in "abcd"]
+    async with supervising(urls, workers=1) as (_, placed, pool):
+        for _ in range(2):
+            await placed(lambda groups: groups == [urls] and not pool.started[-1]._fresh)
+            await asyncio.sleep(0.1)
+            pool.started[-1].kill()
+        await placed(lambda groups: [*map(len, groups)] == [2, 2])
+        await asyncio.sleep(1.2)
+        await placed(lambda groups: [*map(len, groups)] == [2, 2])
+        monkeypatch.setattr(module, "REJOIN_S", 0)
+        await placed(lambda groups: groups == [urls])
+
+
 async def test_streams_come_and_go_and_an_empty_worker_is_stopped():
     async with supervising("abc", workers=2) as (supervisor, placed, _):
         await placed(lambda groups: groups == [["a", "c"], ["b"]])
