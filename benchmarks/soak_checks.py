@@ -213,6 +213,10 @@ def flat_memory(log: Log) -> Result:
             if late > factor * early + margin:
                 result.failures.append(f"the {role} grew: {changes[-1]}")
         result.figures.append(f"{role}, {lived_s / 60:.0f} min: {', '.join(changes)}")
+    workers = [sample for sample in log["process"] if sample["role"] == "worker"]
+    moments_s = [sample["t"] for sample in log["process"] if sample["role"] == "supervisor"]
+    counts = [sum(abs(worker["t"] - at_s) < 1 for worker in workers) for at_s in moments_s] or [0]
+    result.figures.append(f"at most {max(counts)} workers at once, and {counts[-1]} at the end")
     result.failures += [f"no {role} lived long enough" for role in {"supervisor", "worker"} - roles]
     return result
 
