@@ -9,6 +9,7 @@ SCHEMA = 1
 UNJUDGED = "unjudged"
 OVERRIDE = "override"
 LATCHED = "latched"
+NOT_CONTENT = (UNJUDGED, OVERRIDE, LATCHED)  # reasons that say nothing of what the video shows
 
 StreamStatus = Literal["idle", "connecting", "live", "stalled", "offline", "ended"]
 

@@ -10,12 +10,11 @@ from importlib.metadata import version
 from typing import get_args
 
 from filterd.config import MqttSettings
-from filterd.events import LATCHED, OVERRIDE, UNJUDGED, StreamStatus
+from filterd.events import NOT_CONTENT, UNJUDGED, StreamStatus
 from filterd.outputs.board import Message
 from filterd.outputs.retained import Retained
 
-_NOT_CONTENT = [UNJUDGED, OVERRIDE, LATCHED]
-_BLOCKED = f"'ON' if value_json.verdict == 'block' and value_json.reason not in {_NOT_CONTENT} else 'OFF'"
+_BLOCKED = f"'ON' if value_json.verdict == 'block' and value_json.reason not in {[*NOT_CONTENT]} else 'OFF'"
 # Without `valid_until`, whose every refresh would be a row in Home Assistant's history.
 _ATTRIBUTES = (
     "{{ ({'verdict': value_json.verdict, 'reason': value_json.reason, 'policy': value_json.policy, "

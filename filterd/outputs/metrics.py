@@ -13,7 +13,7 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from filterd.events import LATCHED, OVERRIDE, UNJUDGED, StreamStatus
+from filterd.events import NOT_CONTENT, UNJUDGED, StreamStatus
 
 SHED_STREAM = 3
 _SHED_WORK = ("genre", "optional_looks", "stream")
@@ -106,7 +106,7 @@ class Metrics:
             self._of(self._blocked, stream).set(message["verdict"] == "block")
             self._of(self._unjudged, stream).set(message["reason"] == UNJUDGED)
             self._of(self._verdicts, stream, message["verdict"], message["reason"]).inc()
-            if message["reason"] not in (UNJUDGED, OVERRIDE, LATCHED):
+            if message["reason"] not in NOT_CONTENT:
                 delay_s = message["position"] - message["since"] + self._lag_s[stream]
                 self._of(self._delay, stream, message["verdict"]).observe(max(delay_s, 0))
                 if message["verdict"] == "allow":

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from filterd.errors import ConfigError
-from filterd.events import LATCHED, OVERRIDE, UNJUDGED, Override, format_time
+from filterd.events import LATCHED, NOT_CONTENT, OVERRIDE, Override, format_time
 from filterd.files import replacing
 from filterd.outputs.board import Board, Forced, Message
 
@@ -106,7 +106,7 @@ class Overrides:
         stream = self._streams.get(message["stream"])
         if not stream or not stream.latch_after or stream.latched or message["type"] != "verdict":
             return
-        if message["reason"] in (UNJUDGED, OVERRIDE, LATCHED):
+        if message["reason"] in NOT_CONTENT:
             return
         was_blocked, stream.in_block = stream.in_block, message["verdict"] == "block"
         if stream.in_block and not was_blocked:
