@@ -12,13 +12,13 @@ from av.container import InputContainer
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
-from filterd.ingest.pictures import MAX_PIXELS
 from filterd.network import cause_of_failure
 
 PULLED_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
 REFUSED_LOGIN = "the server refused the user name or password (401)"
 UNKNOWN_PATH = "the server has nothing at this path (404)"
 TIMED_OUT = "timed out waiting for data"
+MAX_PIXELS = 8192 * 4352
 TOO_LARGE = "a picture is larger than the limit of 8192x4352"
 # Opening decodes a little as well, and would make room for a picture of any size.
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}

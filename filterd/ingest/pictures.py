@@ -12,7 +12,6 @@ from filterd.ingest.hdr import tone_map
 from filterd.ingest.planes import Planes
 from filterd.picture import THUMB_SIZE, Image, thumb_of
 
-MAX_PIXELS = 8192 * 4352
 _UNSPECIFIED = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _PRECISE = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT

@@ -9,8 +9,7 @@ from av.stream import Disposition, Stream
 
 from filterd.errors import SourceError
 from filterd.gate.items import Shape, Track
-from filterd.ingest.opening import open_bytes
-from filterd.ingest.pictures import MAX_PIXELS
+from filterd.ingest.opening import MAX_PIXELS, open_bytes
 
 
 class Stamp(NamedTuple):
