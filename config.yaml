@@ -17,6 +17,7 @@ streams:
   #   ca_file: camera-ca.pem           # in place of the system's authorities
   #   verify_tls: true
   #   user_agent: VLC/3.0.20           # with `referer`, for HTTP sources that ask for them
+  #   headers: {Origin: "https://tv.example"}  # any others that they ask for
   #   loop: false                      # play a file again when it ends
   #   thumbnails: false                # keep a small picture of each allowed shot in the archive
   #   # Its gated output, at /live/living-room.ts and /live/living-room/index.m3u8. See docs/gate.md.
@@ -32,13 +33,14 @@ streams:
 # playlists:
 #   tv:
 #     url: "${IPTV_URL}"               # or a file
+#     guide: "${IPTV_GUIDE_URL}"       # XMLTV, or a file; by default, those that the playlist names
 #     max_active: 1                    # connections that the provider allows
 #     user_agent: VLC/3.0.20
 #     groups: ["UK*"]                  # by default, all
 #     hide_groups: []
 #     refresh_h: 12
 #     # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, username, password, referer,
-#     # thumbnails, ca_file and verify_tls.
+#     # headers, thumbnails, ca_file and verify_tls.
 
 # Follows MediaMTX, and publishes each raw/<x>, gated, as live/<x>. See docs/site.md.
 # discover:

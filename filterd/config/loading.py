@@ -107,7 +107,8 @@ def _anchored(value: T, folder: Path) -> T:
         result = tuple(_anchored(item, folder) for item in value)
     elif isinstance(value, BaseModel):
         changes = {name: _anchored(item, folder) for name, item in value}
-        if isinstance(value, Address) and not value.scheme:
-            changes["url"] = SecretStr(str(_anchored(Path(value.url.get_secret_value()), folder)))
+        for key in ("url", "guide") if isinstance(value, Address) else ():
+            if (url := changes.get(key)) and not Address(url=url).scheme:
+                changes[key] = SecretStr(str(_anchored(Path(url.get_secret_value()), folder)))
         result = value.model_copy(update=changes)
     return result  # type: ignore[no-any-return]

@@ -54,14 +54,17 @@ class StreamPattern(GateSettings):
 
 
 class PlaylistSettings(StreamPattern, Address):
+    guide: SecretStr | None = None
     max_active: int = Field(1, ge=1, le=100)
     refresh_h: float = Field(12.0, ge=0.01, le=24 * 365)
     groups: tuple[str, ...] | None = None
     hide_groups: tuple[str, ...] = ()
 
-    @field_validator("url")
+    @field_validator("url", "guide")
     @classmethod
-    def _web_or_file(cls, url: SecretStr) -> SecretStr:
+    def _web_or_file(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
         is_file = not Address(url=url).scheme and not re.match(r"(?i)https?:|$", url.get_secret_value())
         return url if is_file else url_with("http", "https")(url)
 

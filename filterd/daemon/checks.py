@@ -65,7 +65,8 @@ def _shown(stream: StreamSettings) -> str:
 
 
 async def _try_playlist(name: str, settings: PlaylistSettings) -> str:
-    return str(await Provider(name, settings).load())
+    lineup = await Provider(name, settings).load()
+    return "; warning: ".join([str(lineup), *lineup.warnings])
 
 
 async def _try_mediamtx(settings: DiscoverSettings) -> str:

@@ -1,16 +1,25 @@
 """Where a source is and how to log in to it."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit, urlunsplit
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 
 from filterd.settings import Section
 
 _LEGAL_IN_LOGIN = "!$&'()*+,;="  # RFC 3986, section 3.2.1
 
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1024}$")]
+MAX_HEADERS = 32
+_SET_BY_THE_CLIENT = ("accept-encoding", "connection", "content-length", "range", "transfer-encoding")
+
+
+def is_header(name: str, value: str) -> bool:
+    """Whether this is a request header that can be sent on another's behalf."""
+    well_formed = re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) and re.fullmatch(r"[!-~][ -~]{0,8191}", value)
+    return bool(well_formed) and name.lower() not in _SET_BY_THE_CLIENT
 
 
 class Address(Section):
@@ -24,6 +33,14 @@ class Address(Section):
     verify_tls: bool = True
     user_agent: HeaderValue | None = None
     referer: HeaderValue | None = None
+    headers: dict[str, SecretStr] = Field({}, max_length=MAX_HEADERS)
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+        if not all(is_header(name, value.get_secret_value()) for name, value in headers.items()):
+            raise ValueError(f"a header is ASCII on one line, and none of {', '.join(_SET_BY_THE_CLIENT)}")
+        return {name.title(): value for name, value in headers.items()}
 
     @classmethod
     def of(cls, url: str | Path) -> "Address":
@@ -37,6 +54,14 @@ class Address(Section):
         if slashes and scheme.isalnum():
             return scheme.lower()
         return "whip" if url == "whip:" else ""
+
+    @property
+    def request_headers(self) -> dict[str, str]:
+        """All that an HTTP request is to carry. They may hold secrets."""
+        named = {"User-Agent": self.user_agent or "filterd"} | (
+            {"Referer": self.referer} if self.referer else {}
+        )
+        return named | {name: value.get_secret_value() for name, value in self.headers.items()}
 
     @property
     def with_login(self) -> str:

@@ -28,10 +28,7 @@ async def http_request(
 
     Only a GET follows redirects: a login that sends us to its form has not said yes.
     """
-    headers = {"User-Agent": peer.user_agent or "filterd"} | (
-        {"Referer": peer.referer} if peer.referer else {}
-    )
-    headers |= {"Content-Type": "application/json"} if json else {}
+    headers = peer.request_headers | ({"Content-Type": "application/json"} if json else {})
     timeout = aiohttp.ClientTimeout(_LONGEST_S, sock_connect=silence_s, sock_read=silence_s)
     try:
         tls = peer.verify_tls and _trusting(peer.ca_file)

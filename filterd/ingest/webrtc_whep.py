@@ -20,7 +20,7 @@ _MAX_ANSWER_BYTES = 1 << 16
 @asynccontextmanager
 async def whep_session(address: Address, timeout_s: float) -> AsyncIterator[Session]:
     url = URL("http" + address.with_login[len("whep") :])
-    headers = {"Content-Type": "application/sdp"}
+    headers = address.request_headers | {"Content-Type": "application/sdp"}
     if address.password and not url.user:
         url = url.with_user(None)
         headers["Authorization"] = f"Bearer {address.password.get_secret_value()}"

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache
 from urllib.parse import quote
 
@@ -13,6 +12,7 @@ from filterd.config import PlaylistSettings, StreamSettings
 from filterd.config.values import MAX_NAME
 from filterd.errors import SourceError
 from filterd.ingest.opening import PULLED_SCHEMES
+from filterd.iptv.groups import GroupFilter
 from filterd.iptv.m3u import Entry, m3u_line, read_m3u
 from filterd.iptv.privacy import Privacy
 
@@ -36,7 +36,10 @@ class Logo:
 
 
 class Lineup:
-    """`channels` are by stream name. `left_out` counts the other entries by cause."""
+    """`channels` are by stream name. `left_out` counts the other entries by cause.
+
+    `hidden_ids` are the guide's ids for the entries outside the chosen groups.
+    """
 
     def __init__(self, name: str, settings: PlaylistSettings, content: bytes) -> None:
         self._name, self._settings = name, settings
@@ -44,27 +47,34 @@ class Lineup:
         self.channels: dict[str, Entry] = {}
         self.logos: dict[str, Logo] = {}
         self.left_out: Counter[str] = Counter()
+        self.hidden_ids: set[str] = set()
+        own_guide = [settings.guide.get_secret_value()] if settings.guide else []
         listed = (
             url.strip() for key in _GUIDE_KEYS for url in re.split(r",(?=\s*http)", header.get(key, ""))
         )
         self.guides = [url for url in dict.fromkeys(listed) if url.startswith(_WEB)]
         self.privacy = privacy = Privacy(
-            [settings.with_login, *self.guides], [entry.url for entry in entries]
+            [settings.with_login, *self.guides, *own_guide], [entry.url for entry in entries]
         )
+        self.guides = own_guide or self.guides
         self._header = {key: privacy.cleared(value) for key, value in header.items() if key == "tvg-shift"}
         self._repeats: Counter[str] = Counter()
-        offered = cache(self._offers)
+        groups = GroupFilter(settings.groups, settings.hide_groups)
+        offers = cache(groups.offers)
         for entry in entries:
+            offered = offers(entry.attributes.get("group-title", ""), entry.own_group)
             if not entry.url.lower().startswith(_PULLED):  # a provider must not make us open a file
                 self.left_out["of a kind that filterd does not pull"] += 1
             elif entry.attributes.get("radio", "").lower() == "true":
                 self.left_out["radio"] += 1
-            elif not offered(entry.attributes.get("group-title", "")):
+            elif not offered:
                 self.left_out["not in the chosen groups"] += 1
+                self.hidden_ids.add(entry.attributes.get("tvg-id", ""))
             else:
                 self._add(entry)
+        self.warnings = groups.warnings
         if not self.channels:
-            raise SourceError(f"it has {self}")
+            raise SourceError("; ".join([f"it has {self}", *self.warnings]))
 
     def __str__(self) -> str:
         left_out = ", ".join(f"{count} {cause}" for cause, count in self.left_out.items())
@@ -73,10 +83,12 @@ class Lineup:
     def stream(self, name: str) -> StreamSettings:
         """The playlist's own login is not passed on: channels may be on anybody's server."""
         entry, settings = self.channels[name], self._settings
-        passed_on = settings.model_dump(include={*settings.PASSED_ON, "ca_file", "verify_tls"})
-        headers = {"user_agent": settings.user_agent, "referer": settings.referer} | entry.headers
+        passed_on = settings.model_dump(
+            include={*settings.PASSED_ON, "ca_file", "verify_tls", "user_agent", "referer"}
+        )
+        headers = settings.headers | entry.headers
         try:
-            return StreamSettings.model_validate({"url": entry.url, **passed_on, **headers})
+            return StreamSettings.model_validate({"url": entry.url, **passed_on, "headers": headers})
         except ValidationError:
             raise SourceError("the playlist has no valid URL for this channel") from None
 
@@ -97,16 +109,6 @@ class Lineup:
                 f"{own}{'/index.m3u8' if hls else '.ts'}{query}",
             )
         return "\n".join([*lines, ""])
-
-    def _offers(self, groups: str) -> bool:
-        names = [name.strip().casefold() for name in (groups, *groups.split(";"))]
-
-        def among(patterns: tuple[str, ...]) -> bool:
-            # Groups are often named like `[UK] Kids`, so brackets are plain text.
-            return any(fnmatchcase(n, p.casefold().replace("[", "[[]")) for p in patterns for n in names)
-
-        settings = self._settings
-        return (settings.groups is None or among(settings.groups)) and not among(settings.hide_groups)
 
     def _add(self, entry: Entry) -> None:
         given, cleared = entry.attributes, self.privacy.cleared

@@ -1,19 +1,25 @@
 """Extended M3U, as IPTV providers write it."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from bs4.dammit import UnicodeDammit
+
 from filterd.errors import SourceError
+from filterd.ingest.address import MAX_HEADERS, is_header
 
 MAX_ENTRIES = 250_000
 MAX_LINE = 16_384
 
 _DURATION = re.compile(r"[\s:]*[-+]?[\d.]*")
+# Before Python 3.11.5 a possessive group, such as (?:a b)*+, matches wrongly. An atomic group does not.
 _ATTRIBUTE = re.compile(
     r"""
-    (?: \s*+ , (?= \s*+ [\w-]++ =" ) | (?: \s++ [\w-]++ (?= \s++ \w ) )*+ )  # a stray comma or words
+    (?: \s*+ , (?= \s*+ [\w-]++ =" ) | (?> (?: \s++ [\w-]++ (?= \s++ \w ) )* ) )  # a stray comma or words
     \s*+ ([\w-]++) \s*+ =
     # The value may hold quotes of its own.
     (?: \s*+ " ( [^"]*+ (?: " [^"=,]*+ " [^"=]*+ )*? ) " (?= \s*+ (?: , | $ | [\w-]++ \s*+ = ) )
@@ -21,22 +27,30 @@ _ATTRIBUTE = re.compile(
     """,
     re.VERBOSE,
 )
-_HEADERS = {"user-agent": "user_agent", "referrer": "referer", "referer": "referer"}
+_HEADER_OPTION = re.compile(r"(?i)\s*(?:http-)?(user-agent|referr?er|origin|cookie)\s*")
 
 
 @dataclass(slots=True)
 class Entry:
-    """`headers` holds the `user_agent` and `referer` that the channel asks for."""
+    """`headers` are the HTTP headers that the channel asks for. `own_group` is from its own #EXTGRP line."""
 
     title: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    own_group: str = ""
 
-    def ask_for(self, name: str, value: str) -> None:
-        header, value = _HEADERS.get(name.strip().lower().removeprefix("http-")), value.strip(' "')
-        if header and re.fullmatch(r"[ -~]{1,1024}", value):
-            self.headers[header] = value
+    def add_headers(self, pairs: Iterable[tuple[str, object]]) -> None:
+        for given, value in pairs:
+            name, text = given.strip(" !").title().replace("Referrer", "Referer"), str(value).strip(' "')
+            if is_header(name, text) and len(self.headers) < MAX_HEADERS:
+                self.headers[name] = text
+
+    def add_options(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Of VLC's options and an entry's attributes, only a few name headers."""
+        self.add_headers(
+            (found[1], value) for name, value in pairs if (found := _HEADER_OPTION.fullmatch(name))
+        )
 
 
 def read_m3u(content: bytes) -> tuple[dict[str, str], list[Entry]]:
@@ -46,28 +60,34 @@ def read_m3u(content: bytes) -> tuple[dict[str, str], list[Entry]]:
     for number, raw in enumerate(content.splitlines(), 1):
         if len(raw) > MAX_LINE:
             raise SourceError(f"line {number} is longer than the limit of {MAX_LINE:,} bytes")
-        line = raw.decode(errors="replace").strip().removeprefix("\ufeff")
-        tag = line[:7].upper()
+        # Line by line, because playlists are often pasted together from several.
+        line = (UnicodeDammit(raw, ["utf-8", "windows-1252"]).unicode_markup or "").strip()
+        tag, value = line[:7].upper(), line.partition(":")[2]
         if tag == "#EXTINF":
             entry.attributes, entry.title = _described(line[7:])
             extended = True
         elif tag == "#EXTM3U":
             header, extended = _described(line[7:])[0] | header, True
         elif tag == "#EXTGRP":
-            group = line[8:].strip()
+            group = entry.own_group = value.strip()
         elif tag == "#EXTVLC":
-            entry.ask_for(*line.partition(":")[2].partition("=")[::2])
+            entry.add_options([value.partition("=")[::2]])
+        elif tag == "#EXTHTT":
+            with suppress(ValueError, AttributeError, RecursionError):
+                entry.add_headers(json.loads(value).items())
+        elif tag == "#KODIPR" and value.partition("=")[0].rstrip().endswith("_headers"):
+            entry.add_headers(_kodi_headers(value.partition("=")[2]))
         elif line.startswith(("#EXT-X-TARGETDURATION", "#EXT-X-STREAM-INF")):
             raise SourceError("it is one HLS stream, not a list of channels; put it under `streams`")
         elif line and not line.startswith("#"):
-            if group and not entry.attributes.get("group-title"):
-                entry.attributes["group-title"] = group
-            entries.append(_completed(entry, line))
-            entry, group = Entry(), ""
+            entries.append(_completed(entry, line, group))
+            entry = Entry()
             if len(entries) > MAX_ENTRIES:
                 raise SourceError(f"it has more than the limit of {MAX_ENTRIES:,} entries")
     if not extended:
-        raise SourceError("it is not an M3U playlist in UTF-8, since no line starts with #EXTM3U or #EXTINF")
+        raise SourceError(
+            "it is not an M3U playlist in UTF-8 or Windows-1252, since no line starts with #EXTM3U or #EXTINF"
+        )
     return header, entries
 
 
@@ -92,13 +112,17 @@ def _described(text: str) -> tuple[dict[str, str], str]:
     return attributes, (title if comma else before).strip()
 
 
-def _completed(entry: Entry, line: str) -> Entry:
-    """Kodi's headers follow the URL, as in `URL|User-Agent=x&Referer=y`."""
+def _completed(entry: Entry, line: str, group: str) -> Entry:
+    """`group` is that of the latest #EXTGRP. Kodi's headers follow the URL, after a `|`."""
     url, _, headers = line.partition("|")
     entry.url = url.strip()
-    for name in ("http-user-agent", "http-referrer", "user-agent"):
-        if name in entry.attributes:
-            entry.ask_for(name, entry.attributes[name])
-    for header in headers.split("&") if headers else ():
-        entry.ask_for(*unquote(header).partition("=")[::2])
+    if group and not entry.attributes.get("group-title"):
+        entry.attributes["group-title"] = group
+    entry.add_options(entry.attributes.items())
+    entry.add_headers(_kodi_headers(headers))
     return entry
+
+
+def _kodi_headers(text: str) -> list[tuple[str, str]]:
+    """They are written as `User-Agent=x&Referer=y`."""
+    return [unquote(header).partition("=")[::2] for header in text.split("&") if header]

@@ -37,7 +37,7 @@ def test_a_family_gets_the_programme_without_the_inserts_or_the_login(tmp_path, 
             assert daemon.get(path(film.attributes["tvg-logo"]))[1] == LOGO.decode(errors="replace")
             guide = daemon.get(path(header["url-tvg"]))[1]
             icons = [icon.get("src") for icon in ElementTree.fromstring(guide).iter("icon")]
-            assert icons == ["", "https://logos.example/1.png"] * 2000
+            assert icons == ["", "https://logos.example/1.png"] * 4
             assert daemon.verdict("tv.uk-channel-0") == "block unjudged"
             assert not provider.most_at_once
 

@@ -1,9 +1,14 @@
+import asyncio
+from unittest.mock import patch
+
 import pytest
 
-from filterd.config import PlaylistSettings
+from filterd.config import Config, PlaylistSettings
 from filterd.config.values import is_stream_name
+from filterd.daemon.checks import findings
 from filterd.errors import SourceError
 from filterd.iptv.lineup import Lineup
+from filterd.iptv.provider import Provider
 
 
 def lineup_of(text, url="list.m3u", **settings):
@@ -96,6 +101,26 @@ def test_groups_are_chosen_and_hidden():
     ]
 
 
+def test_either_of_an_entrys_groups_hides_it():
+    text = '#EXTINF:-1 group-title="Films",A\n#EXTGRP:Late\nhttp://p.example/1\n'
+    text += '#EXTINF:-1 group-title="Films",B\nhttp://p.example/2\n'
+    assert list(lineup_of(text, hide_groups=["late"]).channels) == ["tv.b"]
+
+
+async def test_a_pattern_that_matches_nothing_is_told_by_check_and_in_the_log(tmp_path):
+    (path := tmp_path / "tv.m3u").write_text("#EXTGRP:Kids\n" + titled("A") + "#EXTGRP:Late\n" + titled("B"))
+    settings = PlaylistSettings(url=str(path), groups=["kids"], hide_groups=["late", "*adlut*"])
+    warning = "hide_groups: '*adlut*' matches no group"
+    *_, finding = [each async for each in findings(Config(playlists={"tv": settings}))]
+    assert (finding.passed, finding.text.split("; warning: ")[1:]) == (True, [warning])
+    provider = Provider("tv", settings)
+    with patch("filterd.iptv.provider.log") as log:
+        refreshing = asyncio.create_task(provider.keep_current())
+        await provider.tried.wait()
+        refreshing.cancel()
+    log.warning.assert_called_once_with("playlist %s: %s", "tv", warning)
+
+
 def test_a_provider_cannot_name_a_file():
     with pytest.raises(SourceError, match=r"0 channel.*4 of a kind"):
         lineup_of("#EXTM3U\n/home/film.mp4\nfile:///home/film.mp4\nwhip:\nconcat:a|b")
@@ -105,7 +130,8 @@ def test_a_channel_gets_the_playlists_policy_but_not_its_login():
     text = "#EXTINF:-1,A\nhttp://p.example/1|Referer=r\n#EXTINF:-1,B\nhttp://p.example:port/2"
     lineup = lineup_of(text, policy="strict", username="u", password="p", user_agent="Box", latch_after=2)
     stream = lineup.stream("tv.a")
-    assert (stream.policy, stream.latch_after, stream.user_agent, stream.referer) == ("strict", 2, "Box", "r")
+    assert (stream.policy, stream.latch_after) == ("strict", 2)
+    assert stream.request_headers == {"User-Agent": "Box", "Referer": "r"}
     assert stream.with_login == "http://p.example/1"
     with pytest.raises(SourceError, match="no valid URL"):
         lineup.stream("tv.b")

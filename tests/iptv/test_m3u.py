@@ -46,17 +46,40 @@ def test_entries_as_providers_write_them(lines, title, attributes):
     assert (header, entry.title, entry.attributes, entry.url) == ({"url-tvg": "g"}, title, attributes, URL)
 
 
+def test_a_group_holds_for_the_entries_that_follow_it():
+    lines = ["#EXTGRP:Late", "a", "b", '#EXTINF:-1 group-title="Kids",', "c", "d", "#EXTGRP:", "e"]
+    entries = read_m3u("\n".join(lines).encode())[1]
+    assert [entry.attributes.get("group-title") for entry in entries] == [
+        "Late",
+        "Late",
+        "Kids",
+        "Late",
+        None,
+    ]
+
+
+@pytest.mark.parametrize("encodings", [("cp1252", "cp1252"), ("utf-8", "cp1252"), ("utf-8-sig", "utf-8-sig")])
+def test_the_encoding_makes_no_difference(encodings):
+    text = f'#EXTINF:-1 group-title="Épouvante",Ciné \N{EN DASH} 5 €\n{URL}\n'
+    assert read_m3u(b"".join(map(text.encode, encodings))) == read_m3u(2 * text.encode())
+
+
 @pytest.mark.parametrize(
     "lines",
     [
-        f"#EXTINF:-1,A\n#EXTVLCOPT:http-user-agent=Box 1\n#EXTVLCOPT:http-referrer=http://r/\n{URL}",
-        f"#EXTINF:-1,A\n{URL}|User-Agent=Box%201&Referer=http://r/&Cookie=c",
-        f'#EXTINF:-1 http-user-agent="Box 1" http-referrer="http://r/",A\n{URL}|User-Agent=x%0D%0AHost: y',
+        "#EXTINF:-1,A\n#EXTVLCOPT:http-user-agent=Box 1\n#EXTVLCOPT:http-referrer=http://r/\n"
+        f"#EXTVLCOPT:http-origin=o\n#EXTVLCOPT:http-cookie=id=7\n#EXTVLCOPT:http-reconnect=true\n{URL}",
+        f"#EXTINF:-1,A\n{URL}|User-Agent=Box%201&Referer=http://r/&Cookie=id%3D7&origin=o&Range=bytes=9-",
+        f'#EXTINF:-1 http-user-agent="Box 1" http-referrer="http://r/",A\n#EXTHTTP:[\n#EXTHTTP:7\n'
+        f'#EXTHTTP:{{"cookie": "id=7", "Origin": "o"}}\n{URL}|User-Agent=x%0D%0AHost: y',
+        "#KODIPROP:inputstream.adaptive.stream_headers=User-Agent=Box%201&Referer=http://r/\n#EXTINF:-1,A\n"
+        f"#KODIPROP:inputstream.adaptive.manifest_headers=Origin=o&Cookie=id=7\n#KODIPROP:mimetype=a=b\n{URL}",
     ],
 )
 def test_a_channel_names_its_own_headers(lines):
     (entry,) = read_m3u(lines.encode())[1]
-    assert (entry.url, entry.headers) == (URL, {"user_agent": "Box 1", "referer": "http://r/"})
+    assert entry.url == URL
+    assert entry.headers == {"User-Agent": "Box 1", "Referer": "http://r/", "Origin": "o", "Cookie": "id=7"}
 
 
 @pytest.mark.parametrize(
