@@ -1,10 +1,11 @@
 """Loads the models once, and makes an Analyzer for each stream."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from pydantic import field_validator, model_validator
+from pydantic import PrivateAttr, field_validator, model_validator
 
 from filterd import hub
 from filterd.analysis.analyzer import Analyzer
@@ -25,7 +26,19 @@ from filterd.policy.settings import BUILT_IN, PolicySettings, Sensitivity
 from filterd.settings import Section
 
 
-class DetectorSettings(Section):
+class _ModelSection(Section):
+    """Settings that name model files. Two are equal only if the files were the same when each was stamped."""
+
+    _versions: tuple[object, ...] = PrivateAttr(())
+
+    def stamp(self, *paths: Path | None) -> None:
+        given = [path for path in paths if path]
+        files = (file for path in given for file in (sorted(path.glob("*")) if path.is_dir() else [path]))
+        found = (file.stat() for file in files if file.is_file())
+        self._versions = tuple((each.st_ino, each.st_size, each.st_ctime_ns) for each in found)
+
+
+class DetectorSettings(_ModelSection):
     """`model` is another network of NudeNet's form. `classifiers` look beside it, or without it."""
 
     nudenet: bool = True
@@ -40,7 +53,7 @@ class DetectorSettings(Section):
         return self
 
 
-class ModelsSettings(Section):
+class ModelsSettings(_ModelSection):
     """`dir` stands in for the model hub. `genre` and `episode` name folders that `train` made."""
 
     dir: Path | None = None
@@ -58,6 +71,13 @@ class EngineSettings(Section):
     @classmethod
     def _with_built_in(cls, policies: dict[str, PolicySettings]) -> dict[str, PolicySettings]:
         return BUILT_IN | policies
+
+    def stamp_models(self) -> None:
+        """Notes the files' versions, so that a model that is replaced under its path counts as a change."""
+        detector, models = self.detector, self.models
+        with suppress(OSError):  # loading them tells of it
+            detector.stamp(detector.model, *(classifier.local_file for classifier in detector.classifiers))
+            models.stamp(models.genre, models.episode)
 
 
 class Engine:
@@ -129,11 +149,8 @@ def _load_detectors(settings: EngineSettings) -> list[Detector]:
         except ModelError:  # the default policy must work even where no cache can be written
             detectors.append(NudeNet(settings.detector.model))
     for classifier in settings.detector.classifiers:
-        if classifier.path is None:
-            path = hub.fetch(
-                classifier.hub or "", classifier.file, classifier.sha256 or "", settings.models.dir
-            )
-        else:
-            path = classifier.path / classifier.file if classifier.path.is_dir() else classifier.path
+        path = classifier.local_file or hub.fetch(
+            classifier.hub or "", classifier.file, classifier.sha256 or "", settings.models.dir
+        )
         detectors.append(WholeFrame(path, classifier))
     return detectors

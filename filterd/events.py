@@ -1,5 +1,6 @@
 """What filterd reports. Positions are seconds from the stream's first frame."""
 
+import math
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -125,7 +126,7 @@ def format_time(moment: datetime) -> str:
 def _rounded(value: Any) -> Any:
     match value:
         case float():
-            return round(float(value), 4)
+            return round(float(value), 4) if math.isfinite(value) else None
         case tuple():
             return [_rounded(item) for item in value]
         case dict():

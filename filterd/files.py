@@ -2,20 +2,41 @@
 
 import os
 import secrets
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Yields a draft beside `path`, which takes its place if the block ends without an error."""
     draft = path.absolute().with_name(f".filterd-{secrets.token_hex(6)}.part")
-    draft.touch(mode, exist_ok=False)
+    _drafts.add(draft)
     try:
+        draft.touch(mode, exist_ok=False)
         yield draft
         with draft.open("rb") as written:
             os.fsync(written.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def remove_drafts_on(*numbers: signal.Signals) -> None:
+    """Has these signals end the process at once and leave no draft, unless they are ignored, as by nohup.
+
+    An exception would not do: FFmpeg takes one that is raised within its callbacks for the end of the input.
+    """
+
+    def end(number: int, _: object) -> None:
+        for draft in list(_drafts):
+            draft.unlink(missing_ok=True)
+        os._exit(128 + number)
+
+    for number in numbers:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, end)

@@ -23,7 +23,7 @@ from filterd.scan.pool import CRASHED, in_parallel
 def name_of(address: Address) -> str:
     """What a recording's shots are filed under: its absolute path, or its URL without secrets."""
     if address.scheme:
-        return address.redacted
+        return address.label
     return os.fsencode(Path(address.redacted).resolve()).decode(errors="backslashreplace")
 
 
@@ -33,7 +33,10 @@ def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Ite
     recorder, unused = Recorder(main, ArchiveSettings(), thumbnails=True), [main]
     for item in judge(address, lambda: unused.pop() if unused else new_analyzer()):
         if not isinstance(item, Progress):
-            yield from recorder.take([item]).shots
+            notes = recorder.take([item])
+            if notes.failure:
+                raise ArchiveError(notes.failure)
+            yield from notes.shots
         if isinstance(item, Summary) and item.error:
             raise SourceError(item.error)
 

@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import math
+import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -26,6 +28,8 @@ _PRUNE_EVERY_S = 60.0
 _MAX_WAITING = 10_000
 _MAX_FILMS = 32
 _CLOCK_SLACK_S = 2.0
+_FAULT_SHOWN_S = 600.0
+_FAULTS_OF_THE_FILE = (sqlite3.DatabaseError, sqlite3.OperationalError)
 
 Entry = tuple[str, Callable[[Store], None]]  # a stream, and something to write about it
 
@@ -58,11 +62,13 @@ class Journal:
         self._streams: dict[str, _Stream] = {}
         self._waiting: deque[Entry] = deque()
         self._writing = asyncio.Lock()
+        self._shown_until_s = -math.inf
 
     def publish(self, message: Message) -> None:
-        stream = self._follow(message["stream"])
-        self._put(message["stream"], partial(Store.add_event, at=time.time(), message=message))
-        self._put_spans(stream.timeline.add(message, stream.origin))
+        with self._contained():
+            stream = self._follow(message["stream"])
+            self._put(message["stream"], partial(Store.add_event, at=time.time(), message=message))
+            self._put_spans(stream.timeline.add(message, stream.origin))
 
     def forget(self, stream: str) -> None:
         """The stream has been removed. Its history stays."""
@@ -71,6 +77,8 @@ class Journal:
 
     def note(self, name: str, notes: Notes) -> None:
         stream = self._follow(name)
+        if notes.failure:
+            self._lose(f"{name}: {notes.failure}")
         if notes.looks:
             self._put(name, partial(Store.add_looks, stream=name, origin=stream.origin, looks=notes.looks))
         for shot in notes.shots:
@@ -98,10 +106,14 @@ class Journal:
     async def run(self) -> None:
         backoff, extended_s, pruned_s = Backoff(30), -math.inf, -math.inf
         while True:
-            await asyncio.sleep(_WRITE_EVERY_S + (backoff.after() if self.error else 0))
+            await asyncio.sleep(
+                _WRITE_EVERY_S
+                + (backoff.after() if self.error and self._shown_until_s < time.monotonic() else 0)
+            )
             if time.monotonic() > extended_s + _BLOCKS_EVERY_S:
                 extended_s = time.monotonic()
-                self.extend_blocks()
+                with self._contained():
+                    self.extend_blocks()
             await self.flush()
             if time.monotonic() > pruned_s + _PRUNE_EVERY_S:
                 pruned_s = time.monotonic()
@@ -116,15 +128,25 @@ class Journal:
         async with self._writing:
             batch, self._waiting = self._waiting, deque()
 
+            faults: list[Exception] = []
+
             def write(store: Store) -> None:
                 with store.writing():
                     for _, entry in batch:
-                        entry(store)
+                        try:
+                            entry(store)
+                        except Exception as fault:
+                            if type(fault) in _FAULTS_OF_THE_FILE:
+                                raise
+                            # It would fail again, and hold up all the others.
+                            faults.append(fault)
 
             if batch and not await self._attempt(write):
                 self._waiting = batch + self._waiting
                 self._drop_oldest()
-            elif batch and self.error:
+            elif faults:
+                self._lose(f"an entry could not be written: {faults[0]!r}", len(faults))
+            elif batch and self.error and time.monotonic() > self._shown_until_s:
                 self.error = None
                 log.info("the archive is being written again")
 
@@ -132,11 +154,30 @@ class Journal:
         try:
             await self._desk.do(job)
         except ArchiveError as error:
-            if self.error is None:
-                log.error("%s; filtering goes on without the archive", error)
-            self.error = str(error)
-            return False
-        return True
+            self._fail(str(error))
+        except Exception as error:
+            self._lose(f"the archive failed: {error!r}", 0)
+        else:
+            return True
+        return False
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._lose(f"the archive failed: {error!r}")
+
+    def _lose(self, cause: str, entries: int = 1) -> None:
+        """A fault that is not the disk's. It is shown for a while, although the next write may succeed."""
+        self.dropped += entries
+        self._shown_until_s = time.monotonic() + _FAULT_SHOWN_S
+        self._fail(cause)
+
+    def _fail(self, cause: str) -> None:
+        if self.error is None:
+            log.error("%s; filtering goes on without the archive", cause)
+        self.error = cause
 
     def _follow(self, name: str) -> _Stream:
         """Ties positions to the clock, and notes an adult's block, of which the Analyzer knows nothing."""

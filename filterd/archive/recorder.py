@@ -1,7 +1,8 @@
 """Watches one Analyzer, and hands over what may be kept once its verdict is final."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
@@ -50,8 +51,11 @@ class AllowedShot:
 
 @dataclass(frozen=True, slots=True)
 class Notes:
+    """What a recorder hands over. `failure` tells that it has had to drop something, and why."""
+
     looks: tuple[Look, ...]
     shots: tuple[AllowedShot, ...]
+    failure: str | None = None
 
 
 @dataclass(slots=True)
@@ -71,6 +75,7 @@ class Recorder:
     """Runs on the Analyzer's thread, and so computes next to nothing that the analysis has not.
 
     A stretch that a block touches is dropped whole. The allowed ones of a shot are joined.
+    A fault in here costs the shots that are held, and never the analysis.
     """
 
     def __init__(self, analyzer: Analyzer, settings: ArchiveSettings, thumbnails: bool) -> None:
@@ -78,10 +83,28 @@ class Recorder:
         self._looks: list[Look] = []
         self._unjudged: deque[_Part] = deque()
         self._allowed: list[_Part] = []
-        analyzer.observe(self._looked, self._classified)
+        self._failure: str | None = None
+        analyzer.observe(self._contained()(self._looked), self._contained()(self._classified))
 
     def take(self, events: Iterable[Event]) -> Notes:
         """`events` are all that the Analyzer has given since the last call."""
+        shots = []
+        with self._contained():
+            shots = self._finished_shots(events)
+        notes = Notes(tuple(self._looks), tuple(shots), self._failure)
+        self._looks, self._failure = [], None
+        return notes
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._failure = f"a shot could not be recorded: {error!r}"
+            self._unjudged.clear()
+            self._allowed.clear()
+
+    def _finished_shots(self, events: Iterable[Event]) -> list[AllowedShot]:
         if held := self._unjudged or self._allowed:
             last = held[-1]
             last.ends_shot |= any(isinstance(event, Shot) and event.end >= last.genre.end for event in events)
@@ -95,8 +118,7 @@ class Recorder:
                 self._allowed.append(part)
         if self._allowed and (self._allowed[-1].ends_shot or len(self._allowed) == MOST_STRETCHES):
             shots += self._close()
-        looks, self._looks = self._looks, []
-        return Notes(tuple(looks), tuple(shots))
+        return shots
 
     def _looked(self, position_s: float, seen: Cause | None, sample: Sample | None) -> None:
         score, label = (seen.score or 0.0, seen.label) if seen else (0.0, None)

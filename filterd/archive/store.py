@@ -11,6 +11,7 @@ from filterd.archive.recorder import AllowedShot, Look
 from filterd.archive.timeline import Span
 from filterd.config import ArchiveSettings
 from filterd.errors import FilterdError
+from filterd.ingest.address import Address
 
 FORMAT = 1  # also stands for the layout of the descriptors
 FILE_NAME = "archive.sqlite"
@@ -143,3 +144,12 @@ class Store:
             self.db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
             schema = Path(__file__).with_name("schema.sql").read_text()
             self.db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT")
+        self._hide_paths()
+
+    def _hide_paths(self) -> None:
+        """Archives may hold recordings under their whole URL, which can have a login in its path."""
+        query = "SELECT DISTINCT stream FROM shots WHERE stream GLOB '[a-z]*://*' AND NOT instr(stream, '#')"
+        names = [(Address.of(name).label, name) for (name,) in self.db.execute(query)]
+        if changed := [pair for pair in names if pair[0] != pair[1]]:
+            with self.db:
+                self.db.executemany("UPDATE shots SET stream = ? WHERE stream = ?", changed)

@@ -32,6 +32,7 @@ class Timeline:
         self._genre: Span | None = None
         self._block: Span | None = None
         self._resting = False
+        self._restates: tuple[str, float] | None = None  # a verdict with this reason and `since` is the same
 
     def add(self, message: dict[str, Any], origin: float = 0.0) -> list[Span]:
         """`origin` is the time of the stream's position 0."""
@@ -67,11 +68,19 @@ class Timeline:
 
     def _add_verdict(self, message: dict[str, Any], since: float, decided: float) -> list[Span]:
         """A block that a later verdict reaches back over is left with no length."""
+        cause = {key: message[key] for key in _CAUSE}
+        if (
+            (block := self._block)
+            and message["score"]
+            and self._restates == (message["reason"], message["since"])
+        ):
+            block.cause = cause
+            return self.reach(decided)
+        self._restates = message["reason"], message["since"]
         earlier, self._block = self._block, None
         if earlier:
             earlier.end = max(earlier.start, since)
         if message["verdict"] == "block" and not (self._resting and message["reason"] == UNJUDGED):
-            cause = {key: message[key] for key in _CAUSE}
             self._block = Span(
                 message["id"], message["stream"], "block", message["reason"], since, decided, cause
             )

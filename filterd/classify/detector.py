@@ -1,5 +1,6 @@
 """What the engine needs of a detector, and NudeNet as the default one."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import distribution
@@ -60,7 +61,7 @@ class Detector(Protocol):
         """Every label that it can give, with its category if it has one."""
 
     def detect(self, view: Image, wanted: Collection[str]) -> list[Detection]:
-        """What it sees of the wanted labels."""
+        """What it sees of the wanted labels. If it has failed, a score is not a number."""
 
 
 def nudenet_path() -> Path:
@@ -86,6 +87,8 @@ class NudeNet:
             return []
         # Each label is read on its own: a stronger harmless label on the same spot must not hide it.
         all_scores = output[0, 4:][rows]
+        if not np.isfinite(all_scores).all():
+            return [Detection(names[0], math.nan, self._name)]
         labels, anchors = np.nonzero(all_scores >= _LEAST_SCORE)
         scores = all_scores[labels, anchors].tolist()
         boxes = output[0, :4][:, anchors].T / [width, height, width, height]

@@ -65,7 +65,7 @@ class EpisodeModel:
     def result(self, score: float, bands: Bands) -> str:
         if score >= bands.threshold:
             return self.category
-        return UNRECOGNISED if score >= bands.doubt else NORMAL
+        return NORMAL if score < bands.doubt else UNRECOGNISED
 
     def to_files(self) -> ModelFiles:
         arrays = {"projection": self.projection} | nest("clusters", self.clusters.to_arrays())

@@ -31,7 +31,7 @@ class Screen:
     def run(self, pixels: Image, rows: Sequence[int], least_score: float) -> Image | None:
         """The whole network's output, or None if no label in `rows` reaches `least_score`."""
         maps = self._scores.run(None, {"images": pixels})
-        strongest = max(logits[0, rows].max() for logits in maps[: len(LOGIT_MAPS)])
+        strongest = np.max([logits[0, rows].max() for logits in maps[: len(LOGIT_MAPS)]])
         if strongest < np.log(least_score / (1 - least_score)):
             return None
         return np.asarray(self._boxes.run(None, dict(zip(_BETWEEN, maps, strict=True)))[0])

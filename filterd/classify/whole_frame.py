@@ -43,6 +43,10 @@ class ClassifierSettings(Section):
             raise ValueError(f"{', '.join(sorted(unknown))} is not among `labels`")
         return self
 
+    @property
+    def local_file(self) -> Path | None:
+        return self.path / self.file if self.path and self.path.is_dir() else self.path
+
 
 class WholeFrame:
     """The whole view is squeezed into the network's square, so that its edges are seen too."""

@@ -1,7 +1,11 @@
 """The command line. Commands import the engine only when they run, so that `--help` is quick."""
 
+import errno
 import io
+import os
+import signal
 import sys
+import traceback
 
 import typer
 
@@ -15,7 +19,9 @@ from filterd.cli.run import reload, run
 from filterd.cli.scan import scan
 from filterd.cli.search import search
 from filterd.cli.train import train
+from filterd.core_dumps import forbid_core_dumps
 from filterd.errors import FilterdError
+from filterd.files import remove_drafts_on
 
 app = typer.Typer(
     help="A real-time content filter for live video.",
@@ -38,10 +44,47 @@ app.add_typer(evaluate, name="eval")
 
 
 def main() -> None:
+    """Any failure exits with 2, since to `scan` 1 means that something is blocked."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+    forbid_core_dumps()
+    remove_drafts_on(signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM)
+    try:
+        _run()
+    except (FilterdError, OSError) as error:
+        _fail(f"filterd: {_cause(error)}\n")
+    except Exception:
+        _fail(traceback.format_exc())
+
+
+def _run() -> None:
     try:
         app()
-    except FilterdError as error:
-        print(f"filterd: {error}", file=sys.stderr)
-        sys.exit(2)
+    except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # which Typer and Rich turn into status 1
+            raise ending.__context__ from None
+        sys.stdout.flush()
+        raise
+
+
+def _cause(error: FilterdError | OSError) -> str:
+    if isinstance(error, FilterdError):
+        return str(error)
+    unwritten = error.filename is None and error.errno in (
+        errno.EDQUOT,
+        errno.EFBIG,
+        errno.ENOSPC,
+        errno.EPIPE,
+    )
+    subject = "the output cannot be written" if unwritten else error.filename
+    return ": ".join(str(part) for part in (subject, error.strerror or error) if part)
+
+
+def _fail(message: str) -> None:
+    """Python flushes both outputs as it exits, and changes the status if that fails."""
+    for output, text in ((sys.stdout, ""), (sys.stderr, message)):
+        try:
+            print(text, end="", file=output, flush=True)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
+    sys.exit(2)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from filterd.errors import FilterdError, SourceError
+from filterd.files import remove_drafts_on
 
 
 def censor(
@@ -17,7 +18,6 @@ def censor(
 ) -> None:
     """Copy a recording, with a slate and silence in place of whatever is blocked."""
     import signal
-    import sys
 
     from filterd.config import load_config
     from filterd.engine import Engine
@@ -35,7 +35,7 @@ def censor(
     engine = Engine(load_config(config), [policy])
     for warning in engine.warnings:
         typer.echo(f"filterd: {warning}", err=True)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the draft is removed
+    remove_drafts_on(signal.SIGINT)
     try:
         with Source(address) as source:
             report = censor_file(source, engine.analyzer(policy), out, max_height)

@@ -41,7 +41,7 @@ def index(
         typer.echo(f"filterd: {warning}", err=True)
     addresses = [Address.of(given) for given in expand(inputs)]
     for number, shots in add_recordings(settings.state_dir, addresses, lambda: engine.analyzer(policy), jobs):
-        name = typer.format_filename(addresses[number].redacted)
+        name = typer.format_filename(addresses[number].label)
         if isinstance(shots, int):
             typer.echo(f"{shots:4} shot(s)  {name}")
         else:

@@ -22,6 +22,7 @@ def run(config: ConfigFile = None) -> None:
     import signal
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the file has been read, there is nothing to reload
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # systemd takes an exit status of 143 for a failure
 
     from filterd.daemon.logs import start_logging
     from filterd.daemon.service import run_until_stopped

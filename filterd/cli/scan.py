@@ -21,6 +21,7 @@ def scan(
 ) -> None:
     """Judge recordings. Exits with 0 if all is allowed, 1 if something is blocked, 2 if an input failed."""
     import json
+    from collections import Counter
     from contextlib import nullcontext
     from datetime import UTC, datetime
 
@@ -38,7 +39,8 @@ def scan(
     for warning in engine.warnings:
         typer.echo(f"filterd: {warning}", err=True)
     addresses = [Address.of(given) for given in expand(inputs)]
-    names = [address.redacted for address in addresses]
+    shown = Counter(address.redacted for address in addresses)
+    names = [address.label if shown[address.redacted] > 1 else address.redacted for address in addresses]
     status = 0
 
     def items(page: ScanReport | None) -> Iterator[tuple[int, Event | Progress]]:

@@ -39,7 +39,9 @@ def load_config(path: Path | None) -> Config:
     for name in config.streams:
         if playlist := config.playlist_of(name):
             raise document.error(("streams", name), f"names that start with '{playlist}.' are the playlist's")
-    return _anchored(config, path.absolute().parent)
+    config = _anchored(config, path.absolute().parent)
+    config.stamp_models()
+    return config
 
 
 def _without_blanks(value: Any, place: Place) -> Any:

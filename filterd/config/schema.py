@@ -68,7 +68,7 @@ class StreamSettings(GateSettings, Address):
     def _publishable(self) -> Self:
         if self.publish:
             check_host(self.publish.url)
-            if self.publish.redacted == self.redacted:
+            if self.publish.label == self.label:
                 raise ValueError("`publish` must not have the source's own url")
         return self
 

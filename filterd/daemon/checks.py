@@ -46,7 +46,7 @@ async def findings(config: Config) -> AsyncIterator[Finding]:
 
     trials = {"models": partial(_try_models, config), "broker": partial(_try_broker, config.mqtt)}
     for name, stream in config.streams.items():
-        trials[f"stream {name} ({_shown(stream)})"] = partial(_try_stream, stream)
+        trials[f"stream {name} ({stream.redacted})"] = partial(_try_stream, stream)
     for name, playlist in config.playlists.items():
         trials[f"playlist {name}"] = partial(_try_playlist, name, playlist)
     if config.discover:
@@ -55,13 +55,6 @@ async def findings(config: Config) -> AsyncIterator[Finding]:
         trials["cluster"] = partial(try_cluster, config.cluster)
     for task in [asyncio.create_task(attempt(*trial)) for trial in trials.items()]:
         yield await task
-
-
-def _shown(stream: StreamSettings) -> str:
-    """Providers put logins, and RTMP servers keys, in the path."""
-    return (
-        "/".join(stream.redacted.split("/")[:3]) if stream.scheme[:4] in ("http", "rtmp") else stream.redacted
-    )
 
 
 async def _try_playlist(name: str, settings: PlaylistSettings) -> str:

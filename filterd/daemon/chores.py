@@ -3,6 +3,7 @@
 import asyncio
 import os
 
+from filterd.core_dumps import forbid_core_dumps
 from filterd.daemon import pipes
 from filterd.errors import FilterdError
 
@@ -21,4 +22,5 @@ async def _serve() -> None:
 
 
 if __name__ == "__main__":
+    forbid_core_dumps()
     asyncio.run(_serve())

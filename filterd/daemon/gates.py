@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 
 from filterd.config import Config, StreamSettings
@@ -41,13 +42,15 @@ class Gates:
         self, state_dir: Path, board: Board, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
     ) -> None:
         self.channels = Channels(board, tasks, changed)
-        self.overrides = Overrides(state_dir, board, changed)
+        self.overrides = Overrides(state_dir, board, self._overridden)
+        self._changed = changed
         board.listeners.append(self.overrides)
         self._board, self._tasks = board, tasks
         self._publishers: dict[str, tuple[PublishSettings, asyncio.Task[None]]] = {}
 
     def add(self, name: str, settings: StreamSettings) -> None:
-        self.overrides.add(name, settings.latch_after)
+        identity = sha256(repr((settings.url.get_secret_value(), settings.policy)).encode()).hexdigest()
+        self.overrides.add(name, settings.latch_after, identity)
         if settings.publish and name not in self._publishers:
             publishing = keep_publishing(name, settings.publish, self.channels, self._board)
             self._publishers[name] = settings.publish, self._tasks.create_task(publishing)
@@ -56,7 +59,6 @@ class Gates:
         """Its viewers stay, also those of a server to which it is still published."""
         if name in self._publishers and self._publishers[name][0] != settings.publish:
             self._stop_publishing(name)
-        self.overrides.forget(name)  # keeps the record, and cancels its timer
         self.add(name, settings)
 
     def close(self, name: str) -> None:
@@ -68,6 +70,10 @@ class Gates:
         return Steering(
             self.channels.viewing(name), forced and (ALLOW if forced[0] == "allow" else forced[1])
         )
+
+    def _overridden(self, name: str) -> None:
+        self.channels.follow_override(name)
+        self._changed(name)
 
     def _stop_publishing(self, name: str) -> None:
         if name in self._publishers:

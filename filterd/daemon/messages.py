@@ -71,6 +71,15 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
+class Trickle:
+    """Further ICE candidates of a WHIP publisher, as a fragment of SDP."""
+
+    key: int
+    session: str
+    fragment: str
+
+
+@dataclass(frozen=True, slots=True)
 class HangUp:
     key: int
     session: str
@@ -114,5 +123,5 @@ class Gated:
     items: tuple[Item, ...]
 
 
-Command = Configure | Start | Steer | Stop | Offer | HangUp
+Command = Configure | Start | Steer | Stop | Offer | Trickle | HangUp
 Reply = Report | Released | Answer | Gated

@@ -39,7 +39,7 @@ class WhipEndpoint:
     def __init__(self, inbox: Inbox, playhead: Playhead) -> None:
         self._inbox = inbox
         self._playhead = playhead
-        self._current: tuple[str, asyncio.Task[None]] | None = None
+        self._current: tuple[str, asyncio.Task[None], Session] | None = None
         inbox.tell(Status("idle", _WAITING))
 
     async def answer(self, name: str, offer: str) -> str:
@@ -51,9 +51,13 @@ class WhipEndpoint:
             raise
         self.hang_up()
         self._inbox.tell(Status("connecting"))
-        self._current = name, asyncio.create_task(self._serve(session))
+        self._current = name, asyncio.create_task(self._serve(session)), session
         await asyncio.sleep(0)  # a task that is cancelled before it starts would never close its session
         return answer
+
+    async def trickle(self, name: str, fragment: str) -> None:
+        if self._current and name == self._current[0]:
+            await self._current[2].trickle(fragment)
 
     def hang_up(self, name: str | None = None) -> None:
         if self._current and name in (None, self._current[0]):

@@ -15,6 +15,7 @@ from filterd.daemon.control import taking_requests
 from filterd.daemon.gates import refuse_short_delays
 from filterd.daemon.reload import Reloader
 from filterd.daemon.sources import Sources
+from filterd.daemon.state_lock import holding
 from filterd.daemon.supervisor import Supervisor
 from filterd.daemon.systemd import feed_watchdog, notify
 from filterd.errors import FilterdError
@@ -42,10 +43,11 @@ class Service:
 
 @asynccontextmanager
 async def running(config: Config) -> AsyncIterator[Service]:
-    refuse_short_delays(config)
-    tokens = Tokens(config.http, config.state_dir)
     try:
         async with AsyncExitStack() as stack:
+            stack.enter_context(holding(config.state_dir))
+            refuse_short_delays(config)
+            tokens = Tokens(config.http, config.state_dir)
             mqtt = config.mqtt
             if mqtt.url is None:
                 from filterd.outputs.broker import embedded_broker

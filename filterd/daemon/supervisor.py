@@ -11,7 +11,18 @@ from filterd.config import Config, StreamSettings
 from filterd.daemon.crew import Crew
 from filterd.daemon.gates import Gates
 from filterd.daemon.inbox import Playhead
-from filterd.daemon.messages import Answer, Gated, HangUp, Offer, Released, Reply, Report, Steer, Stop
+from filterd.daemon.messages import (
+    Answer,
+    Gated,
+    HangUp,
+    Offer,
+    Released,
+    Reply,
+    Report,
+    Steer,
+    Stop,
+    Trickle,
+)
 from filterd.daemon.process import LocalPool, Pool
 from filterd.daemon.seats import Run, Seat
 from filterd.errors import SourceError
@@ -131,6 +142,10 @@ class Supervisor:
             raise SourceError(answer.refusal)
         return (session, answer.sdp) if answer.sdp else None
 
+    def trickle(self, name: str, session: str, fragment: str) -> None:
+        seat, run = self._places[name]
+        seat.tell(run, Trickle(run.key, session, fragment))
+
     def hang_up(self, name: str, session: str) -> None:
         seat, run = self._places[name]
         seat.tell(run, HangUp(run.key, session))
@@ -145,6 +160,7 @@ class Supervisor:
         return Run(next(self._crew.keys), name, chosen, Playhead(state.position_s))
 
     def _run_under(self, name: str, policy: str, settings: StreamSettings | None = None) -> None:
+        self.gates.channels.withdraw(name)
         self._board.switch(name, policy, self._config.policies[policy].unjudged)
         if name in self._places:
             seat, old = self._places[name]

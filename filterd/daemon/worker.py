@@ -9,12 +9,14 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.archive.recorder import Recorder
 from filterd.config import Config, StreamSettings
+from filterd.core_dumps import forbid_core_dumps
 from filterd.daemon import pipes
 from filterd.daemon.logs import start_logging
 from filterd.daemon.messages import (
@@ -31,6 +33,7 @@ from filterd.daemon.messages import (
     Steer,
     Steering,
     Stop,
+    Trickle,
 )
 from filterd.daemon.models import Models
 from filterd.daemon.overload import Governor
@@ -75,6 +78,7 @@ class Worker:
                     case Start():
                         self._steerings[command.key] = Steering()
                         self._runs[command.key] = tasks.create_task(self._run(command))
+                        self._runs[command.key].add_done_callback(partial(self._release, command.key))
                     case Steer():
                         self._steerings[command.key] = command.steering
                     case Stop():
@@ -83,6 +87,8 @@ class Worker:
                         self._collect_at_s = min(self._collect_at_s, time.monotonic() + _WIND_DOWN_S)
                     case Offer():
                         tasks.create_task(self._answer(command))
+                    case Trickle() if command.key in self._endpoints:
+                        await self._endpoints[command.key].trickle(command.session, command.fragment)
                     case HangUp() if command.key in self._endpoints:
                         self._endpoints[command.key].hang_up(command.session)
             for task in (governing, *self._runs.values()):
@@ -96,12 +102,13 @@ class Worker:
         if command.preload:
             tasks.create_task(asyncio.to_thread(self._models.preload))
 
+    def _release(self, key: int, _: object) -> None:
+        """A run that is stopped at once never begins, so this is no part of it. A puller tells for itself."""
+        if key not in self._pulling:
+            self._send(Released(key))
+
     async def _run(self, start: Start) -> None:
-        try:
-            analyzer = await self._analyzer_for(start)
-        except asyncio.CancelledError:
-            self._send(Released(start.key))
-            raise
+        analyzer = await self._analyzer_for(start)
         archive = self._config.archive
         archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
         recorder = Recorder(analyzer, archive, start.settings.thumbnails)
@@ -210,6 +217,7 @@ async def _on_thread(function: Callable[[], None]) -> None:
 
 async def serve_pipes(incoming: IO[Any], outgoing: IO[bytes]) -> None:
     """Ends the process when it is done."""
+    forbid_core_dumps()
     pipe = await pipes.reader(incoming)
 
     async def commands() -> AsyncIterator[Command]:

@@ -1,23 +1,38 @@
 """Cuts a transport stream into the segments of a live HLS playlist (RFC 8216)."""
 
+import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from filterd.gate.mux import Slice
+from filterd.gate.items import Layout
+from filterd.gate.mux import Slice, TransportStream
+from filterd.gate.playout import Playout
 
+TARGET_S = 2  # it may never change, and players stay three times as far behind
 SEGMENT_S = 0.95
+_LONGEST_S = TARGET_S + 0.49  # which still rounds to the target
 KEPT_S = 30.0
 MAX_BYTES = 96 << 20
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """`epoch` counts the changes of tracks before it."""
+    """`epoch` counts the changes of tracks before it. `withdrawn` is the reason why it is now slate."""
 
     number: int
     epoch: int
+    start_s: float
     duration_s: float
+    layout: Layout
     data: bytes
+    withdrawn: str | None = None
+
+    def slate(self, reason: str) -> bytes:
+        """What takes its place, at the same times, so that players carry on."""
+        playout = Playout(self.layout, live=True, start_s=self.start_s)
+        stream = TransportStream(self.layout, self.epoch)
+        pieces = stream.mux(playout.idle(reason, max(self.duration_s, self.layout.frame_s)))
+        return b"".join(piece.data for piece in [*pieces, *stream.close()])
 
 
 class Segmenter:
@@ -26,29 +41,46 @@ class Segmenter:
     def __init__(self, first_number: int = 0) -> None:
         self.segments: deque[Segment] = deque()
         self._number = first_number
-        self._epoch = self._open_epoch = 0
-        self._open: list[bytes] = []
+        self._epoch = 0
+        self._open: Segment | None = None  # as yet without its length and data
+        self._pieces: list[bytes] = []
         self._open_bytes = 0
-        self._start_s: float | None = None
-        self._last_key = 0
-        self._target_s = 1
+        self._since_key: list[bytes] | None = None
+        self._key_bytes = 0
+        self._newest_s = -math.inf
 
     @property
     def since_key(self) -> list[bytes]:
         """In pieces, which all viewers share."""
-        return self._open[self._last_key :]
+        return list(self._since_key or ())
+
+    @property
+    def can_start(self) -> bool:
+        """Whether the playlist is as long as RFC 8216 asks, in section 6.2.2."""
+        return sum(segment.duration_s for segment in self.segments) >= 3 * TARGET_S
 
     def new_tracks(self) -> None:
         self._epoch += 1
 
-    def add(self, piece: Slice) -> None:
-        if piece.key_s is not None:
-            retracked = self._epoch != self._open_epoch
-            if self._start_s is None or retracked or piece.key_s - self._start_s >= SEGMENT_S:
-                self._cut(piece.key_s)
-            self._last_key = len(self._open)
-        if self._start_s is not None and self._open_bytes < MAX_BYTES:
-            self._open.append(piece.data)
+    def withdraw(self, reason: str) -> None:
+        """Nothing that has come so far is given out again."""
+        self.segments = deque(replace(each, data=b"", withdrawn=reason) for each in self.segments)
+        self._open = self._open and replace(self._open, withdrawn=reason)
+        self._since_key = None
+
+    def add(self, piece: Slice, layout: Layout) -> None:
+        if piece.time_s is not None:
+            if self._ends_before(piece.time_s, piece.key):
+                self._cut(piece.time_s, layout)
+                self._pieces += [] if piece.key else [piece.tables]
+            self._newest_s = piece.time_s
+        if piece.key:
+            self._since_key, self._key_bytes = [], 0
+        if self._since_key is not None and self._key_bytes < MAX_BYTES:
+            self._since_key.append(piece.data)
+            self._key_bytes += len(piece.data)
+        if self._open and self._open_bytes < MAX_BYTES:
+            self._pieces.append(piece.data)
             self._open_bytes += len(piece.data)
 
     def playlist(self, suffix: str = "") -> str:
@@ -60,7 +92,7 @@ class Segmenter:
         lines = [
             "#EXTM3U",
             "#EXT-X-VERSION:3",
-            f"#EXT-X-TARGETDURATION:{self._target_s}",
+            f"#EXT-X-TARGETDURATION:{TARGET_S}",
             f"#EXT-X-MEDIA-SEQUENCE:{self._number - len(listed)}",
             f"#EXT-X-DISCONTINUITY-SEQUENCE:{epoch}",
         ]
@@ -70,15 +102,28 @@ class Segmenter:
             epoch = segment.epoch
         return "\n".join([*lines, ""])
 
-    def _cut(self, at_s: float) -> None:
+    def _ends_before(self, time_s: float, key: bool) -> bool:
+        """A segment ends before a key picture, or before any picture after which it could be too long."""
+        if self._open is None:
+            return key
+        length_s = time_s - self._open.start_s
+        if key:
+            return self._open.epoch != self._epoch or length_s >= SEGMENT_S
+        return length_s + max(time_s - self._newest_s, 0.2) > _LONGEST_S
+
+    def _cut(self, at_s: float, layout: Layout) -> None:
         kept = self.segments
-        if self._start_s is not None:
-            kept.append(Segment(self._number, self._open_epoch, at_s - self._start_s, b"".join(self._open)))
+        if self._open:
+            data = b"" if self._open.withdrawn else b"".join(self._pieces)
+            kept.append(replace(self._open, duration_s=min(at_s - self._open.start_s, _LONGEST_S), data=data))
             self._number += 1
-            self._target_s = max(self._target_s, round(at_s - self._start_s))
         while len(kept) > 1 and (
             sum(segment.duration_s for segment in kept) > KEPT_S
             or sum(len(segment.data) for segment in kept) > MAX_BYTES
         ):
             kept.popleft()
-        self._open, self._open_bytes, self._start_s, self._open_epoch = [], 0, at_s, self._epoch
+        self._open, self._pieces, self._open_bytes = (
+            Segment(self._number, self._epoch, at_s, 0, layout, b""),
+            [],
+            0,
+        )

@@ -65,10 +65,15 @@ class Muxer:
 
 @dataclass(frozen=True, slots=True)
 class Slice:
-    """Part of a transport stream. A player can start at one with a `key_s`, its key picture's time."""
+    """Part of a transport stream. `time_s` is when its picture is decoded. A player can start at a `key`.
+
+    `tables` are the latest PAT and PMT, which anything that begins at another slice needs.
+    """
 
     data: bytes
-    key_s: float | None = None
+    time_s: float | None = None
+    key: bool = False
+    tables: bytes = b""
 
 
 class TransportStream:
@@ -76,7 +81,8 @@ class TransportStream:
 
     def __init__(self, layout: Layout, version: int = 0) -> None:
         self._slices: list[Slice] = []
-        self._keys_s: deque[float] = deque()
+        self._pictures: deque[Timed] = deque()
+        self._tables = b""
         options = {
             "flush_packets": "1",
             "max_interleave_delta": "100000",  # or an empty subtitle track would hold everything for 10 s
@@ -92,9 +98,7 @@ class TransportStream:
         self._muxer = Muxer(self._container, layout)
 
     def mux(self, packets: list[Timed]) -> list[Slice]:
-        self._keys_s += (
-            float(packet.pts * TICK) for packet in packets if packet.track == VIDEO and packet.key
-        )
+        self._pictures += (packet for packet in packets if packet.track == VIDEO)
         self._muxer.write(packets)
         return self._written()
 
@@ -108,11 +112,14 @@ class TransportStream:
 
     def write(self, data: bytes) -> None:
         """FFmpeg calls this once for each packet, and puts the tables ahead of a key picture."""
-        tables = False
-        key_s = None
+        has_tables = False
         for start in range(0, min(len(data), 8 * _TS_PACKET), _TS_PACKET):
-            header = data[start : start + 6]
-            tables |= header.startswith(_TABLES_START)
-            if header.startswith(_VIDEO_START) and header[3] & 0x20 and header[4] and header[5] & 0x40:
-                key_s = self._keys_s.popleft()
-        self._slices.append(Slice(data, key_s if tables else None))
+            if data.startswith(_TABLES_START, start):
+                has_tables, self._tables = True, data[start : start + 2 * _TS_PACKET]
+            elif data.startswith(_VIDEO_START, start):
+                picture = self._pictures.popleft()
+                self._slices.append(
+                    Slice(data, picture.dts / TICK.denominator, picture.key and has_tables, self._tables)
+                )
+                return
+        self._slices.append(Slice(data))

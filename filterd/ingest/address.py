@@ -1,15 +1,25 @@
 """Where a source is and how to log in to it."""
 
 import re
+from hashlib import scrypt
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import quote, urlsplit, urlunsplit
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 from pydantic import Field, SecretStr, field_validator
 
 from filterd.settings import Section
 
 _LEGAL_IN_LOGIN = "!$&'()*+,;="  # RFC 3986, section 3.2.1
+# Logins and keys can be anywhere in a path. Only these parts are taken to be neither.
+_COMMON_PART = re.compile(
+    r"(?i)((app|cam|camera|channels?|hls|index|live|main|master|media|movies?|play|playlist|series|stream"
+    r"|streaming|sub|videos?|vod|watch|whep)\d?(\.(flv|m3u8?|mp4|sdp|ts))?)?"
+)
+_FILE_NAME = re.compile(
+    r"\d{1,7}\.(ts|m3u8)"
+    r"|(([A-Z]?[a-z]{1,12}|\d{1,7})[-_. ]){1,12}(avi|m4v|mkv|mov|mp4|mpg|webm|gif|jpe?g|png)"
+)
 
 HeaderValue = Annotated[str, Field(pattern=r"^[ -~]{1,1024}$")]
 MAX_HEADERS = 32
@@ -77,11 +87,31 @@ class Address(Section):
 
     @property
     def redacted(self) -> str:
-        """Without its login and query. A raw `/`, `?` or `#` in a password is taken for part of it."""
-        url = self.url.get_secret_value()
-        if "://" not in url or not self.scheme:
-            return url
-        login, _, rest = url.partition("://")[2].rpartition("@")
-        if "?" in login and "=" in login:  # the `@` may as well lie in a query, whose remainder is secret
+        """Without its login and query, and with `***` for each part of its path that could be a secret."""
+        if "://" not in self.url.get_secret_value() or not self.scheme:
+            return self.url.get_secret_value()
+        host, *path = self.location.partition("://")[2].split("/")
+        shown = [part if _COMMON_PART.fullmatch(part) else "***" for part in path]
+        if path and (_FILE_NAME.fullmatch(unquote(path[-1])) or (len(path) == 1 and len(path[0]) <= 3)):
+            shown[-1] = path[-1]
+        return "/".join([f"{self.scheme}://{host}", *shown])
+
+    @property
+    def label(self) -> str:
+        """`redacted`, with a digest of what that leaves out, so that no two addresses share one."""
+        url = re.sub(r"(?<=://)[^/?#]*@", "", self.url.get_secret_value()).partition("#")[0]
+        if not self.scheme or url == self.redacted:
+            return self.redacted
+        # A slow hash, since the rest of the URL may be known and its password short.
+        digest = scrypt(url.encode(errors="surrogateescape"), salt=b"filterd", n=1 << 12, r=8, p=1, dklen=5)
+        return f"{self.redacted}#{digest.hex()}"
+
+    @property
+    def location(self) -> str:
+        """Without its login and query, but with all of its path, and so not fit to show."""
+        login, _, rest = self.url.get_secret_value().partition("://")[2].rpartition("@")
+        if "/" in login or (
+            "?" in login and "=" in login
+        ):  # the `@` may as well lie in a secret path or query
             return f"{self.scheme}://..."
         return f"{self.scheme}://{rest.partition('?')[0].partition('#')[0]}"

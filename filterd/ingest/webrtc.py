@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import aioice.ice
 import av
 from aioice.ice import get_host_addresses
-from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
+from aiortc import RTCBundlePolicy, RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.mediastreams import MediaStreamError, MediaStreamTrack
+from aiortc.sdp import candidate_from_sdp
 
 from filterd.errors import SourceError
 from filterd.ingest.pictures import PictureMaker
@@ -20,12 +21,14 @@ from filterd.ingest.webrtc_media import Decoded, install
 
 _CLOCK_HZ = 90_000
 _MAX_TRACKS = 4
+_MAX_CANDIDATES = 100
 _CONNECT_S = 20.0
 _GAP_S = 0.15
 _NO_CODEC = "its video codec is not supported; WebRTC takes VP8, or H.264 in the Baseline profile"
 # Browsers hide their addresses behind .local names. Their connectivity checks reveal the address anyway,
 # provided that the list of candidates is left open.
 _UNUSED_LINES = re.compile(r"^a=(candidate:.*\.local |end-of-candidates).*\n?", re.MULTILINE)
+_TRANSPORT_LINES = re.compile(r"^a=(?:ice-ufrag|ice-pwd|fingerprint|setup|rtcp-mux)\b.*\n", re.MULTILINE)
 
 
 def use_addresses(addresses: Sequence[str]) -> None:
@@ -50,11 +53,15 @@ class Session:
     def __init__(self) -> None:
         install()
         self.on_sound: Callable[[av.AudioFrame], None] = lambda _: None
-        self._peer = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+        self._peer = RTCPeerConnection(
+            RTCConfiguration(iceServers=[], bundlePolicy=RTCBundlePolicy.MAX_BUNDLE)
+        )
+        self._candidates = 0
         self._drains: list[asyncio.Task[None]] = []
 
     async def offer(self) -> str:
         self._peer.addTransceiver("video", "recvonly")
+        self._peer.addTransceiver("audio", "recvonly")
         await self._peer.setLocalDescription(await self._peer.createOffer())
         return self._peer.localDescription.sdp
 
@@ -64,14 +71,28 @@ class Session:
         answer = self._peer.localDescription.sdp
         if "m=video 0 " in answer:
             raise SourceError(_NO_CODEC)
-        return answer
+        return answer.replace(
+            "a=rtcp-mux\r\n", "a=rtcp-mux\r\na=rtcp-mux-only\r\n"
+        )  # RFC 9725, section 4.4.1
+
+    async def trickle(self, fragment: str) -> None:
+        """Takes candidates that the peer found after its offer. Those that are of no use are passed over."""
+        for line in re.findall(r"^a=candidate:(.*\S)", _UNUSED_LINES.sub("", fragment), re.MULTILINE):
+            with suppress(Exception):  # as in `accept`
+                self._candidates += 1
+                candidate = candidate_from_sdp(line)
+                candidate.sdpMLineIndex = 0  # all tracks are bundled on the first
+                if self._candidates <= _MAX_CANDIDATES:
+                    await self._peer.addIceCandidate(candidate)
 
     async def accept(self, sdp: str, kind: str) -> None:
         tracks = re.findall(r"^m=(\w+)", sdp, re.MULTILINE)
         if tracks.count("video") != 1 or len(tracks) > _MAX_TRACKS:
             raise SourceError(f"the {kind} must have one video track, and at most {_MAX_TRACKS} tracks")
         try:
-            await self._peer.setRemoteDescription(RTCSessionDescription(_UNUSED_LINES.sub("", sdp), kind))
+            await self._peer.setRemoteDescription(
+                RTCSessionDescription(_UNUSED_LINES.sub("", _unbundled(sdp)), kind)
+            )
         except Exception as error:  # aiortc's parser fails in many ways, assertions included
             raise SourceError(f"the {kind} is not a valid WebRTC session description") from error
         receivers = [receiver for receiver in self._peer.getReceivers() if receiver.track]
@@ -112,6 +133,17 @@ class Session:
                 frame = await track.recv()
                 if heard and isinstance(frame, av.AudioFrame):
                     self.on_sound(frame)
+
+
+def _unbundled(sdp: str) -> str:
+    """Gives each `bundle-only` section (RFC 9143) the port and transport that it shares, for aiortc."""
+    head, *sections = re.split(r"(?m)^(?=m=)", sdp)
+    shared = next((found for each in sections if (found := _TRANSPORT_LINES.findall(each))), [])
+    for number, section in enumerate(sections):
+        if "a=bundle-only" in section:
+            section = re.sub(r"(?m)^a=bundle-only.*\n?", "", _TRANSPORT_LINES.sub("", section))
+            sections[number] = re.sub(r"^(m=\w+) 0 ", r"\1 9 ", section).rstrip() + "\r\n" + "".join(shared)
+    return "".join([head, *sections])
 
 
 class Frames:

@@ -103,12 +103,7 @@ class Board:
         for event in events:
             if isinstance(event, Verdict):
                 state.judged = event
-                # The same verdict again is news only if it now reaches further back.
-                if (
-                    not state.forced
-                    and state.announced
-                    and (_differ(event, state.announced) or event.since < state.announced.since)
-                ):
+                if not state.forced and state.announced and _is_news(event, state.announced):
                     self.publish(name, event)
             else:
                 self.publish(name, event)
@@ -133,3 +128,9 @@ class Board:
 
 def _differ(one: Verdict, other: Verdict) -> bool:
     return (one.verdict, one.reason, one.policy) != (other.verdict, other.reason, other.policy)
+
+
+def _is_news(verdict: Verdict, announced: Verdict) -> bool:
+    """The same verdict again is news only if it reaches further back, or has a higher score."""
+    higher = (verdict.score or 0) > (announced.score or 0)
+    return _differ(verdict, announced) or verdict.since < announced.since or higher

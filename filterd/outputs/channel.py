@@ -11,18 +11,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from filterd.events import UNJUDGED
 from filterd.gate.hls import Segmenter
-from filterd.gate.items import Item, Layout, Shape
+from filterd.gate.items import VIDEO, Cover, Item, Layout, Shape, Unit
 from filterd.gate.mux import Slice, TransportStream
 from filterd.gate.playout import Playout, Timed
 from filterd.gate.sound import STEREO
+from filterd.outputs.board import Forced
 
 MAX_BEHIND_S = 10.0
 LINGER_S = 20.0
 UNKNOWN_LAYOUT = Layout(Shape(), (STEREO,))
 _TICK_S = 0.1
 _START_S = 10.0  # leaves room for decoding times ahead of the first picture
-_PREROLL_S = 3.5  # an HLS player wants three segments before it starts
 _LAYOUT_WAITS_S = {"connecting": 3.0, "live": 8.0}  # players keep the codec and tracks that they see first
 _PAUSE_S = 3.0  # a live stream's pause is left to the player for so long, as the worker will tell of a stall
 _MAX_AHEAD_S = 20.0
@@ -118,7 +119,28 @@ class Channel:
         self._runs_out_s = self._pause_s = 0.0
         self._closed = False
         self._codec: str | None = None
+        self._forced: Forced | None = None
+        self._withdrawn: str | None = None
         self.keep()
+
+    def force(self, forced: Forced | None) -> None:
+        """Takes an adult's verdict. A block, and the end of an allow, also take back what was let out."""
+        before, self._forced = self._forced, forced
+        if forced != before and forced and forced[0] == "block":
+            self.withdraw(forced[1])
+        elif forced != before and before and before[0] == "allow":
+            self.withdraw(UNJUDGED)
+
+    def withdraw(self, reason: str) -> None:
+        """Viewers who come from now on get slate in place of the segments that are kept."""
+        self.segmenter.withdraw(reason)
+        self._withdrawn = reason
+
+    async def segment(self, number: str) -> bytes | None:
+        for kept in self.segmenter.segments:
+            if str(kept.number) == number:
+                return await asyncio.to_thread(kept.slate, kept.withdrawn) if kept.withdrawn else kept.data
+        return None
 
     def keep(self) -> None:
         """An HLS player has no connection, so the channel stays open for a while after each request."""
@@ -170,7 +192,8 @@ class Channel:
             self.layout = layout
         self._codec = self.layout.shape.codec
         programme = await asyncio.to_thread(_Programme, self.layout)
-        await self._play(programme, (), _PREROLL_S)
+        while not self.segmenter.can_start:
+            await self._play(programme, (), 1.0)
         self._runs_out_s = time.monotonic()
         self.started.set()
         return programme
@@ -212,14 +235,26 @@ class Channel:
             self._pause_s = 0
         else:
             return
-        began_s = programme.playout.end_s
+        if self._forced and self._forced[0] == "block":  # some had left the gate before it was told
+            items = _covered(items, self._forced[1], self.layout.shape)
+        began_s, self._withdrawn = programme.playout.end_s, None
         self._send(*await asyncio.to_thread(programme.play, items, self._state()[1], idle_s))
+        if self._withdrawn:  # while these were being played
+            self.segmenter.withdraw(self._withdrawn)
         played_s = programme.playout.end_s - began_s
         self._runs_out_s = min(self._runs_out_s + played_s, time.monotonic() + _MAX_AHEAD_S)
 
     def _send(self, packets: list[Timed], slices: list[Slice]) -> None:
         for piece in slices:
-            self.segmenter.add(piece)
+            self.segmenter.add(piece, self.layout)
         batch = Batch(self.layout, packets, b"".join(piece.data for piece in slices), time.monotonic())
         for feed in self.feeds:
             feed.put(batch)
+
+
+def _covered(items: Sequence[Item], reason: str, shape: Shape) -> list[Item]:
+    return [
+        Cover(item.position_s, item.duration_s, reason, shape) if isinstance(item, Unit) else item
+        for item in items
+        if not isinstance(item, Unit) or item.track == VIDEO
+    ]

@@ -26,6 +26,7 @@ class Channels:
             expected = self._last_layouts.get(name, UNKNOWN_LAYOUT)
             channel = Channel(partial(self._changed, name), partial(self._state, name), expected)
             self._open[name] = channel, self._tasks.create_task(self._run(name, channel))
+            self.follow_override(name)
             self._changed(name)
         channel = self._open[name][0]
         channel.keep()
@@ -38,6 +39,15 @@ class Channels:
     def deliver(self, name: str, viewing: int, items: Sequence[Item]) -> None:
         if name in self._open:
             self._open[name][0].deliver(viewing, items)
+
+    def follow_override(self, name: str) -> None:
+        if name in self._open:
+            self._open[name][0].force(self._board.streams[name].forced)
+
+    def withdraw(self, name: str) -> None:
+        """What has left the gate so far was judged by settings that hold no longer."""
+        if name in self._open:
+            self._open[name][0].withdraw(UNJUDGED)
 
     def close(self, name: str) -> None:
         self._last_layouts.pop(name, None)

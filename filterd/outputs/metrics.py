@@ -106,12 +106,13 @@ class Metrics:
             self._of(self._blocked, stream).set(message["verdict"] == "block")
             self._of(self._unjudged, stream).set(message["reason"] == UNJUDGED)
             self._of(self._verdicts, stream, message["verdict"], message["reason"]).inc()
-            if message["reason"] not in NOT_CONTENT:
+            repeated = message["verdict"] == "block" and stream in self._in_block
+            if message["reason"] not in NOT_CONTENT and not repeated:
                 delay_s = message["position"] - message["since"] + self._lag_s[stream]
                 self._of(self._delay, stream, message["verdict"]).observe(max(delay_s, 0))
                 if message["verdict"] == "allow":
                     self._in_block.discard(stream)
-                elif stream not in self._in_block:
+                else:
                     self._in_block.add(stream)
                     self._of(self._blocks, stream).inc()
 

@@ -20,12 +20,27 @@ log = logging.getLogger(__name__)
 MAX_ABSENT = 10_000
 
 
+class _Block(BaseModel):
+    until: AwareDatetime | None = None
+
+
 class _Record(BaseModel):
+    """An allow holds only for the source and policy in `allowed_for`, and may have `suspended` a block."""
+
     blocks: int = 0
     verdict: Literal["allow", "block"] | None = None
     until: AwareDatetime | None = None
     policy: str | None = None
     instead_of: str | None = None
+    allowed_for: str | None = None
+    suspended: _Block | None = None
+
+    def expire(self) -> None:
+        """The override is over. A block that it suspended returns, unless its own time is up."""
+        block = self.suspended
+        self.verdict = self.until = self.allowed_for = self.suspended = None
+        if block and (block.until is None or block.until > datetime.now(UTC)):
+            self.verdict, self.until = "block", block.until
 
 
 class _Saved(BaseModel):
@@ -37,6 +52,7 @@ class _Saved(BaseModel):
 class _Stream:
     record: _Record
     latch_after: int | None
+    identity: str
     in_block: bool = False
     timer: asyncio.TimerHandle | None = None
 
@@ -61,9 +77,16 @@ class Overrides:
         except (OSError, ValidationError):
             raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
 
-    def add(self, name: str, latch_after: int | None) -> None:
-        self._streams[name] = _Stream(self._saved.streams.setdefault(name, _Record()), latch_after)
-        self._apply(name)
+    def add(self, name: str, latch_after: int | None, identity: str = "") -> None:
+        """Also takes a stream's new settings. `identity` stands for its source and its policy."""
+        if (old := self._streams.get(name)) and old.timer:
+            old.timer.cancel()
+        record = self._saved.streams.setdefault(name, _Record())
+        self._streams[name] = _Stream(record, latch_after, identity)
+        if record.allowed_for in (None, identity):
+            self._apply(name)
+        else:
+            self._expire(name)
 
     def policy_of(self, name: str, configured: str, choices: Container[str]) -> str:
         """Comes before `add`. A choice lapses once it is not offered, or the stream is configured anew."""
@@ -90,11 +113,16 @@ class Overrides:
     def set(
         self, name: str, verdict: Literal["allow", "block"] | None, duration_s: float | None = None
     ) -> None:
-        """None lifts the override. Without a duration it stands until then."""
-        record = self._streams[name].record
-        record.verdict = verdict
+        """None lifts the override, and any block beneath it. Without a duration it stands until then."""
+        stream = self._streams[name]
+        record = stream.record
+        if verdict != "allow":
+            record.suspended = None
+        elif record.verdict == "block":
+            record.suspended = _Block(until=record.until)
+        record.verdict, record.allowed_for = verdict, stream.identity if verdict == "allow" else None
         record.until = datetime.now(UTC) + timedelta(seconds=duration_s) if duration_s else None
-        self._announce(name, Override(verdict or "end", format_time(record.until) if record.until else None))
+        self._announce_override(name)
 
     def unlatch(self, name: str) -> None:
         self._streams[name].record.blocks = 0
@@ -115,12 +143,15 @@ class Overrides:
             asyncio.get_running_loop().call_soon(self._counted, message["stream"], stream.latched)
 
     def forget(self, stream: str) -> None:
-        """What was decided or counted is kept, or a publisher could clear a latch by connecting again."""
+        """An allow ends here. Blocks are kept, or a publisher could clear a latch by connecting again."""
         if timer := self._streams.pop(stream).timer:
             timer.cancel()
         self._configured.pop(stream, None)
         records = self._saved.streams
-        if (record := records.pop(stream)) != _Record():
+        if (record := records[stream]).verdict == "allow":
+            record.expire()
+            self._save()
+        if records.pop(stream) != _Record():
             records[stream] = record
             absent = [name for name in records if name not in self._streams]
             absent.sort(key=lambda name: (records[name].verdict is not None, records[name].blocks))
@@ -145,6 +176,16 @@ class Overrides:
         else:
             self._save()
 
+    def _expire(self, name: str) -> None:
+        self._streams[name].record.expire()
+        self._announce_override(name)
+
+    def _announce_override(self, name: str) -> None:
+        record = self._streams[name].record
+        self._announce(
+            name, Override(record.verdict or "end", format_time(record.until) if record.until else None)
+        )
+
     def _announce(self, name: str, event: Override) -> None:
         self._board.publish(name, event)
         self._apply(name)
@@ -158,8 +199,8 @@ class Overrides:
         if record.until:
             left_s = (record.until - datetime.now(UTC)).total_seconds()
             if left_s <= 0:
-                return self.set(name, None)
-            stream.timer = asyncio.get_running_loop().call_later(left_s, self.set, name, None)
+                return self._expire(name)
+            stream.timer = asyncio.get_running_loop().call_later(left_s, self._expire, name)
         forced: Forced | None = ("block", LATCHED) if stream.latched else None
         self._board.force(name, (record.verdict, OVERRIDE) if record.verdict else forced)
         self._tell(name)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from filterd.policy.ledger import Cause, Ledger, Span
+from filterd.policy.ledger import Cause, Ledger, Rank, Span, gravest
 from filterd.policy.settings import Sensitivity
 
 CERTAIN = 0.75  # blocks on one look, and nothing may overrule it
@@ -116,7 +116,10 @@ class Evidence:
     def _add(self, seen: Cause | None, looks: float = 1) -> None:
         step = min(max((_score(seen) - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
         self._sum = max(0.0, self._sum + step * looks)
-        self._strongest = max(self._strongest, seen, key=_score) if self._sum else None
+        if seen and step > 0:
+            self._strongest = gravest([self._strongest or seen, seen])
+        elif not self._sum:
+            self._strongest = None
         enough = self._thresholds.early_looks if self._early else self._thresholds.looks
         if _score(seen) >= CERTAIN or self._sum >= enough - _ROUNDING:
             self._block()
@@ -128,6 +131,8 @@ class Evidence:
             self._sum, self._strongest, self._clean_since_s = 0.0, None, math.inf
 
     def _follow(self, span: Span, position_s: float) -> None:
+        if self._latest and _score(self._latest) > self._thresholds.flag:
+            span.cause = replace(gravest([span.cause, self._latest]), threshold=self._thresholds.flag)
         self._clean_since_s = min(self._clean_since_s, position_s) if self.clearing else math.inf
         self.decided_until = min(position_s, self._clean_since_s + MARGIN_S)
         if position_s - self._clean_since_s >= _CLEAN_STRETCH_S:
@@ -136,4 +141,7 @@ class Evidence:
 
 
 def _score(seen: Cause | None) -> float:
-    return seen.score or 0.0 if seen else 0.0
+    """A look that failed blocks as surely as any."""
+    if seen is None:
+        return 0.0
+    return 1.0 if seen.rank == Rank.UNJUDGED else seen.score or 0.0

@@ -1,13 +1,15 @@
 """One look: what the detectors see that a policy forbids."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
-from filterd.classify.detector import Detector
+from filterd.classify.detector import Detection, Detector
 from filterd.features.borders import Box
 from filterd.picture import Image
 from filterd.policy.evidence import CERTAIN
-from filterd.policy.ledger import Cause, Rank
+from filterd.policy.ledger import NOT_JUDGED, Cause, Rank, gravest
 
 
 class Doubt(Protocol):
@@ -15,14 +17,14 @@ class Doubt(Protocol):
 
 
 class Inspector:
-    """`reasons` maps each forbidden label to its block's reason. Scores below `doubt_from` stand."""
+    """`reasons` maps each forbidden label to its block's reason. Scores below `flag` are never doubted."""
 
     def __init__(
         self,
         detectors: Sequence[Detector],
         reasons: Mapping[str, str],
         doubt: Doubt | None,
-        doubt_from: float,
+        flag: float,
     ) -> None:
         self.looks = 0
         self._detectors = [
@@ -30,16 +32,24 @@ class Inspector:
         ]
         self._reasons = reasons
         self._doubt = doubt
-        self._doubt_from = doubt_from
+        self._flag = flag
+        self._categories = {label: kind for each in detectors for label, kind in each.labels.items()}
 
     def inspect(self, view: Image) -> Cause | None:
-        """The strongest forbidden finding that stands."""
+        """The strongest forbidden finding that stands, under the gravest reason that is flagged."""
         self.looks += 1
         found = [hit for detector in self._detectors for hit in detector.detect(view, self._reasons)]
+        if failed := next((hit for hit in found if not math.isfinite(hit.score)), None):
+            return replace(NOT_JUDGED, model=failed.model)
+        seen: Cause | None = None
         for hit in sorted(found, key=lambda hit: -hit.score):
-            doubtable = self._doubt_from <= hit.score < CERTAIN
-            if not (doubtable and self._doubt and hit.box and self._doubt.not_a_person(view, hit.box)):
-                return Cause(
-                    Rank.DETECTOR, self._reasons[hit.label], hit.score, label=hit.label, model=hit.model
-                )
-        return None
+            reason, category = self._reasons[hit.label], self._categories[hit.label]
+            cause = Cause(Rank.DETECTOR, reason, hit.score, None, hit.label, hit.model, category)
+            matters = seen is None or (hit.score > self._flag and cause.precedence < seen.precedence)
+            if matters and not self._doubts(view, hit):
+                seen = gravest([seen or cause, cause])
+        return seen
+
+    def _doubts(self, view: Image, hit: Detection) -> bool:
+        doubtable = self._flag <= hit.score < CERTAIN
+        return bool(doubtable and self._doubt and hit.box and self._doubt.not_a_person(view, hit.box))

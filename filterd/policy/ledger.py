@@ -2,16 +2,20 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from filterd.classify.detector import EXPLICIT, REVEALING
 from filterd.events import UNJUDGED, Verdict
 
 KEPT_S = 120.0
+_NEWS_SCORE = 0.05  # a block is announced again once its score has risen by so much
+_GRAVITY = {EXPLICIT: 0, REVEALING: 1}
 
 
 class Rank(IntEnum):
-    """Where spans overlap, the lowest gives the reason."""
+    """Among causes of one category, the lowest gives the reason."""
 
     DETECTOR = 0
     EPISODE = 1
@@ -21,12 +25,26 @@ class Rank(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Cause:
+    """Why something is blocked. `category` is that of the label, whatever word the policy used for it."""
+
     rank: Rank
     reason: str
     score: float | None = None
     threshold: float | None = None
     label: str | None = None
     model: str | None = None
+    category: str | None = None
+
+    @property
+    def precedence(self) -> tuple[int, Rank]:
+        """The lowest is the gravest."""
+        return _GRAVITY.get(self.category or self.reason, len(_GRAVITY)), self.rank
+
+
+def gravest(causes: Iterable[Cause]) -> Cause:
+    """The gravest reason, with the highest score of them all."""
+    strongest_first = sorted(causes, key=lambda cause: -(cause.score or 0))
+    return replace(min(strongest_first, key=lambda cause: cause.precedence), score=strongest_first[0].score)
 
 
 NOT_JUDGED = Cause(Rank.UNJUDGED, UNJUDGED)
@@ -75,7 +93,7 @@ class Ledger:
         causes = [
             span.cause for span in (*self._open, *self._past) if span.start_s <= position_s < span.end_s
         ]
-        return min(causes, key=lambda cause: cause.rank).reason if causes else None
+        return min(causes, key=lambda cause: cause.precedence).reason if causes else None
 
     def advance(self, judged_until: float, position_s: float) -> list[Verdict]:
         """No more spans will start before `judged_until`. Returns what there is to announce."""
@@ -102,15 +120,17 @@ class Ledger:
         if not self._open:
             return []
         earliest_s = min(span.start_s for span in self._open)
-        leading = min(self._open, key=lambda span: (span.cause.rank, span.start_s))
+        leading = min(self._open, key=lambda span: (span.cause.precedence, span.start_s))
+        cause = gravest(span.cause for span in self._open if span.cause.reason == leading.cause.reason)
         if self._blocked_s is None or earliest_s < self._blocked_s[0]:
             since_s = earliest_s
             self._blocked_s = since_s, since_s
-        elif self._announced and self._announced.reason != leading.cause.reason:
+        elif self._announced and self._announced.reason != cause.reason:
             since_s = max(leading.start_s, self._blocked_s[1])
+        elif self._announced and _has_risen(self._announced, cause):
+            since_s = self._announced.since
         else:
             return []
-        cause = leading.cause
         self._announced = Verdict(
             "block",
             cause.reason,
@@ -127,3 +147,8 @@ class Ledger:
     def _allow(self, since_s: float, position_s: float) -> Verdict:
         self._announced = Verdict("allow", "clean", self._policy, since_s, position_s, score=0.0)
         return self._announced
+
+
+def _has_risen(announced: Verdict, cause: Cause) -> bool:
+    """A genre's score tells how sure its name is, not how grave it is."""
+    return cause.rank < Rank.GENRE and (cause.score or 0) >= (announced.score or 0) + _NEWS_SCORE

@@ -1,7 +1,8 @@
 """A policy's settings, checked against the models that must carry it out."""
 
+import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import get_close_matches
 
@@ -10,7 +11,7 @@ from filterd.errors import ConfigError
 from filterd.events import Episode, Event, Genre
 from filterd.policy.evidence import REACH_S, THRESHOLDS, Thresholds
 from filterd.policy.genres import PREFIX, GenreRules
-from filterd.policy.ledger import Cause, Rank
+from filterd.policy.ledger import NOT_JUDGED, Cause, Rank
 from filterd.policy.settings import PolicySettings, Sensitivity
 
 _STRETCH_DELAY_S = 4.6  # an episode, or a stretch of a shot with the look-ahead that finds its cut
@@ -37,6 +38,10 @@ class Policy:
 
     def objection(self, event: Event, now: datetime) -> Cause | None:
         """Why the stretch that an event describes is blocked."""
+        if isinstance(event, Episode) and self.episodes and math.isnan(event.score):
+            return replace(NOT_JUDGED, model=self.episodes.name)
+        if isinstance(event, Genre) and self.genres and math.isnan(event.shot_confidence):
+            return replace(NOT_JUDGED, model="genre")
         if isinstance(event, Episode) and (model := self.episodes) and event.result == model.category:
             return Cause(Rank.EPISODE, event.result, event.score, model.threshold, model=model.name)
         if isinstance(event, Genre) and self.genres and (reason := self.genres.reason(event, now)):

@@ -18,7 +18,6 @@ def prepare(config: Config) -> list[str]:
     assert config.proxy
     if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold blocked pictures
     _engine = Engine(config, config.proxy.policies)
     return _engine.warnings
 

@@ -56,7 +56,12 @@ def _result(name: str, summary: Summary, blocks: Sequence[Verdict]) -> Text:
         colour = "bold red" if summary.blocked else "bold green"
         text = Text.assemble((summary.verdict, colour), f"  {name} ({facts})")
     for start, end in summary.blocked:
-        reasons = {block.reason: _why(block) for block in reversed(blocks) if start <= block.since < end}
+        within = [block for block in blocks if start <= block.since < end]
+        # A later verdict from the same position takes the place of an earlier one.
+        standing = sorted(
+            {block.since: block for block in within}.values(), key=lambda block: block.score or 0
+        )
+        reasons = {block.reason: _why(block) for block in standing}
         text.append(f"\n       {_clock(start)} to {_clock(end)}  {'; '.join(reasons.values())}")
     return text
 

@@ -26,7 +26,11 @@ class Tally:
                 since = self._blocked_since
                 self._blocked_since = event.since if since is None else min(since, event.since)
                 if event.reason == UNJUDGED and not self.error:
-                    self.error = f"it is damaged: pictures from {event.since:.1f} s could not be decoded"
+                    self.error = (
+                        f"the model {event.model} gave a score that is not a number"
+                        if event.model
+                        else f"it is damaged: pictures from {event.since:.1f} s could not be decoded"
+                    )
             case Verdict():
                 self._end_block(event.since)
             case Genre():

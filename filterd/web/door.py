@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler
 from cachetools import LRUCache
 
 from filterd.config import Listen
-from filterd.web.tokens import Tokens
+from filterd.web.tokens import Role, Tokens
 
 MAX_CONNECTIONS = 10_000
 MAX_STRANGERS = 1000
@@ -30,7 +30,8 @@ class Door:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self._strangers: dict[web.RequestHandler, None] = {}  # oldest first
-        self._known: set[web.RequestHandler] = set()
+        self._known: dict[web.RequestHandler, list[Role]] = {}  # with the tokens that each showed last
+        tokens.on_revoked.append(self._cut_off)
         self._paid_until_s: LRUCache[tuple[str | None, str], float] = LRUCache(_KEPT_CLIENTS)
 
     async def open(self, server: web.Server, listen: Listen) -> asyncio.Server:
@@ -48,14 +49,14 @@ class Door:
 
     def leave(self, connection: web.RequestHandler) -> None:
         self._strangers.pop(connection, None)
-        self._known.discard(connection)
+        self._known.pop(connection, None)
 
     @web.middleware
     async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         roles = self._tokens.shown_in(request)
         if roles:
             self._charge(request, roles[0], REQUESTS_PER_S)
-            self._recognise(request.protocol)
+            self._recognise(request.protocol, roles)
         elif request.method == "OPTIONS" or request.path == "/healthz":  # a preflight never has a token
             self._charge(request, request.method, REQUESTS_PER_S)
         else:
@@ -72,14 +73,20 @@ class Door:
             )
         self._paid_until_s[client] = until_s
 
-    def _recognise(self, connection: web.RequestHandler) -> None:
+    def _recognise(self, connection: web.RequestHandler, roles: list[Role]) -> None:
         if connection in self._strangers:
             if len(self._known) >= MAX_CONNECTIONS:
                 raise web.HTTPServiceUnavailable(
                     text=f"the server has its limit of {MAX_CONNECTIONS} connections\n"
                 )
             del self._strangers[connection]
-            self._known.add(connection)
+        if connection.transport:
+            self._known[connection] = roles
+
+    def _cut_off(self, revoked: set[Role]) -> None:
+        for connection, roles in list(self._known.items()):
+            if revoked.intersection(roles) and connection.transport:
+                connection.transport.abort()
 
 
 class _Connection(web.RequestHandler):

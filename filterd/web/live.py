@@ -61,10 +61,9 @@ def live_routes(
 
     async def segment(request: web.Request) -> web.StreamResponse:
         channel = await channels.watch(stream_of(request, board))
-        for kept in channel.segmenter.segments:
-            if str(kept.number) == request.match_info["number"]:
-                return await _send_segment(request, kept.data)
-        raise web.HTTPNotFound(text="this segment is not kept\n")
+        if (data := await channel.segment(request.match_info["number"])) is None:
+            raise web.HTTPNotFound(text="this segment is not kept\n")
+        return await _send_segment(request, data)
 
     async def preflight(_: web.Request) -> web.Response:
         return web.Response(status=204)

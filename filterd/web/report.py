@@ -72,7 +72,9 @@ def writing_report(path: Path, policy: str) -> Iterator[ScanReport]:
 def _settled(spans: list[Span], summary: dict[str, Any]) -> list[dict[str, Any]]:
     """The summary has the last word on blocks: it knows their ends, and those of other video tracks."""
     settled = [asdict(span) for span in spans if span.kind == "genre"]
-    blocks = sorted((span for span in spans if span.kind == "block"), key=lambda span: span.start)
+    blocks = sorted(
+        {span.start: span for span in spans if span.kind == "block"}.values(), key=lambda span: span.start
+    )
     for start, end in summary["blocked"]:
         within = (span for span in blocks if start <= span.start < end)
         causes = [next(same) for _, same in groupby(within, lambda span: span.name)]

@@ -21,6 +21,7 @@ class Tokens:
     """The admin token also does what the others do."""
 
     def __init__(self, settings: HttpSettings, state_dir: Path) -> None:
+        self.on_revoked: list[Callable[[set[Role]], None]] = []
         self._tokens: dict[Role, bytes] = {}
         for role in get_args(Role):
             given = getattr(settings, f"{role}_token")
@@ -29,7 +30,11 @@ class Tokens:
             )
 
     def adopt(self, other: "Tokens") -> None:
+        """Tells `on_revoked` of the roles whose tokens have changed."""
+        revoked = {role for role, token in self._tokens.items() if token != other._tokens[role]}
         self._tokens = other._tokens
+        for tell in self.on_revoked:
+            tell(revoked)
 
     def of(self, role: Role) -> str:
         return self._tokens[role].decode()

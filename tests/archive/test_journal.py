@@ -77,3 +77,29 @@ async def test_a_shots_outline_follows_it_from_the_idle_helper(tmp_path):
         assert await archive.read(
             lambda store: store.db.execute("SELECT outline FROM outlines").fetchall()
         ) == [(outline(Scene().film()),)]
+
+
+async def test_a_faulty_entry_is_reported_and_holds_up_no_other(parts):
+    journal, _, desk = parts
+    journal.note(
+        "tv", Notes((), (replace(shot(), path={"not JSON"}), replace(shot(), likeness=None), shot()))
+    )
+    await journal.flush()
+    journal.note("tv", Notes((), (shot(),)))
+    await journal.flush()
+    assert ("TypeError" in journal.error, journal.dropped) == (True, 2)
+    assert await desk.do(lambda store: counts(store, "shots")) == [2]
+
+
+async def test_writing_goes_on_after_a_fault_in_pruning(parts, monkeypatch):
+    journal, _, desk = parts
+    monkeypatch.setattr("filterd.archive.journal._WRITE_EVERY_S", 0.01)
+    monkeypatch.setattr("filterd.archive.store.Store.prune", lambda *_: 1 / 0)
+    running = asyncio.create_task(journal.run())
+    while not journal.error:
+        await asyncio.sleep(0.01)
+    journal.note("tv", Notes((), (shot(),)))
+    while await desk.do(lambda store: counts(store, "shots")) != [1]:
+        assert not running.done()
+    assert "ZeroDivisionError" in journal.error
+    running.cancel()

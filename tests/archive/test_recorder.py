@@ -6,7 +6,7 @@ import pytest
 
 from filterd.archive.recorder import Recorder
 from filterd.config import ArchiveSettings
-from tests.support.engines import NOON, faces_engine
+from tests.support.engines import NOON, faces_engine, run
 from tests.support.footage import face, pictures, with_faces
 
 
@@ -58,3 +58,13 @@ def test_only_what_is_asked_for_is_kept():
     shots, looks, _ = record(1, shots=False)
     assert not shots
     assert looks
+
+
+@pytest.mark.parametrize("part", ["likeness", "skin_share", "_jpeg"])
+def test_a_fault_in_it_costs_the_analysis_nothing_and_is_told(monkeypatch, part):
+    monkeypatch.setattr(f"filterd.archive.recorder.{part}", lambda *_: 1 / 0)
+    analyzer = faces_engine().analyzer("faces")
+    recorder = Recorder(analyzer, ArchiveSettings(), thumbnails=True)
+    notes = recorder.take(run(analyzer, pictures(with_faces(7, [(6, 7)], fps=10), fps=10)))
+    assert "ZeroDivisionError" in notes.failure
+    assert analyzer.reason_at(6.5).startswith("FACE")

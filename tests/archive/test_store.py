@@ -7,6 +7,7 @@ import pytest
 from filterd.archive.recorder import Look
 from filterd.archive.store import DAY_S, ArchiveError, Store
 from filterd.config import ArchiveSettings
+from filterd.ingest.address import Address
 from tests.support.archives import counts, shot
 
 NOW = 100 * DAY_S
@@ -88,3 +89,16 @@ def test_another_format_is_refused_and_left_alone(store):
     with pytest.raises(ArchiveError, match="it has format 2"):
         counts(store, "shots")
     assert store.path.read_bytes() == before
+
+
+def test_a_recording_that_is_stored_under_a_url_with_a_login_is_renamed(tmp_path):
+    url, store = "http://tv.example/movie/ana/hunter2/1.mp4", Store(tmp_path)
+    with store.writing():
+        for name in (url, "http://tv.example/film.mp4", "/films/a:b.mp4"):
+            add(store, name, NOW, from_file=True)
+    for _ in range(2):
+        store.close()
+        with store.reading():
+            names = [name for (name,) in store.db.execute("SELECT stream FROM shots ORDER BY id")]
+            assert names == [Address.of(url).label, "http://tv.example/film.mp4", "/films/a:b.mp4"]
+            assert counts(store, "pictures", "outlines") == [3, 3]

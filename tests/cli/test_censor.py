@@ -1,11 +1,15 @@
+import os
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import yaml
 
 from tests.support.daemon import FACES
 from tests.support.numbered import Clip, numbers, watch
+from tests.support.servers import wait_for
 
 
 def censor(*arguments):
@@ -36,3 +40,17 @@ def test_it_refuses_with_the_cause_and_writes_nothing(out, cause, tmp_path):
     assert result.returncode == 2
     assert cause in result.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["not a video"] * 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_nothing_behind(number, tmp_path):
+    os.mkfifo(pipe := tmp_path / "in.ts")
+    video = Clip(300).write(tmp_path / "whole.ts").read_bytes()
+    command = [sys.executable, "-m", "filterd", "censor", pipe, tmp_path / "out.mkv"]
+    defaults = partial(signal.signal, number, signal.SIG_DFL)  # whatever this test inherited
+    with subprocess.Popen(command, preexec_fn=defaults) as process, pipe.open("wb", buffering=0) as source:
+        source.write(video)
+        wait_for(lambda: list(tmp_path.glob(".*.part")))
+        process.send_signal(number)
+    assert process.returncode == 128 + number
+    assert {path.name for path in tmp_path.iterdir()} == {"in.ts", "whole.ts"}

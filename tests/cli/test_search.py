@@ -8,6 +8,7 @@ from filterd.cli import app
 from tests.support.daemon import FACES
 from tests.support.footage import face, with_faces, write_video
 from tests.support.scenes import Scene
+from tests.support.school import Site
 
 
 @pytest.fixture
@@ -41,3 +42,15 @@ def test_index_search_and_forget(filterd, tmp_path):
     assert "holds nothing" in str(filterd("index --forget film").exception)
     assert filterd("index --forget films").exit_code == 0
     assert found("--sketch sketch.json") == []
+
+
+def test_urls_that_differ_only_in_their_secret_parts_are_both_kept(filterd, tmp_path):
+    write_video(tmp_path / "hills.mkv", with_faces(1, []))
+    with Site(tmp_path) as site:
+        url = site.answer("ana/hunter2/play", {}, (tmp_path / "hills.mkv").read_bytes())
+        said = filterd(f"index {url}?id=1 {url}?id=2 {url}?id=1").stdout
+    found = filterd("search --like hills.mkv --json").stdout
+    assert len(found.splitlines()) == 2
+    assert "hunter2" not in said + found
+    assert filterd(f"index --forget {url}?id=2").exit_code == 0
+    assert len(filterd("search --like hills.mkv --json").stdout.splitlines()) == 1

@@ -35,7 +35,10 @@ def test_each_failure_gets_one_line_with_its_cause_and_no_password(tmp_path, ins
             "untrusted": ({"url": secure, **login}, "certificate"),
             "password": ({"url": server.url("tv").replace("//", "//viewer:s3cret@")}, "password (401)"),
             "path": ({"url": server.url("other?token=s3cret"), **login}, "this path (404)"),
-            "closed": ({"url": f"rtsp://viewer:s3cret@127.0.0.1:{free_port()}/tv"}, "refused"),
+            "closed": (
+                {"url": f"rtsp://viewer:s3cret@127.0.0.1:{free_port()}/user=a&password=s3cret"},
+                "refused",
+            ),
             "whep": ({"url": f"{whep}/tv/whep", **login}, "WebRTC, 320x180"),
             "whep-password": ({"url": f"{whep}/tv/whep", **login, "password": "s3cret"}, "password (401)"),
             "whep-path": ({"url": f"{whep}/other/whep", **login}, "this path (404)"),

@@ -43,7 +43,7 @@ class Site(LocalPool):
 
     def send(self, command):
         if isinstance(command, Start):
-            self.keys[command.settings.publish.redacted.rpartition("live/")[2]] = command.key
+            self.keys[command.settings.publish.location.rpartition("live/")[2]] = command.key
 
     def kill(self):
         pass

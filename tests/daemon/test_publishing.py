@@ -14,7 +14,7 @@ async def test_a_server_that_never_answers_costs_only_its_session(monkeypatch, c
     board.add("tv", "default", "block")
     board.update("tv", Status("idle"))
     with socket.create_server(("127.0.0.1", 0)) as frozen:
-        settings = PublishSettings(url=f"rtsp://me:s3cret@127.0.0.1:{frozen.getsockname()[1]}/safe")
+        settings = PublishSettings(url=f"rtsp://me:s3cret@127.0.0.1:{frozen.getsockname()[1]}/live/s3cret")
         async with asyncio.TaskGroup() as tasks:
             channels = Channels(board, tasks, lambda name: None)
             publisher = tasks.create_task(publishing.keep_publishing("tv", settings, channels, board))

@@ -1,11 +1,14 @@
 """Reloads of the real daemon, asked for as an operator and as systemd do."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 
+from filterd.classify.detector import nudenet_path
 from tests.support.daemon import FACES, Filterd, Subscriber
+from tests.support.engines import rewire
 from tests.support.footage import with_faces, write_video
 from tests.support.servers import Process, program, wait_for
 
@@ -72,3 +75,16 @@ def test_a_reload_touches_only_what_changed_and_a_bad_one_nothing(tmp_path, monk
         assert daemon.metric("filterd_config_reloads_total", result="refused") == 1
     assert "s3cret" not in daemon.output
     assert "Traceback" not in daemon.output
+
+
+def test_a_model_that_is_replaced_under_its_path_is_taken_up(tmp_path):
+    video = write_video(tmp_path / "face.mp4", with_faces(5, [(0, 5)], fps=5), fps=5, options={"g": "5"})
+    model = shutil.copy(nudenet_path(), tmp_path / "model.onnx")
+    streams = {"tv": {"url": str(video), "loop": True, "policy": "default"}}
+    with Filterd(tmp_path, streams, detector={"model": str(model)}) as daemon:
+        daemon.wait_for_verdict("tv", "allow clean")
+        daemon.popen.send_signal(signal.SIGHUP)
+        wait_for(lambda: "with changes to nothing" in daemon.output)
+        rewire(model, "BUTTOCKS_EXPOSED")
+        daemon.popen.send_signal(signal.SIGHUP)
+        daemon.wait_for_verdict("tv", "block explicit")

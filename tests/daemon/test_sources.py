@@ -51,7 +51,7 @@ class Rig(LocalPool):
         return Config(workers=1, state_dir=self.folder, **settings)
 
     def key(self, url_end):
-        return next((key for key, (run, _) in self.runs.items() if run.redacted.endswith(url_end)), None)
+        return next((key for key, (run, _) in self.runs.items() if run.location.endswith(url_end)), None)
 
     async def settle(self, runs):
         async with asyncio.timeout(60):
@@ -163,7 +163,7 @@ async def test_discovered_streams_follow_their_section_and_yield_to_the_file(tmp
         assert rig.reload(discover={"max_streams": 9}).endswith("0 changed, 2 untouched")
         rig.reload(discover={"policy": "strict"}, streams={"a": camera("mine")})
         await rig.settle(2)
-        assert {run.redacted[-5:]: run.policy for run, _ in rig.runs.values()} == {
+        assert {run.location[-5:]: run.policy for run, _ in rig.runs.values()} == {
             "/mine": "default",
             "raw/b": "strict",
         }

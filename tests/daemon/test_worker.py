@@ -54,3 +54,14 @@ async def test_a_stream_that_starts_again_never_holds_two_connections(tmp_path):
 
         await Worker(Config(), lambda _: None).serve(commands())
     assert provider.most_at_once == 1
+
+
+async def test_a_run_that_is_stopped_before_it_begins_is_released():
+    replies = []
+
+    async def commands():
+        yield Start(0, StreamSettings(url="whip:"), 0)
+        yield Stop(0)
+
+    await Worker(Config(), replies.append).serve(commands())
+    assert replies == [Released(0)]

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 from aiohttp import web
@@ -48,6 +49,29 @@ async def test_sound_that_nobody_listens_to_does_not_pile_up():
         waiting = [receiver.track._queue.qsize() for receiver in sounds]
         await session.close()
     assert max(waiting) < 20
+
+
+@pytest.mark.parametrize("oddity", ["bundle-only", "trickled"])
+async def test_an_offer_may_leave_its_transport_to_another_section_and_its_candidates_for_later(oddity):
+    use_addresses(["127.0.0.1"])
+    session = Session()
+    with Publisher(sounds=1) as publisher:
+        head, first, second = re.split("(?m)^(?=m=)", publisher.offer())
+        candidates = "".join(re.findall("a=candidate.*\n", first))
+        if oddity == "bundle-only":
+            second = (
+                re.sub("a=(ice-|fingerprint|setup|rtcp-mux|candidate).*\n", "", second) + "a=bundle-only\r\n"
+            )
+            second = re.sub(r" \d+ ", " 0 ", second, count=1)
+        offer = head + first + second
+        answer = await session.answer(re.sub("a=candidate.*\n", "", offer) if oddity == "trickled" else offer)
+        assert answer.count("a=rtcp-mux-only") == answer.count("a=recvonly") == 2
+        if oddity == "trickled":  # then only filterd knows where its peer is
+            await session.trickle(f"a=candidate:nonsense\r\n{candidates}")
+            answer = re.sub("a=(candidate|end-of-candidates).*\n", "", answer)
+        publisher.accept(answer)
+        assert await anext(session.frames(60))
+        await session.close()
 
 
 @pytest.mark.parametrize(("user", "expected"), [("", "Bearer pw"), ("me@", "Basic bWU6cHc=")])

@@ -50,7 +50,51 @@ async def test_a_restart_keeps_an_override_unless_its_time_is_up(tmp_path):
     daemon = Daemon(tmp_path)
     assert await daemon.judge("clean") == "block override"
     daemon.overrides.set("tv", "allow", 1e-6)
+    assert await Daemon(tmp_path).judge("explicit") == "block override"
+    daemon.overrides.set("tv", None)
+    daemon.overrides.set("tv", "allow", 1e-6)
     assert await Daemon(tmp_path).judge("explicit") == "block explicit"
+
+
+@pytest.mark.parametrize(
+    ("block_s", "then"), [(None, "block override"), (60, "block override"), (0.01, "allow clean")]
+)
+async def test_a_block_returns_after_an_allow_unless_its_own_time_is_up(tmp_path, block_s, then):
+    daemon = Daemon(tmp_path)
+    daemon.overrides.set("tv", "block", block_s)
+    until = daemon.overrides.describe("tv")["until"]
+    daemon.overrides.set("tv", "allow", 60)
+    daemon.overrides.set("tv", "allow", 0.2)
+    assert await daemon.judge("clean") == "allow override"
+    await asyncio.sleep(0.3)
+    assert daemon.verdict == then
+    assert daemon.overrides.describe("tv")["until"] == (until if "block" in then else None)
+
+
+@pytest.mark.parametrize(("under", "then"), [(None, "block explicit"), ("block", "block override")])
+async def test_an_allow_ends_with_its_stream(tmp_path, under, then):
+    daemon = Daemon(tmp_path)
+    daemon.overrides.set("tv", under)
+    daemon.overrides.set("tv", "allow", 60)
+    daemon.overrides.forget("tv")
+    assert await Daemon(tmp_path).judge("explicit") == then
+
+
+async def test_an_allow_holds_only_for_the_source_and_policy_that_it_was_given_for(tmp_path):
+    daemon = Daemon(tmp_path)
+    daemon.overrides.set("tv", "allow", 60)
+    daemon.overrides.add("tv", 3)
+    assert await daemon.judge("explicit") == "allow override"
+    daemon.overrides.add("tv", 3, "another source or policy")
+    assert daemon.verdict == "block explicit"
+
+
+async def test_a_file_without_the_later_fields_opens_whole(tmp_path):
+    record = '{"blocks":1,"verdict":"allow","until":"2999-01-01T00:00:00Z","policy":null,"instead_of":null}'
+    (tmp_path / "overrides.json").write_text(f'{{"format":1,"streams":{{"tv":{record}}}}}')
+    daemon = Daemon(tmp_path)
+    daemon.overrides.add("tv", None, "any")
+    assert (await daemon.judge("clean"), daemon.overrides.describe("tv")["blocks"]) == ("allow override", 1)
 
 
 async def test_the_latch_counts_real_blocks_across_restarts_until_it_is_cleared(tmp_path):

@@ -89,3 +89,25 @@ def test_earlier_frames_confirm_a_flag_and_never_weaken_it():
     *_, evidence, ledger = follow([(0, 0.5)])
     assert [evidence.confirm(seen(score)) for score in (0.5, 0.0, 0.5)] == [True, False, True]
     assert ledger.reason_at(0) == "explicit"
+
+
+def test_an_open_block_takes_the_gravest_reason_and_the_highest_score():
+    ledger = Ledger("strict", 0.0)
+    evidence, verdicts = Evidence(THRESHOLDS["normal"], ledger, 0.0), []
+    looks = [
+        ("revealing", 0.76),
+        ("explicit", 0.3),
+        ("revealing", 0.85),
+        ("explicit", 0.5),
+        ("revealing", 0.95),
+    ]
+    for position, (reason, score) in enumerate([*looks, ("revealing", 0.96), ("revealing", 0.5)]):
+        evidence.look(position, Cause(Rank.DETECTOR, reason, score))
+        verdicts += ledger.advance(evidence.decided_until, position)
+    assert [(verdict.reason, verdict.score, verdict.since) for verdict in verdicts] == [
+        ("revealing", 0.76, 0),
+        ("revealing", 0.85, 0),
+        ("explicit", 0.85, 0),
+        ("explicit", 0.95, 0),
+    ]
+    assert ledger.reason_at(5) == "explicit"

@@ -24,3 +24,11 @@ def test_doubt_removes_only_the_uncertain_region_that_it_is_about(hits, score):
     doubt = SimpleNamespace(not_a_person=lambda view, box: box == DOG)
     cause = Inspector([detector], {"BAD": "explicit"}, doubt, 0.43).inspect(None)
     assert (cause and cause.score) == score
+
+
+@pytest.mark.parametrize(("score", "reason"), [(0.5, "BARE"), (0.4, "revealing")])
+def test_a_stronger_finding_hides_no_graver_one(score, reason):
+    found = [Detection("BELLY", 0.9, "m"), Detection("BARE", score, "m")]
+    detector = SimpleNamespace(labels={"BELLY": "revealing", "BARE": "explicit"}, detect=lambda *_: found)
+    cause = Inspector([detector], {"BELLY": "revealing", "BARE": "BARE"}, None, 0.43).inspect(None)
+    assert (cause.reason, cause.score) == (reason, 0.9)

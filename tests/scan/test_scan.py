@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -60,6 +61,37 @@ def test_the_default_policy_blocks_each_explicit_label(folder, tmp_path, label):
     result = scan(folder, "face.mp4", "-c", tmp_path / "config.yaml")
     assert result.returncode == 1
     assert f"explicit ({label}, score" in result.stdout
+
+
+def test_a_score_that_is_no_number_is_not_clean(folder, tmp_path):
+    broken = rewire(tmp_path / "broken.onnx", EXPLICIT_LABELS[0], float("nan"))
+    (tmp_path / "config.yaml").write_text(f"detector: {{model: {broken}}}")
+    result = scan(folder, "clean.mp4", "-c", tmp_path / "config.yaml", "--json")
+    summary = summaries(result)["clean.mp4"]
+    assert (result.returncode, summary["blocked"]) == (2, [[0, 2]])
+    assert summary["error"] == "the model broken gave a score that is not a number"
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+@pytest.mark.parametrize("closed", [False, True], ids=["full", "closed"])
+def test_an_output_that_cannot_be_written_is_no_verdict(folder, options, closed):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer if closed else "/dev/full", "wb") as output:  # noqa: PTH123
+        command = [sys.executable, "-m", "filterd", "scan", "clean.mp4", *options]
+        done = subprocess.run(command, cwd=folder, stdout=output, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert done.stderr.startswith("filterd: the output cannot be written: ")
+
+
+def test_secrets_in_a_path_are_shown_nowhere(folder, tmp_path):
+    server = f"http://127.0.0.1:{free_port()}"
+    urls = [f"{server}/movie/ana/{password}/1.mp4" for password in ("hunter2", "swordfish")]
+    result = scan(folder, *urls, "--json", "--report", tmp_path / "report.html")
+    assert [name.partition("#")[0] for name in summaries(result)] == [f"{server}/movie/***/***/1.mp4"] * 2
+    assert not re.search(
+        "hunter2|swordfish", result.stdout + result.stderr + (tmp_path / "report.html").read_text()
+    )
 
 
 def test_inputs_that_fail_are_named_and_the_rest_still_judged(folder):

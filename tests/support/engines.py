@@ -28,12 +28,12 @@ def run(analyzer, pictures, now=NOON):
     return [*(event for picture in pictures for event in analyzer.feed(picture, now)), *analyzer.finish()]
 
 
-def rewire(path, label):
+def rewire(path, label, weight=1.0):
     """Saves NudeNet with its face scores coming out on `label`, and nothing on the face labels."""
     row = {name: 4 + index for index, name in enumerate(NUDENET_LABELS)}
     mixing = np.eye(4 + len(row), dtype=np.float32)
     for face in FACE_LABELS:
-        mixing[row[face], row[face]], mixing[row[label], row[face]] = 0, 1
+        mixing[row[face], row[face]], mixing[row[label], row[face]] = 0, weight
     model = onnx.load(nudenet_path())
     model.graph.initializer.append(numpy_helper.from_array(mixing, "mixing"))
     model.graph.node.append(helper.make_node("MatMul", ["mixing", model.graph.output[0].name], ["rewired"]))

@@ -1,6 +1,6 @@
 import asyncio
 from contextlib import suppress
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import aiohttp
 import pytest
@@ -13,6 +13,7 @@ from filterd.web import door
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 
+FRAGMENT = {"Content-Type": "application/trickle-ice-sdpfrag"}
 SDP = {"Content-Type": "application/sdp"}
 
 
@@ -23,11 +24,19 @@ async def offer(_name, sdp):
 
 
 @pytest.fixture
-async def http(tmp_path):
+def streams():
+    return Mock(healthy=True, takes_whip=lambda name: name == "tv", offer=offer)
+
+
+@pytest.fixture
+def tokens(tmp_path):
+    return Tokens(HttpSettings(view_token="v", publish_token="p", admin_token="a"), tmp_path)
+
+
+@pytest.fixture
+async def http(tmp_path, streams, tokens):
     board = Board()
     board.add("tv", "default", "block")
-    streams = SimpleNamespace(healthy=True, takes_whip=lambda name: name == "tv", offer=offer, hang_up=max)
-    tokens = Tokens(HttpSettings(view_token="v", publish_token="p", admin_token="a"), tmp_path)
     async with (
         serving(
             Site(board, streams, tokens, None, Overrides(tmp_path, board, print)), Listen("127.0.0.1", 0)
@@ -74,6 +83,10 @@ async def http(tmp_path):
         ("POST /whip/tv?token=p", {}, "offer", 415),
         pytest.param("POST /whip/tv?token=p", SDP, "x" * 100_000, 413, id="large"),
         ("POST /whip/other?token=p", SDP, "offer", 404),
+        ("GET /whip/tv?token=p", {}, None, 204),
+        ("GET /whip/tv/s1?token=p", {}, None, 404),
+        ("PATCH /whip/tv/s1", FRAGMENT, "a=candidate:1", 401),
+        ("PATCH /whip/tv/s1?token=p", FRAGMENT, "a=candidate:1", 404),
         ("DELETE /whip/tv/s1", {}, None, 401),
         ("DELETE /whip/tv/s1?token=p", {}, None, 200),
     ],
@@ -84,6 +97,32 @@ async def test_status(http, request_line, headers, body, status):
         assert ("Access-Control-Allow-Origin" in reply.headers) == (
             "/whip/" in request_line or "/live/" in request_line
         )
+
+
+@pytest.mark.parametrize(
+    ("headers", "fragment", "status"),
+    [
+        (FRAGMENT | {"If-Match": '"s1"'}, "a=ice-ufrag:me\r\na=candidate:1", 204),
+        (FRAGMENT | {"If-Match": "*"}, "a=candidate:1", 204),
+        (FRAGMENT | {"If-Match": '"s0"'}, "a=candidate:1", 412),
+        (FRAGMENT | {"If-Match": "*"}, "a=ice-ufrag:restarted", 422),
+        (FRAGMENT, "hello", 400),
+        (SDP, "a=candidate:1", 415),
+    ],
+)
+async def test_a_whip_session_takes_candidates_and_no_restart(http, streams, headers, fragment, status):
+    made = await http.post("/whip/tv?token=p", headers=SDP, data="a=ice-ufrag:me")
+    assert (made.headers["ETag"], (await http.get(made.headers["Location"])).status) == ('"s1"', 204)
+    assert (await http.patch(made.headers["Location"], headers=headers, data=fragment)).status == status
+    assert streams.trickle.called == (status == 204)
+
+
+async def test_a_revoked_token_ends_its_whip_session(http, streams, tokens, tmp_path):
+    await http.post("/whip/tv?token=p", headers=SDP, data="offer")
+    tokens.adopt(Tokens(HttpSettings(view_token="new", publish_token="p", admin_token="a"), tmp_path))
+    streams.hang_up.assert_not_called()
+    tokens.adopt(Tokens(HttpSettings(view_token="new", publish_token="other", admin_token="a"), tmp_path))
+    streams.hang_up.assert_called_once_with("tv", "s1")
 
 
 def test_tokens_are_made_once_for_their_owner_alone(tmp_path):

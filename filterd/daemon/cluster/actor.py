@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import resource
 import socket
 import threading
 from contextlib import suppress
@@ -40,7 +39,6 @@ class Actor:
     def work(self) -> None:
         """Ends the process once the daemon's connection does, so that Ray starts a fresh one."""
         start_logging()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold blocked pictures
         (commands, to_worker), (replies, from_worker) = socket.socketpair(), socket.socketpair()
         # A loop of its own, as the worker's may be waiting for room to write.
         relay = _relay(self._door, self._context, to_worker, from_worker)
