@@ -16,24 +16,10 @@ from tests.support.footage import face, write_video
 from tests.support.numbered import SLATE, Clip, ffmpeg, numbers, watch
 from tests.support.school import PACKAGINGS, Mitmproxy, Site, Squid, package, school_filterd
 from tests.support.servers import chromium, wait_for
-from tests.support.viewers import HLS_JS, shown_in
+from tests.support.viewers import HLS_JS, HLS_PAGE, shown_in
 
 FILM = Clip(240, (range(80, 100),), gop=60, audio=("aac",), size=(640, 360))
 ALLOWED = {*range(60), *range(120, 240)}
-PAGE = """<!doctype html><script src="/hls.js"></script><video id="video" autoplay></video><script>
-const canvas = new OffscreenCanvas(16, 36).getContext("2d", {willReadFrequently: true});
-video.requestVideoFrameCallback(function shown() {
-  canvas.drawImage(video, 0, 0, 16, 36);
-  const cells = canvas.getImageData(0, 35, 16, 1).data.filter((_, index) => index % 4 == 1);
-  console.log("hls shows", Array.from(cells, cell => +(cell > 128)).join(""));
-  video.requestVideoFrameCallback(shown);
-});
-video.onended = () => console.log("hls ends");
-const player = new Hls({enableWorker: false});
-player.on(Hls.Events.ERROR, (_, error) => error.fatal && console.log("hls ends with", error.details));
-player.loadSource(location.search.slice(1));
-player.attachMedia(video);
-</script>"""
 
 
 def timed(pids, fetch, calls) -> str:
@@ -99,7 +85,7 @@ def leaks(name, front, site, playlists) -> bool:
 
 def browser(squid, site, playlist) -> bool:
     (site.folder / "hls.js").write_bytes(HLS_JS.read_bytes())
-    page = site.answer("page", {"Content-Type": "text/html"}, PAGE.encode())
+    page = site.answer("page", {"Content-Type": "text/html"}, HLS_PAGE.encode())
     flags = [f"--proxy-server=127.0.0.1:{squid.port}", "--proxy-bypass-list=<-loopback>", "--mute-audio"]
     viewer = chromium(playlist.parent, f"{page}?{site.url(playlist)}", *flags)
     viewer.command.remove("--no-proxy-server")

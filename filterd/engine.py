@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from pydantic import PrivateAttr, field_validator, model_validator
 
 from filterd import hub
-from filterd.analysis.analyzer import Analyzer
+from filterd.analysis.analyzer import SHED_GENRE, Analyzer
 from filterd.analysis.costs import Costs
 from filterd.analysis.episodes import EpisodeTracker
 from filterd.analysis.genres import GenreTracker
@@ -101,19 +102,21 @@ class Engine:
         self._appearance: Appearance | None = None
         self._policies = {name: self._prepare(name) for name in policies}
 
-    def analyzer(self, policy: str, clock: Callable[[], float] = float) -> Analyzer:
-        """`clock` times the stages, for metrics."""
-        rules = self._policies[policy]
+    def analyzer(self, policy: str, clock: Callable[[], float] = float, genres: bool = True) -> Analyzer:
+        """`clock` times the stages, for metrics. Without `genres`, none is sought and no rule applies."""
+        rules = self._policies[policy] if genres else replace(self._policies[policy], genres=None)
         doubt = (
             PersonCheck(self._embedder) if self._embedder and self._settings.detector.person_check else None
         )
-        return Analyzer(
+        analyzer = Analyzer(
             rules,
             Inspector(self._detectors, rules.reasons, doubt, rules.thresholds.flag),
             EpisodeTracker(self._episode_model, self._appearance if rules.episodes else None),
             GenreTracker(self._genre_model, self._embedder),
             Costs(clock),
         )
+        analyzer.shed = 0 if genres else SHED_GENRE
+        return analyzer
 
     def _prepare(self, name: str) -> Policy:
         settings = self._settings

@@ -1,5 +1,6 @@
 """Writes a file whole, or not at all."""
 
+import multiprocessing
 import os
 import secrets
 import signal
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_CHILD_WAIT_S = 1.0
 _drafts: set[Path] = set()
 
 
@@ -33,6 +35,10 @@ def remove_drafts_on(*numbers: signal.Signals) -> None:
     """
 
     def end(number: int, _: object) -> None:
+        for child in multiprocessing.active_children():  # they have drafts of their own
+            child.terminate()
+            child.join(_CHILD_WAIT_S)
+            child.kill()
         for draft in list(_drafts):
             draft.unlink(missing_ok=True)
         os._exit(128 + number)

@@ -1,8 +1,7 @@
 """Classifies and describes the clip or picture that a search starts from."""
 
-import os
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -19,8 +18,12 @@ from filterd.errors import ModelError
 from filterd.events import Event
 from filterd.features.likeness import likeness, packed
 from filterd.features.stretch import Stretch
-from filterd.ingest.source import read_pictures
-from filterd.picture import Image
+from filterd.ingest.address import Address
+from filterd.ingest.media_input import MediaInput
+from filterd.ingest.signatures import Kind
+from filterd.ingest.source import Source
+from filterd.ingest.stills import MAX_PICTURE_BYTES, reels
+from filterd.picture import Image, Picture
 
 READ_S = 30.0
 
@@ -43,8 +46,8 @@ class Example:
         return cls(dict(genres), packed(np.average(vectors, axis=0, weights=weights)))
 
 
-def read_example(path: Path, models: ModelsSettings) -> Example:
-    """From the first `READ_S` of a file, with the models that the Engine would choose."""
+def read_example(given: Path | bytes, models: ModelsSettings) -> Example:
+    """From the first `READ_S` of a file or an upload, with the models that the Engine would choose."""
     embedder = None
     with suppress(ModelError):
         embedder = hub.load_embedder(models.dir)
@@ -57,14 +60,15 @@ def read_example(path: Path, models: ModelsSettings) -> Example:
             stretches.append((len(span.samples), model.read(stretch.feature), likeness(stretch.feature)))
         return []
 
-    pictures = takewhile(lambda picture: picture.position_s < READ_S, read_pictures(path))
+    pictures = takewhile(lambda picture: picture.position_s < READ_S, _pictures(given))
     deque(track(pictures, StretchTracker(read)), maxlen=0)
     return Example.of(stretches)
 
 
-def read_upload(data: bytes, models: ModelsSettings) -> Example:
-    """An upload has not been judged, so it is kept off the disk."""
-    with os.fdopen(os.memfd_create("upload"), "wb") as memory:
-        memory.write(data)
-        memory.flush()
-        return read_example(Path(f"/proc/self/fd/{memory.fileno()}"), models)
+def _pictures(given: Path | bytes) -> Iterator[Picture]:
+    with MediaInput(given if isinstance(given, bytes) else Address.of(given)) as media:
+        if media.kind is Kind.PICTURE:
+            yield from next(reels(media.whole(MAX_PICTURE_BYTES)))
+        else:
+            with Source(media) as source:
+                yield from (picture for chunk in source.chunks() for picture in chunk.pictures)

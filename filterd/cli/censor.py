@@ -5,45 +5,48 @@ from typing import Annotated
 
 import typer
 
-from filterd.errors import FilterdError, SourceError
-from filterd.files import remove_drafts_on
+from filterd.cli.scan import Jobs
 
 
 def censor(
-    given: Annotated[str, typer.Argument(help="A file or URL.", metavar="IN")],
-    out: Annotated[Path, typer.Argument(help="A .mp4, .mov, .mkv, .webm or .ts file.", metavar="OUT")],
+    given: Annotated[str, typer.Argument(help="A file, folder or URL.", metavar="IN")],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            help="A .mp4, .mov, .mkv, .webm or .ts file, or a folder for a folder.", metavar="OUT"
+        ),
+    ],
     config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
     policy: Annotated[str, typer.Option(help="The policy to judge by.")] = "default",
     max_height: Annotated[int | None, typer.Option(min=64, help="Scale taller video down to this.")] = None,
+    jobs: Jobs = None,
 ) -> None:
-    """Copy a recording, with a slate and silence in place of whatever is blocked."""
+    """Copy recordings, with a slate and silence in place of whatever is blocked."""
     import signal
 
     from filterd.config import load_config
     from filterd.engine import Engine
-    from filterd.gate.censor import censor as censor_file
-    from filterd.gate.censor import container_for
-    from filterd.ingest.address import Address
-    from filterd.ingest.source import Source
+    from filterd.files import remove_drafts_on
+    from filterd.gate.censor import Report
+    from filterd.scan.copies import censor_all, plan_copies
 
-    container_for(out)
-    address = Address.of(given)
-    if out.exists() and not out.is_file():
-        raise FilterdError(f"{out} is not a file")
-    if out.exists() and Path(given).exists() and out.samefile(given):
-        raise FilterdError(f"{out} is the input, which is never overwritten")
+    copies, skipped = plan_copies(given, out)
     engine = Engine(load_config(config), [policy])
-    for warning in engine.warnings:
+    for warning in [*engine.warnings, *(f"left out {path}, which is a picture" for path in skipped)]:
         typer.echo(f"filterd: {warning}", err=True)
     remove_drafts_on(signal.SIGINT)
-    try:
-        with Source(address) as source:
-            report = censor_file(source, engine.analyzer(policy), out, max_height)
-    except SourceError as error:
-        raise SourceError(f"{address.redacted}: {error}") from None
-    for track in report.left_out:
-        typer.echo(f"filterd: left out {track}, which a {out.suffix} file cannot carry", err=True)
-    for span in report.covered:
-        typer.echo(f"{span.start_s:9.2f} to {span.end_s:.2f} s  {span.reason}")
-    covered_s = sum(span.end_s - span.start_s for span in report.covered)
-    typer.echo(f"{out}: {covered_s:.1f} of {report.duration_s:.1f} s covered")
+    status = 0
+    for copy, report in censor_all(copies, lambda: engine.analyzer(policy), max_height, jobs):
+        name = f"{copy.source.redacted}: " if Path(given).is_dir() else ""
+        if not isinstance(report, Report):
+            typer.echo(f"filterd: {report}", err=True)
+            status = 2
+            continue
+        for verb, notes in (("left out", report.left_out), ("converted", report.converted)):
+            for note in notes:
+                typer.echo(f"filterd: {name}{verb} {note}", err=True)
+        for span in report.covered:
+            typer.echo(f"{span.start_s:9.2f} to {span.end_s:.2f} s  {span.reason}")
+        covered_s = sum(span.end_s - span.start_s for span in report.covered)
+        typer.echo(f"{copy.path}: {covered_s:.1f} of {report.duration_s:.1f} s covered")
+    raise typer.Exit(status)

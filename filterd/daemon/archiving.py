@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 
 from filterd.archive.desk import Desk
-from filterd.archive.example import Example, read_upload
+from filterd.archive.example import Example, read_example
 from filterd.archive.journal import Journal
 from filterd.config import Config
 from filterd.daemon.helper import IDLE, HelperError, helper
@@ -28,7 +28,7 @@ async def archiving(config: Config, board: Board) -> AsyncIterator[Archive]:
 
     async def describe(upload: bytes) -> Example:
         async with helper(_UPLOAD_NICENESS) as call:
-            example: Example = await call(partial(read_upload, upload, config.models))
+            example: Example = await call(partial(read_example, upload, config.models))
             return example
 
     with closing(Desk(config.state_dir)) as writer, closing(Desk(config.state_dir)) as reader:

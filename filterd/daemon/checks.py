@@ -97,12 +97,12 @@ async def _try_stream(stream: StreamSettings) -> str:
 
 
 def _try_source(stream: StreamSettings) -> str:
-    with Source(stream, timeout_s=stream.timeout_s) as source:
+    with Source(stream, timeout_s=stream.timeout_s, max_height=stream.max_height) as source:
         codec, deadline_s = source.video.codec_context.name, time.monotonic() + _KEY_FRAME_WAIT_S
         chunks = source.chunks()
         for chunk in chunks:
             for picture in chunk.pictures:
-                gate = forecast(source.video, chain([chunk], chunks), live_target(stream))
+                gate = forecast(chain([chunk], chunks), live_target(stream))
                 return f"{codec}, {picture.frame.width}x{picture.frame.height}; the gate will {gate}"
             if time.monotonic() > deadline_s:
                 return f"{codec}, but no key frame came in {_KEY_FRAME_WAIT_S:.0f} s"

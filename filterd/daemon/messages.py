@@ -96,6 +96,7 @@ class Report:
     usage: Usage | None = None
     notes: Notes | None = None
     judged_s: float = 0.0
+    finite: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,60 +1,25 @@
 """Runs the service for web proxies: its ICAP port, and the processes that decode for it."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
-from typing import TypeVar, cast
 
 from filterd.config import Config
 from filterd.config.changes import redefined_policies
-from filterd.daemon.helper import Call, helper
+from filterd.daemon.judge_process import JudgeProcess
 from filterd.errors import ConfigError, FilterdError
 from filterd.network import cause_of_failure
 from filterd.outputs.board import Message
 from filterd.outputs.metrics import Metrics
 from filterd.proxy import worker
+from filterd.proxy.films import Films
 from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
-from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.jobs import Job, Outcome, Task
 from filterd.proxy.report import Report
 from filterd.proxy.service import SegmentService
 from filterd.proxy.sessions import Sessions
 from filterd.web.tokens import kept_token
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-
-class _Judge:
-    """One process, which is started again when it is next needed, or needed with other settings."""
-
-    def __init__(self) -> None:
-        self._config: Config | None = None
-        self._life = AsyncExitStack()
-        self._call: Call | None = None
-
-    async def start(self, config: Config) -> None:
-        if self._call is None or config is not self._config:
-            await self.stop()
-            self._config = config
-            self._call = await self._life.enter_async_context(helper(niceness=0))
-            for warning in await self.ask(partial(worker.prepare, config), None):
-                log.warning("proxy: %s", warning)
-
-    async def ask(self, work: Callable[[], T], timeout_s: float | None) -> T:
-        """The process is gone if this raises."""
-        assert self._call
-        try:
-            return cast(T, await asyncio.wait_for(self._call(work), timeout_s))
-        except BaseException:
-            await self.stop()
-            raise
-
-    async def stop(self) -> None:
-        self._call = None
-        await self._life.aclose()
 
 
 class Judges:
@@ -62,13 +27,17 @@ class Judges:
 
     def __init__(self, config: Config, metrics: Metrics, report: Report) -> None:
         self.config, self._metrics, self._report = config, metrics, report
-        self._all = [_Judge() for _ in range(config.workers)]
-        self._idle: asyncio.Queue[_Judge] = asyncio.Queue()
+        self._all = [JudgeProcess() for _ in range(config.workers)]
+        self._idle: asyncio.Queue[JudgeProcess] = asyncio.Queue()
         self._for_files = asyncio.Semaphore(max(1, config.workers - 1))
 
+    @property
+    def _policies(self) -> Collection[str]:
+        return self.config.proxy.policies if self.config.proxy else ()
+
     async def start(self) -> None:
-        await self._all[0].start(self.config)  # alone, since it may have to fetch and prepare the models
-        await asyncio.gather(*(judge.start(self.config) for judge in self._all))
+        await self._all[0].start(self.config, self._policies)  # alone, since it may fetch the models
+        await asyncio.gather(*(judge.start(self.config, self._policies) for judge in self._all))
         for judge in self._all:
             self._idle.put_nowait(judge)
 
@@ -81,10 +50,12 @@ class Judges:
         async with AsyncExitStack() as turn:
             try:
                 async with asyncio.timeout(timeout_s):
-                    await turn.enter_async_context(nullcontext() if job.is_segment else self._for_files)
+                    await turn.enter_async_context(
+                        nullcontext() if job.task is not Task.FILE else self._for_files
+                    )
                     judge = await self._idle.get()
                 turn.callback(self._idle.put_nowait, judge)
-                await judge.start(self.config)
+                await judge.start(self.config, self._policies)
             except (TimeoutError, FilterdError):
                 return Outcome(problem="no process was free to judge it", lasting=False)
             self._report.analyses.inc()
@@ -104,8 +75,8 @@ async def serving_proxy(
     token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
     report = Report(metrics.registry, publish)
     judges = Judges(config, metrics, report)
-    sessions = Sessions()
-    service = SegmentService(config, judges.judge, report, sessions)
+    sessions, films = Sessions(), Films()
+    service = SegmentService(config, judges.judge, report, sessions, films)
     icap = IcapServer(token, lambda response, body: service.answer(response, body))
 
     def reconfigure(new: Config) -> None:
@@ -114,7 +85,8 @@ async def serving_proxy(
         assert new.proxy
         if new.proxy != judges.config.proxy or new.proxy.policies & redefined_policies(judges.config, new):
             judges.config = new
-            service = SegmentService(new, judges.judge, report, sessions)
+            films.spans.clear()
+            service = SegmentService(new, judges.judge, report, sessions, films)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(judges.stop)

@@ -1,4 +1,4 @@
-"""Keeps a stream's inbox filled from anything that FFmpeg opens, reconnecting for ever."""
+"""Keeps a stream's inbox filled from any source but WebRTC, reconnecting for ever."""
 
 import logging
 import math
@@ -82,7 +82,13 @@ class Puller:
     def _connection(self, start_s: float) -> Status | None:
         source = None
         try:
-            source = Source(self._settings, start_s, self._timeout_s)
+            source = Source(
+                self._settings,
+                start_s,
+                self._timeout_s,
+                max_height=self._settings.max_height,
+                stop=self._inbox.closed,
+            )
             self._read(source)
             # The loop may still be decoding, and only then is it known whether there were pictures.
             self._inbox.settle(None)
@@ -94,34 +100,39 @@ class Puller:
             status = Status("offline", "the source cannot be read")
         self._inbox.settle(status)
         if source:
-            source.container.close()
+            source.close()
         return status
 
     def _status_at_end(self, source: Source, start_s: float) -> Status | None:
-        if self._settings.scheme and not (self._paced and source.duration_s):
+        if self._settings.scheme and not (self._paced and source.demuxer.finite):
             return Status("offline", CLOSED)
         if not self._settings.loop:
             return Status("ended")
         return None if source.end_s > start_s else Status("offline", "it has no pictures")
 
     def _read(self, source: Source) -> None:
-        inbox, video = self._inbox, source.video.index
+        inbox = self._inbox
         pacer = Pacer(time.monotonic() - self._active_s if self._settings.scheme else 0.0)
-        tick_s = float(source.video.time_base or 0)
         seen_video_s = time.monotonic()
-        for packet in source.packets():
+        for demuxed in source.packets():
             now_s = due_s = self._active_s = time.monotonic()
-            is_video = packet is not None and packet.stream_index == video
+            is_video = demuxed is not None and demuxed.is_video
             if is_video:
                 seen_video_s = now_s
             elif now_s - seen_video_s > 2 * self._timeout_s:
                 raise SourceError("the source has stopped sending video")
             if self._paced:
-                stamp = None if packet is None or not is_video else packet.dts or packet.pts
-                due_s = pacer.due_s(None if stamp is None else stamp * tick_s, now_s)
+                stamp_s = (
+                    demuxed.seconds(demuxed.packet.dts or demuxed.packet.pts)
+                    if demuxed and is_video
+                    else None
+                )
+                due_s = pacer.due_s(stamp_s, now_s)
                 while (inbox.full or due_s - time.monotonic() > _READ_AHEAD_S) and not inbox.closed.wait(0.5):
                     pass
             if inbox.closed.is_set():
                 return
-            size, is_key = (0, False) if packet is None else (packet.size, is_video and packet.is_keyframe)
-            inbox.put(Arrival(source, packet, size, due_s, is_video, is_key))
+            size, is_key = (
+                (demuxed.packet.size, is_video and demuxed.packet.is_keyframe) if demuxed else (0, False)
+            )
+            inbox.put(Arrival(source, demuxed, size, due_s, is_video, is_key))

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import av
 
@@ -109,7 +110,10 @@ class Relay:
         self._flush([*items, *gate.finish()])
 
     def _flush(self, items: list[Item]) -> None:
-        if items and self._viewing:
-            self._send(Gated(self._key, self._viewing.number, tuple(items)))
+        """Each layout begins a message."""
+        starts = [n for n, item in enumerate(items) if not n or isinstance(item, Layout)]
+        if self._viewing:
+            for start, end in pairwise([*starts, len(items)]):
+                self._send(Gated(self._key, self._viewing.number, tuple(items[start:end])))
         items.clear()
         self._sent_s = self._newest_s

@@ -17,7 +17,7 @@ from filterd.gate.mux import Muxer
 from filterd.gate.nal import packet_of, without_broken_link
 from filterd.gate.playout import Timed
 from filterd.gate.settings import PublishSettings
-from filterd.gate.sound import STEREO, SoundEncoder
+from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.ingest.opening import cause_of, network_options
 
 

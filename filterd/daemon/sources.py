@@ -5,6 +5,7 @@ from collections.abc import Container
 
 from filterd.config import Config, StreamSettings
 from filterd.daemon.discover import Follower
+from filterd.daemon.logos import LogoJudge
 from filterd.daemon.supervisor import Supervisor
 from filterd.events import Status
 from filterd.iptv.provider import Provider
@@ -19,6 +20,7 @@ class Sources:
     ) -> None:
         self.config = config
         self._supervisor, self._board, self._tasks = supervisor, board, tasks
+        self.logos = LogoJudge(config, tasks)
         self.tuners: dict[str, Tuner] = {}
         self._follower = Follower(config, supervisor, board)
         self._following: asyncio.Task[None] | None = None
@@ -33,6 +35,7 @@ class Sources:
 
     def stop(self) -> None:
         self._stop_following()
+        self.logos.stop()
         for tuner in self.tuners.values():
             tuner.stop()
 
@@ -44,6 +47,7 @@ class Sources:
         self._remove_all_but(config)
         kept = list(self._board.streams)
         self.config = config
+        self.logos.reconfigure(config)
         after = self._streams()
         changed = [
             name
@@ -61,7 +65,7 @@ class Sources:
         )
 
     def _streams(self) -> dict[str, StreamSettings]:
-        channels = {name: stream for tuner in self.tuners.values() for name, stream in tuner.enlisted.items()}
+        channels = {name: stream for tuner in self.tuners.values() for name, stream in tuner.streams.items()}
         return channels | self._follower.streams | self.roster.streams | self.config.streams
 
     def _stop_following(self) -> None:
@@ -86,4 +90,6 @@ class Sources:
                 self._supervisor.add(name, stream)
         for name, playlist in self.config.playlists.items():
             if name not in self.tuners:
-                self.tuners[name] = Tuner(Provider(name, playlist), self._supervisor, self._tasks)
+                self.tuners[name] = Tuner(
+                    Provider(name, playlist, self.logos.vet), self._supervisor, self._tasks
+                )

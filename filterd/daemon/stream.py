@@ -14,7 +14,7 @@ from filterd.daemon.messages import REPORT_S, Reply, Report, Start, Steering
 from filterd.daemon.relay import Relay
 from filterd.errors import SourceError
 from filterd.events import Event, Status, Verdict
-from filterd.ingest.source import Chunk
+from filterd.ingest.source import Chunk, Source
 from filterd.outputs.metrics import SHED_STREAM, Usage
 
 STALL_S = 2.0
@@ -57,6 +57,7 @@ class Stream:
         self._stall_at_s = math.inf
         self._least_lag_s = math.inf
         self._skipping = False
+        self._finite: bool | None = None
 
     def run(self) -> None:
         try:
@@ -77,6 +78,7 @@ class Stream:
         return lag_s if lag_s < math.inf else 0.0
 
     def _on_arrival(self, arrival: Arrival) -> None:
+        self._finite = isinstance(source := arrival.connection, Source) and source.demuxer.finite
         self._wait_for(arrival)
         if not self._admits(arrival):
             self._usage.dropped += arrival.is_video
@@ -86,11 +88,11 @@ class Stream:
             return
         try:
             with self._analyzer.costs.of("decode"):
-                chunk = arrival.connection.chunk(arrival.payload)
+                chunks = arrival.connection.decode(arrival.payload)
         except SourceError as error:
             self._interrupt(Status("stalled", str(error)))
             return
-        if chunk:
+        for chunk in chunks:
             self._judge(chunk)
             self._relay.feed(arrival, chunk)
         if arrival.is_video and self.status.status in ("connecting", "offline"):
@@ -172,6 +174,8 @@ class Stream:
         self._analyzer.costs.seconds.clear()
         notes = self._recorder.take(self._events) if self._recorder else None
         end_s, judged_s = self.playhead.end_s, self._analyzer.judged_until
-        self._send(Report(self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s))
+        self._send(
+            Report(self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s, self._finite)
+        )
         self._events.clear()
         self._reported, self._report_at_s = self.status, now_s + REPORT_S

@@ -84,6 +84,15 @@ class Supervisor:
         self._board.add(name, policy, self._config.policies[policy].unjudged, status)
         self.gates.add(name, settings)
 
+    def enlist_copy(self, name: str, original: str, settings: StreamSettings) -> None:
+        """A further showing of a film. What an adult decides for either holds for both."""
+        self.gates.overrides.share(name, original)
+        self.enlist(name, settings)
+        self._board.streams[name].finite = True
+
+    def is_film(self, name: str) -> bool | None:
+        return self._board.streams[name].finite
+
     def wake(self, name: str, settings: StreamSettings) -> None:
         self._crew.add(self._new_run(name, settings))
 
@@ -94,13 +103,16 @@ class Supervisor:
 
     def choose_policy(self, name: str, policy: str) -> None:
         self.gates.overrides.choose(name, policy)
-        self._run_under(name, policy)
+        for showing in self.gates.overrides.showings(name):
+            self._run_under(showing, policy)
 
     async def rest(self, name: str) -> None:
         """Undoes `wake`. Returns once the connection to the source is closed, or seems to be stuck."""
         run = self._places[name][1]
         closing = self._crew.remove(name)
         self._board.lose(name, _IDLE)
+        if self.is_film(name):  # its next viewer begins at the beginning
+            self.gates.channels.close(name)
         if closing:
             self._resting[run.key] = run
             try:
@@ -190,6 +202,8 @@ class Supervisor:
         run.heard_s, run.reported = time.monotonic(), True
         if report.position_s > run.playhead.end_s:
             run.playhead.move(report.position_s)
+        if report.finite is not None:
+            self._board.streams[run.name].finite = report.finite
         self._board.update(run.name, report.status, report.position_s, report.events, report.usage)
         if report.notes:
             self.on_notes(run.name, report.notes)

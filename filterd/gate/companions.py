@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from filterd.gate.items import Cover, Track, Unit
+from filterd.gate.side_tracks import NewTracks
 
 MAX_HELD = 50_000
 MAX_BYTES = 64 << 20
@@ -17,24 +18,33 @@ _SLACK_S = 0.002
 
 class Companions:
     def __init__(self, tracks: tuple[Track, ...], reason_at: Callable[[float], str | None]) -> None:
-        self._tracks, self._reason_at = tracks, reason_at
-        self._held: list[tuple[float, int, Unit]] = []
+        self.first_tracks = self._tracks = tracks
+        self._reason_at = reason_at
+        self._held: list[tuple[float, int, Unit | NewTracks]] = []
         self._order = itertools.count()
         self._bytes = 0
         self._cue_ends_s: dict[int, float] = {}
         self._shown: deque[tuple[float, float]] = deque(maxlen=_KEPT_STRETCHES)
-        self._head_s = -math.inf
+        self._head_s = self._changed_s = -math.inf
 
-    def add(self, unit: Unit) -> None:
+    def add(self, unit: Unit | NewTracks) -> None:
+        if isinstance(unit, NewTracks):  # all that is held has the old coding, and all to come has the new
+            self._tracks = unit.tracks
+            sounds = (
+                due_s for due_s, _, each in self._held if isinstance(each, Unit) and not self._is_cue(each)
+            )
+            self._changed_s = max(self._changed_s, unit.position_s, *sounds)
+            heapq.heappush(self._held, (self._changed_s, next(self._order), unit))
+            return
         if len(self._held) >= MAX_HELD or self._bytes > MAX_BYTES:
             return
-        due_s = unit.end_s
+        due_s = max(unit.end_s, self._changed_s)
         if self._is_cue(unit):  # cues may overlap, and must stay in order
             due_s = self._cue_ends_s[unit.track] = max(due_s, self._cue_ends_s.get(unit.track, due_s))
         heapq.heappush(self._held, (due_s, next(self._order), unit))
         self._bytes += len(unit.data)
 
-    def before(self, video: Unit | Cover) -> Iterator[Unit]:
+    def before(self, video: Unit | Cover) -> Iterator[Unit | NewTracks]:
         """What has to leave ahead of this piece of video."""
         showing = bool(self._shown) and self._shown[-1][1] == math.inf
         if isinstance(video, Unit) and not showing:
@@ -44,9 +54,12 @@ class Companions:
         self._head_s = max(self._head_s, video.position_s)
         return self.release(self._head_s)
 
-    def release(self, until_s: float) -> Iterator[Unit]:
+    def release(self, until_s: float) -> Iterator[Unit | NewTracks]:
         while self._held and self._held[0][0] <= until_s + _SLACK_S:
             unit = heapq.heappop(self._held)[2]
+            if isinstance(unit, NewTracks):
+                yield unit
+                continue
             self._bytes -= len(unit.data)
             if passed := self._passed(unit):
                 yield passed

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterable
 
-import av
-
 from filterd.gate.nal import Bitstream
 from filterd.gate.plan import Target, encoding_cause
 from filterd.ingest.source import Chunk
 
 
-def forecast(video: av.VideoStream, chunks: Iterable[Chunk], target: Target) -> str:
+def forecast(chunks: Iterable[Chunk], target: Target) -> str:
     """`chunks` begin with one that has a picture. They are read up to the next key picture."""
     bitstream, start_s = None, 0.0
     for chunk in chunks:
+        if not (chunk.is_video and chunk.tracks):
+            continue
         if bitstream is None:
+            video = chunk.tracks.video
             if cause := encoding_cause(video, chunk.pictures[0], target):
                 return f"re-encode, because {cause}"
             bitstream, start_s = Bitstream(video), chunk.pictures[0].position_s
-        elif chunk.packet is not None and chunk.packet.stream_index == video.index:
+        elif chunk.packet is not None and chunk.tracks.video is video:
             if chunk.position_s - start_s > target.key_gap_s:
                 return (
                     f"re-encode in part, because its key frames are more than {target.key_gap_s:.0f} s apart"

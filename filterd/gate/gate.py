@@ -1,6 +1,8 @@
 """One connection's gate. It has no clock: only the judge's progress lets anything out."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal, Protocol
 
 import av
@@ -8,14 +10,13 @@ import av
 from filterd.events import UNJUDGED
 from filterd.gate.companions import Companions
 from filterd.gate.hold import Hold
-from filterd.gate.items import Item, Layout
+from filterd.gate.items import Cover, Item, Layout, Track, Unit
 from filterd.gate.plan import Target
-from filterd.gate.sound import STEREO, Sound, SoundEncoder
+from filterd.gate.side_tracks import NewTracks, SideTracks
+from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.gate.splicer import Splicer
-from filterd.gate.subtitles import Subtitles, carried_as
 from filterd.ingest.source import Chunk, Source
 
-MAX_TRACKS = 64
 ALLOW = "allow"
 
 
@@ -32,7 +33,7 @@ class Gate:
     """Takes each chunk once the judge has seen its pictures. Without a `source`, chunks have no packets.
 
     `override` replaces the verdict on whatever leaves while it is set: `ALLOW`, or a reason to block.
-    `left_out` names the source's tracks that the target cannot carry.
+    `sides` can be given if the source has been surveyed.
     """
 
     def __init__(
@@ -42,21 +43,17 @@ class Gate:
         target: Target,
         delay_s: float = 0.0,
         mode: Literal["hold", "react", "monitor"] = "hold",
+        sides: SideTracks | None = None,
     ) -> None:
         self.override: str | None = None
-        self.left_out: list[str] = []
         self._judge, self._delay_s, self._mode = judge, delay_s, mode
-        self._video_index = source.video.index if source else None
-        self._readers: dict[int, Sound | Subtitles] = {}
-        if source:
-            self._open_tracks(source, target)
+        self._sides = sides or (source and SideTracks(source.demuxer, target))
         self._voice = None if source else SoundEncoder(1, STEREO)
-        self._tracks = tuple(reader.track for reader in self._readers.values()) if source else (STEREO,)
-        self._hold = Hold(source.video if source else None, target)
+        self._hold = Hold(target)
         self._splicer = Splicer(self._hold, target, self._reason_at)
         self._companions = Companions(self._tracks, self._reason_at)
         self._live, self._reached_s = target.live, 0.0
-        self._announced = False
+        self._layout: Layout | None = None
         self._keyless = False  # video has come, but neither a key nor a picture
 
     @property
@@ -65,16 +62,16 @@ class Gate:
 
     def feed(self, chunk: Chunk) -> list[Item]:
         hold, packet = self._hold, chunk.packet
-        if packet is not None and packet.stream_index == self._video_index:
+        if packet is not None and chunk.tracks:
+            if not chunk.is_video:
+                for unit in self._sides.read(packet, chunk.position_s, chunk.tracks) if self._sides else ():
+                    self._companions.add(unit)
+                return []
             if packet.is_keyframe and self._keyless:  # the source starts its positions again here
                 self._companions = Companions(self._tracks, self._reason_at)
-            self._keyless = not (packet.is_keyframe or self._announced)
+            self._keyless = not (packet.is_keyframe or self._layout)
+            hold.follow(chunk.tracks)
             hold.add_packet(packet, chunk.position_s, chunk.lost)
-        elif packet is not None:
-            reader = self._readers.get(packet.stream_index)
-            for unit in reader.read(packet, chunk.position_s) if reader else ():
-                self._companions.add(unit)
-            return []
         self._reached_s = max(self._reached_s, chunk.position_s)
         fills = chunk.lost and not self._live  # live, the playout fills whatever time stays empty
         for picture in chunk.pictures:
@@ -100,22 +97,35 @@ class Gate:
 
     def finish(self) -> list[Item]:
         """Empties the hold. What is still unjudged is covered."""
-        for reader in self._readers.values():
-            for unit in reader.finish():
-                self._companions.add(unit)
-        items = self._release(math.inf)
-        for unit in self._splicer.end_run():
-            items += [*self._companions.before(unit), unit]
-        return [*items, *self._companions.release(math.inf)]
+        for unit in self._sides.finish() if self._sides else ():
+            self._companions.add(unit)
+        items = [*self._release(math.inf), *self._accompanied(self._splicer.end_run())]
+        return [*items, *self._announced(self._companions.release(math.inf))]
+
+    @property
+    def _tracks(self) -> tuple[Track, ...]:
+        return self._sides.tracks if self._sides else (STEREO,)
 
     def _release(self, until_s: float) -> list[Item]:
         items: list[Item] = []
-        if not self._announced and self._hold.pictures:
-            self._announced, first = True, self._hold.pictures[0]
-            items.append(Layout(first.shape, self._tracks, first.duration_s))
-        for video in self._splicer.release(until_s):
-            items += [*self._companions.before(video), video]
-        return items
+        if not self._layout and self._hold.pictures:
+            first = self._hold.pictures[0]
+            self._layout = Layout(first.shape, self._companions.first_tracks, first.duration_s)
+            items.append(self._layout)
+        return items + self._accompanied(self._splicer.release(until_s))
+
+    def _accompanied(self, videos: Iterable[Unit | Cover]) -> list[Item]:
+        return [
+            item for video in videos for item in (*self._announced(self._companions.before(video)), video)
+        ]
+
+    def _announced(self, sides: Iterable[Unit | NewTracks]) -> list[Item]:
+        layout = self._layout
+        return [
+            side if isinstance(side, Unit) else replace(layout, tracks=side.tracks, continues=True)
+            for side in sides
+            if layout
+        ]
 
     def _reason_at(self, position_s: float) -> str | None:
         if self.override:
@@ -125,16 +135,3 @@ class Gate:
         if self._mode == "hold" and position_s >= self._judge.judged_until:
             return UNJUDGED
         return self._judge.reason_at(position_s)
-
-    def _open_tracks(self, source: Source, target: Target) -> None:
-        streams = source.container.streams
-        for stream in (*streams.audio, *streams.subtitles):
-            number = len(self._readers) + 1
-            room = number <= MAX_TRACKS
-            if room and isinstance(stream, av.AudioStream) and stream.codec_context:
-                self._readers[stream.index] = Sound(number, stream, target)
-            elif room and stream.type == "subtitle" and (codec := carried_as(stream, target)):
-                self._readers[stream.index] = Subtitles(number, stream, codec)
-            else:
-                name = stream.codec_context.codec.canonical_name if stream.codec_context else "unknown codec"
-                self.left_out.append(f"{stream.type} track {stream.index} ({name})")

@@ -42,6 +42,7 @@ class Segmenter:
         self.segments: deque[Segment] = deque()
         self._number = first_number
         self._epoch = 0
+        self._ended = False
         self._open: Segment | None = None  # as yet without its length and data
         self._pieces: list[bytes] = []
         self._open_bytes = 0
@@ -61,6 +62,10 @@ class Segmenter:
 
     def new_tracks(self) -> None:
         self._epoch += 1
+
+    def end(self, at_s: float, layout: Layout) -> None:
+        self._cut(at_s, layout)
+        self._ended = True
 
     def withdraw(self, reason: str) -> None:
         """Nothing that has come so far is given out again."""
@@ -100,14 +105,14 @@ class Segmenter:
             lines += ["#EXT-X-DISCONTINUITY"] * (segment.epoch - epoch)
             lines += [f"#EXTINF:{segment.duration_s:.3f},", f"{segment.number}.ts{suffix}"]
             epoch = segment.epoch
-        return "\n".join([*lines, ""])
+        return "\n".join([*lines, *["#EXT-X-ENDLIST"] * self._ended, ""])
 
     def _ends_before(self, time_s: float, key: bool) -> bool:
-        """A segment ends before a key picture, or before any picture after which it could be too long."""
+        """A segment ends at a key picture, at a change of tracks, or before it could grow too long."""
         if self._open is None:
             return key
         length_s = time_s - self._open.start_s
-        if key:
+        if key or self._open.epoch != self._epoch:
             return self._open.epoch != self._epoch or length_s >= SEGMENT_S
         return length_s + max(time_s - self._newest_s, 0.2) > _LONGEST_S
 

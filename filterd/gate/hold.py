@@ -11,6 +11,7 @@ import av
 from filterd.gate.items import Shape
 from filterd.gate.nal import COPIED_CODECS, Bitstream
 from filterd.gate.plan import Target, copied_shape, encoded_shape, encoding_cause
+from filterd.ingest.demuxer import Tracks
 from filterd.ingest.pictures import DecodedPicture
 
 KEY_WAIT_S = 1.99  # so long after a key picture, the next one is no longer waited for
@@ -52,14 +53,14 @@ class HeldPicture:
 
 
 class Hold:
-    def __init__(self, video: av.VideoStream | None, target: Target) -> None:
+    def __init__(self, target: Target) -> None:
         self.packets: deque[HeldPacket] = deque()
         self.pictures: deque[HeldPicture] = deque()
         self._newest: HeldPicture | None = None
-        self._video, self._target = video, target
-        self._bitstream = None
-        if video and video.codec_context.codec.canonical_name in set(target.video) & set(COPIED_CODECS):
-            self._bitstream = Bitstream(video)
+        self._target = target
+        self._tracks: Tracks | None = None  # which keep `_video` open
+        self._video: av.VideoStream | None = None
+        self._bitstream: Bitstream | None = None
         self._codec: str | None = None
         self._by_pts: dict[int | None, HeldPacket] = {}
         self._keys_s: deque[float] = deque(maxlen=2)
@@ -79,6 +80,19 @@ class Hold:
     def overflowing(self) -> bool:
         """The oldest must go, judged or not."""
         return max(len(self.packets), len(self.pictures)) > MAX_HELD or self._packet_bytes > MAX_PACKET_BYTES
+
+    def follow(self, tracks: Tracks) -> None:
+        """Packets come from this video track now. A blank packet ends the copying of the one before."""
+        if (video := tracks.video) is self._video:
+            return
+        if self._bitstream and (last := self._newest):
+            self.packets.append(
+                HeldPacket(last.position_s + last.duration_s, b"", False, False, doubted=True)
+            )
+        copied = video.codec_context.codec.canonical_name in set(self._target.video) & set(COPIED_CODECS)
+        self._tracks, self._video, self._bitstream = tracks, video, Bitstream(video) if copied else None
+        self._by_pts.clear()
+        self._keys_s.clear()
 
     def add_packet(self, packet: "av.Packet[Any]", position_s: float, lost: bool) -> None:
         if self._bitstream is None:

@@ -21,7 +21,7 @@ class Shape:
 
 @dataclass(frozen=True, slots=True)
 class Track:
-    """Sound or subtitles. `layout` names the channels, as FFmpeg does."""
+    """Sound or subtitles. `layout` and `sample_format` are FFmpeg's names."""
 
     kind: Literal["audio", "subtitle"]
     codec: str
@@ -30,15 +30,21 @@ class Track:
     layout: str = ""
     extradata: bytes | None = None
     disposition: int = 0
+    title: str | None = None
+    sample_format: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Opens each connection. The video is track 0, and `tracks` are numbered from 1."""
+    """Opens each connection. The video is track 0, and `tracks` are numbered from 1.
+
+    One that `continues` a connection adds a track, or gives one more channels.
+    """
 
     shape: Shape
     tracks: tuple[Track, ...]
     frame_s: float = 1 / 30
+    continues: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,21 @@
 """Writes a programme into a container."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import av
 from av.container import OutputContainer
+from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from av.stream import Stream
 
+from filterd.gate.adts import without_header
 from filterd.gate.items import TICK, VIDEO, Layout, Track
-from filterd.gate.nal import packet_of
+from filterd.gate.nal import packet_of, parameter_sets
 from filterd.gate.playout import Timed
-from filterd.gate.sound import ENCODERS, without_header
+from filterd.gate.sound_encoder import ENCODERS, set_up
 
 _TS_PACKET = 188
 _VIDEO_START = b"\x47\x41\x00"  # of a frame, on the first PID that FFmpeg hands out
@@ -25,29 +27,63 @@ _DEFAULT_STYLE = (
 
 
 class Muxer:
-    def __init__(self, container: OutputContainer, layout: Layout) -> None:
-        shape = layout.shape
-        rate = Fraction(1 / layout.frame_s).limit_denominator(1001)
-        video = container.add_mux_stream(shape.codec, rate, width=shape.width, height=shape.height)
-        video.time_base = TICK
+    """`templates` are, by track number, streams of the source whose description is taken over whole.
+
+    H.265 with a template is written as `hvc1`, which has its parameter sets in the header alone.
+    """
+
+    def __init__(
+        self,
+        container: OutputContainer,
+        layout: Layout,
+        templates: Mapping[int, Stream] = {},
+        sound_only: bool = False,
+    ) -> None:
         self._container = container
-        self._streams = [video, *map(self._add, layout.tracks)]
+        self._sets = b"" if VIDEO in templates else None
+        sides = (self._add(track, templates.get(number)) for number, track in enumerate(layout.tracks, 1))
+        self.streams = {} if sound_only else {VIDEO: self._add_video(layout, templates.get(VIDEO))}
+        self.streams.update(enumerate(sides, 1))
         aac = {number for number, track in enumerate(layout.tracks, 1) if track.codec == "aac"}
         self._bare_aac = set() if container.format.name == "mpegts" else aac
 
     def write(self, packets: Iterable[Timed]) -> None:
         for timed in packets:
             packet = packet_of(without_header(timed.data) if timed.track in self._bare_aac else timed.data)
-            packet.stream, packet.time_base, packet.is_keyframe = self._streams[timed.track], TICK, timed.key
+            packet.stream, packet.time_base, packet.is_keyframe = self.streams[timed.track], TICK, timed.key
             packet.pts, packet.dts, packet.duration = timed.pts, timed.dts, timed.duration
+            if self._sets is not None and timed.track == VIDEO and timed.key:
+                self._describe(packet, parameter_sets("hevc", timed.data))
             self._container.mux_one(packet)
 
-    def _add(self, track: Track) -> Stream:
+    def _describe(self, key: "av.Packet[Any]", sets: bytes) -> None:
+        """A slate's parameter sets differ from the film's, so each gets a sample description of its own."""
+        if self._sets and sets != self._sets:  # the muxer takes the first from the packet itself
+            side = PacketSideData(packet_sidedata_type_from_literal("new_extradata"), len(sets))  # type: ignore[call-arg]
+            side.update(sets)
+            key.set_sidedata(side)
+        self._sets = sets
+
+    def _add_video(self, layout: Layout, template: Stream | None) -> Stream:
+        shape = layout.shape
+        if template:
+            video = self._container.add_stream_from_template(template, opaque=True)
+            video.codec_context.codec_tag, video.codec_context.extradata = "hvc1", None
+        else:
+            rate = Fraction(1 / layout.frame_s).limit_denominator(1001)
+            video = self._container.add_mux_stream(shape.codec, rate, width=shape.width, height=shape.height)
+        video.time_base = TICK
+        return video
+
+    def _add(self, track: Track, template: Stream | None) -> Stream:
         container = self._container
         stream: Any
-        if track.kind == "audio":
+        if template:
+            stream = container.add_stream_from_template(template)
+            stream.time_base = Fraction(1, track.rate or 1000)
+        elif track.kind == "audio":
             stream = container.add_stream(ENCODERS.get(track.codec, track.codec), track.rate)
-            stream.layout = track.layout
+            set_up(stream.codec_context, track)
         elif track.codec in ("mov_text", "ass", "dvb_subtitle"):
             # Only a stream with an encoder can be given a header, although this one never encodes.
             stream = container.add_stream(track.codec)
@@ -58,9 +94,14 @@ class Muxer:
         else:
             stream = container.add_mux_stream(track.codec)
         stream.disposition = track.disposition
-        if track.language:
-            stream.metadata["language"] = track.language
+        self.label(stream, track.language, track.title)
         return stream  # type: ignore[no-any-return]
+
+    def label(self, stream: Stream, language: str | None, title: str | None) -> None:
+        """Of MP4's two places for a track's name, players read one or the other."""
+        handler = title if self._container.format.name in ("mp4", "mov") else None
+        tags = {"language": language, "title": title, "handler_name": handler}
+        stream.metadata.update({key: text for key, text in tags.items() if text})
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,6 +65,10 @@ def without_broken_link(codec: str, key: bytes) -> bytes:
     return _renamed(key, _BLA_WITHOUT_LEADING, _CRA) if codec == "hevc" else key
 
 
+def parameter_sets(codec: str, key: bytes) -> bytes:
+    return _join([nal for nal in _split(key) if _type(codec, nal) in _TYPES[codec].parameter_sets])
+
+
 def _renamed(data: bytes, old: int, new: int) -> bytes:
     return _join([bytes([new << 1]) + nal[1:] if _type("hevc", nal) == old else nal for nal in _split(data)])
 

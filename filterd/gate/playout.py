@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from filterd.events import UNJUDGED
 from filterd.gate.items import TICK, VIDEO, Cover, Layout, Shape, Unit
 from filterd.gate.nal import as_entry
+from filterd.gate.silence import silence
 from filterd.gate.slate import slate
-from filterd.gate.sound import silence
 from filterd.gate.subtitles import eraser
 
 _TICKS_PER_S = TICK.denominator
@@ -46,19 +46,21 @@ class Playout:
         self._decode_times: list[int] = []
         self._last_dts: int | None = None
         self.layout = layout
-        self.connect(layout)
+        self.connect(replace(layout, continues=False))
 
     def connect(self, layout: Layout) -> None:
-        """A connection begins. Sound tracks that it lacks go on in silence, since players wait for them."""
+        """Takes each layout. Sound tracks that it lacks go on in silence, since players wait for them."""
         spare = self.layout.tracks[len(layout.tracks) :]
-        self.layout = replace(layout, tracks=(*layout.tracks, *(t for t in spare if t.kind == "audio")))
-        self._shape = layout.shape
-        self._offset_s = None if self._live else 0.0
-        self._entry_s, self._slate = None, ()
-        self._erasers.clear()
+        tracks = (*layout.tracks, *(track for track in spare if track.kind == "audio"))
+        self.layout = replace(layout, tracks=tracks, continues=False)
+        if not layout.continues:
+            self._shape = layout.shape
+            self._offset_s = None if self._live else 0.0
+            self._entry_s, self._slate = None, ()
+            self._erasers.clear()
         self._own_tracks = len(layout.tracks)
-        tracks = enumerate(self.layout.tracks, 1)
-        self._ends_s = {n: self._ends_s.get(n, self.end_s) for n, track in tracks if track.kind == "audio"}
+        sounds = (number for number, track in enumerate(tracks, 1) if track.kind == "audio")
+        self._ends_s = {number: self._ends_s.get(number, self.end_s) for number in sounds}
 
     def play(self, items: Iterable[Unit | Cover]) -> list[Timed]:
         packets = []

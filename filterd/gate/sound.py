@@ -1,130 +1,141 @@
-"""Sound as the output carries it: copied if it can be, else encoded again; and its silence."""
+"""Sound as the output carries it: copied if it can be, else encoded again."""
 
 from contextlib import suppress
-from fractions import Fraction
-from functools import lru_cache
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
 import av
-from av.audio.codeccontext import AudioCodecContext
 
+from filterd.gate import adts
 from filterd.gate.items import Track, Unit
 from filterd.gate.plan import Target
+from filterd.gate.silence import SELF_DESCRIBING, silence
+from filterd.gate.sound_encoder import SoundEncoder, framed
 
-ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
-_AAC_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
-_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
-_MAX_DRIFT_S = 0.06
-STEREO = Track("audio", "aac", rate=48000, layout="stereo")
-
-
-def _open_encoder(track: Track) -> AudioCodecContext:
-    encoder = cast(AudioCodecContext, av.CodecContext.create(ENCODERS.get(track.codec, track.codec), "w"))
-    encoder.sample_rate, encoder.layout = track.rate, track.layout
-    encoder.format = (encoder.codec.audio_formats or [])[0]
-    encoder.bit_rate = 64_000 * min(encoder.layout.nb_channels, 6)
-    encoder.options = {"aac": {"aac_coder": "fast"}, "mp3": {"reservoir": "0"}}.get(track.codec, {})
-    encoder.open()
-    return encoder
+_ENCODED_LAYOUTS = {0: "stereo", 1: "mono", 2: "stereo", 3: "5.1", 4: "5.1", 5: "5.1", 6: "5.1"}
+_MAX_FLAC_CHANNELS = 8
+_WITH_HEADER = ("flac", "alac", "opus", "vorbis")
+_ONLY_COPIED = ("dts", "vorbis")
 
 
-def _framed(track: Track, data: bytes) -> bytes:
-    """Gives AAC the ADTS header (ISO/IEC 13818-7) that it has in a transport stream and lacks elsewhere."""
-    if track.codec != "aac" or (len(data) > 7 and data[0] == 0xFF and data[1] & 0xF6 == 0xF0):
-        return data
-    channels = av.AudioLayout(track.layout).nb_channels
-    fields = _AAC_RATES.index(track.rate) << 34 | channels << 30 | (len(data) + 7) % 8192 << 13
-    return (0xFFF1_4000_001F_FC | fields).to_bytes(7) + data
+def channels_of(track: Track) -> int:
+    return av.AudioLayout(track.layout).nb_channels
 
 
-def without_header(adts: bytes) -> bytes:
-    has_checksum = not adts[1] & 1
-    return adts[9 if has_checksum else 7 :]
+def coding_of(track: Track) -> Track:
+    """Without what merely describes it."""
+    return replace(track, language=None, disposition=0, title=None)
 
 
-@lru_cache(maxsize=32)
-def silence(track: Track) -> tuple[bytes, float]:
-    """A silent packet that can be repeated, and how long it lasts."""
-    encoder = _open_encoder(track)
-    frame = av.AudioFrame(encoder.format.name, track.layout, 6 * encoder.frame_size)
-    frame.sample_rate = track.rate
-    for plane in frame.planes:
-        plane.update(bytes(plane.buffer_size))
-    return _framed(track, bytes(encoder.encode(frame)[2])), encoder.frame_size / track.rate
+class SoundReader:
+    """Decodes one of the source's tracks. Only that tells whether a packet is whole, and what it holds.
 
+    `copied` is the coding of the latest packet, or None if the target cannot take that as it is.
+    """
 
-class SoundEncoder:
-    def __init__(self, number: int, track: Track) -> None:
-        self._number, self._track = number, track
-        self._encoder = _open_encoder(track)
-        self._resampler = av.AudioResampler()
-        self._takes: tuple[object, ...] = ()
-        self._samples = 0
-        self._start_s: float | None = None
+    def __init__(self, stream: av.AudioStream, target: Target) -> None:
+        self.stream, self._decoder, self._target = stream, stream.codec_context, target
+        if not self._decoder.is_open:  # samples that are to be hidden are cut off by their position
+            self._decoder.options = {"flags2": "+skip_manual"}
+        self._codec, self._header = self._decoder.codec.canonical_name, self._decoder.extradata
+        self.failures = 0
+        self._state: tuple[object, ...] = ()
+        self._pts: int | None = None
+        self._end_s: float | None = None
+        # A transport stream states AAC's layout only in its packets.
+        unseen = self._codec == "aac" and not self._header and self._decoder.layout.name in adts.LAYOUTS
+        self._note(self._decoder.layout.name if unseen else adts.plain_layout(b"", self._header))
 
-    def encode(self, frame: av.AudioFrame | None, position_s: float = 0.0) -> list[Unit]:
-        """None gives up what is still inside."""
-        rate = self._track.rate
-        packets = self._encode(frame, position_s) if frame else self._encoder.encode(None)
-        return [
-            Unit(
-                self._number,
-                (self._start_s or 0) + (packet.pts or 0) / rate,
-                self._encoder.frame_size / rate,
-                _framed(self._track, bytes(packet)),
-            )
-            for packet in packets
-        ]
+    @property
+    def coding(self) -> Track:
+        """The best that the target can make of it."""
+        return self.copied or self.encoded
 
-    def _encode(self, frame: av.AudioFrame, position_s: float) -> list["av.Packet[Any]"]:
-        encoder, rate = self._encoder, self._track.rate
-        if self._takes != (takes := (frame.format.name, frame.layout.name, frame.sample_rate)):
-            self._takes, self._resampler = takes, av.AudioResampler(encoder.format, encoder.layout, rate)
-        start_s = position_s - self._samples / rate
-        if self._start_s is None or abs(start_s - self._start_s) > _MAX_DRIFT_S:
-            self._start_s = start_s
-        frame.pts = None
-        packets = []
-        for resampled in self._resampler.resample(frame):
-            resampled.pts, resampled.time_base = self._samples, Fraction(1, rate)
-            self._samples += resampled.samples
-            packets += encoder.encode(resampled)
-        return packets
+    @property
+    def encoded(self) -> Track:
+        decoder, codecs = self._decoder, self._target.audio
+        exact = decoder.codec.lossless
+        layout = _ENCODED_LAYOUTS.get(decoder.channels, "7.1")
+        if exact and "flac" in codecs and decoder.sample_rate and decoder.channels <= _MAX_FLAC_CHANNELS:
+            depth = "s16" if decoder.format and decoder.format.bits <= 16 else "s32"
+            return Track("audio", "flac", None, decoder.sample_rate, layout, sample_format=depth)
+        rate = decoder.sample_rate if codecs[0] == "aac" and decoder.sample_rate in adts.RATES else 48000
+        return Track("audio", codecs[0], None, rate, layout)
 
+    def decode(self, packet: "av.Packet[Any]", position_s: float) -> tuple[list[av.AudioFrame], float]:
+        """Its sound, and its position. One that has no time of its own follows the one before."""
+        if self._end_s is not None and packet.pts in (None, self._pts):
+            position_s = max(position_s, self._end_s)
+        self._pts = self._pts if packet.pts is None else packet.pts
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError:  # a damaged packet costs only its own moment of sound
+            frames, self.failures = [], self.failures + 1
+        if frames:
+            self._note(adts.plain_layout(bytes(packet), self._header) if self._codec == "aac" else "")
+            self._end_s = position_s + sum(frame.samples / frame.sample_rate for frame in frames)
+        return frames, position_s
 
-class Sound:
-    """One of the source's audio tracks."""
-
-    def __init__(self, number: int, stream: av.AudioStream, target: Target) -> None:
-        self._number, self._decoder = number, stream.codec_context
+    def _note(self, aac_layout: str) -> None:
         decoder = self._decoder
-        codec, rate, layout = (
-            decoder.codec.canonical_name,
-            decoder.sample_rate,
-            _LAYOUTS.get(decoder.channels),
-        )
-        # Silence can be spliced in only where our own encoder makes packets of the same kind.
-        copied = codec in target.audio and codec != "opus" and layout and rate in _AAC_RATES
-        copied = copied and (decoder.profile in ("LC", None) if codec == "aac" else rate >= 32000)
-        if not copied:
-            codec = target.audio[0]
-            rate = rate if codec == "aac" and rate in _AAC_RATES else 48000
-            layout = layout if decoder.channels == 1 or not target.live else None
-        disposition = stream.disposition.value
-        self.track = Track("audio", codec, stream.language, rate, layout or "stereo", None, disposition)
-        self._encoder = None if copied else SoundEncoder(number, self.track)
+        if self._state != (state := (aac_layout, decoder.sample_rate, decoder.channels)):
+            self._state, self.copied = state, self._copied(aac_layout)
 
-    def read(self, packet: "av.Packet[Any]", position_s: float) -> list[Unit]:
-        if self._encoder is None:
+    def _copied(self, aac_layout: str) -> Track | None:
+        decoder, codec = self._decoder, self._codec
+        if codec not in self._target.audio or not (decoder.channels and decoder.format):
+            return None
+        if codec == "aac":
+            fits = aac_layout and av.AudioLayout(aac_layout).nb_channels == decoder.channels
+            plain = fits and decoder.profile in ("LC", None)
+            track = Track("audio", codec, None, decoder.sample_rate, aac_layout) if plain else None
+        else:
+            layout = decoder.layout.name
+            layout = av.AudioLayout(f"{decoder.channels}c").name if layout.endswith("channels") else layout
+            layout = layout.removesuffix("(side)") if codec == "opus" else layout
+            header = self._header if codec in _WITH_HEADER else None
+            track = Track(
+                "audio", codec, None, decoder.sample_rate, layout, header, 0, None, decoder.format.name
+            )
+        with suppress(ValueError):
+            return track if track and silence(track) else None
+        return None
+
+
+class SoundTrack:
+    """One track of the output. Its source may change, and its coding stays."""
+
+    def __init__(self, number: int, track: Track) -> None:
+        self.track, self._number, self._coding = track, number, coding_of(track)
+        self.has_encoded = False
+        self._encoder = SoundEncoder(number, track)
+
+    def copies(self, coding: Track | None) -> bool:
+        own = self._coding
+        if coding and own.codec in SELF_DESCRIBING:
+            return (coding.codec, coding.rate) == (own.codec, own.rate)
+        return coding == own
+
+    def write(
+        self, packet: "av.Packet[Any]", coding: Track | None, frames: list[av.AudioFrame], position_s: float
+    ) -> list[Unit]:
+        if self.copies(coding):
+            duration_s = sum(frame.samples / frame.sample_rate for frame in frames)
             return [
-                Unit(self._number, position_s, silence(self.track)[1], _framed(self.track, bytes(packet)))
+                *self.finish(),
+                Unit(self._number, position_s, duration_s, framed(self.track, bytes(packet))),
             ]
         units = []
-        with suppress(av.FFmpegError):  # a damaged packet costs only its own moment of sound
-            for frame in self._decoder.decode(packet):
+        self.has_encoded = True
+        for frame in frames if can_encode(self.track) else ():
+            with suppress(av.FFmpegError):
                 units += self._encoder.encode(frame, position_s)
-                position_s += frame.samples / frame.sample_rate
+            position_s += frame.samples / frame.sample_rate
         return units
 
     def finish(self) -> list[Unit]:
-        return self._encoder.encode(None) if self._encoder else []
+        return self._encoder.finish()
+
+
+def can_encode(track: Track) -> bool:
+    return track.codec not in _ONLY_COPIED and (track.codec != "eac3" or channels_of(track) <= 6)

@@ -16,29 +16,25 @@ class Subtitles:
     """One of the source's subtitle tracks. Text is converted if the output wants another kind."""
 
     def __init__(self, number: int, stream: Stream, codec: str) -> None:
-        self._number, self._source_codec = number, _codec(stream)
-        same = stream.codec_context and codec == self._source_codec
-        extradata = stream.codec_context.extradata if same else None
-        self.track = Track("subtitle", codec, stream.language, 0, "", extradata, stream.disposition.value)
+        self._number, self._source_codec, self.codec = number, codec_of(stream), codec
 
     def read(self, packet: "av.Packet[Any]", position_s: float) -> list[Unit]:
         data = bytes(packet)
-        if self._source_codec != self.track.codec:
+        if self._source_codec != self.codec:
             data = _words(self._source_codec, data)
-            if data and self.track.codec == "mov_text":
+            if data and self.codec == "mov_text":
                 data = len(data[:0xFFFF]).to_bytes(2) + data[:0xFFFF]
         duration_s = float((packet.duration or 0) * (packet.time_base or 0))
         return [Unit(self._number, position_s, duration_s, data)] if data else []
 
-    def finish(self) -> list[Unit]:
-        return []
 
-
-def carried_as(stream: Stream, target: Target) -> str | None:
-    codec = _codec(stream)
+def carried_as(stream: Stream, target: Target) -> Track | None:
+    codec = codec_of(stream)
     if codec in target.text or codec in target.bitmaps:
-        return codec
-    return target.text[0] if target.text and codec in _TEXT_CODECS else None
+        return Track(
+            "subtitle", codec, extradata=stream.codec_context.extradata if stream.codec_context else None
+        )
+    return Track("subtitle", target.text[0]) if target.text and codec in _TEXT_CODECS else None
 
 
 def eraser(codec: str, shown: bytes) -> bytes | None:
@@ -52,7 +48,7 @@ def eraser(codec: str, shown: bytes) -> bytes | None:
     return None
 
 
-def _codec(stream: Stream) -> str:
+def codec_of(stream: Stream) -> str:
     """FFmpeg is built without a teletext decoder here, and PyAV knows a codec only by its decoder."""
     if stream.codec_context:
         return stream.codec_context.codec.canonical_name

@@ -1,22 +1,55 @@
-"""Finds the videos below a folder."""
+"""Finds the videos and pictures below a folder."""
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-_NOT_VIDEO = {
-    *(".ass", ".csv", ".db", ".html", ".idx", ".ini", ".json", ".log", ".md", ".nfo", ".pdf", ".srt"),
-    *(".ssa", ".sub", ".txt", ".vtt", ".xml", ".yaml", ".yml"),
+from filterd.errors import SourceError
+from filterd.ingest.hls_playlist import MAX_PLAYLIST_BYTES, Resource, read_playlist
+from filterd.ingest.hls_segments import local_path
+from filterd.ingest.signatures import HEAD_BYTES, Kind, is_text, kind_of
+
+SOUND_SUFFIXES = {
+    *(".aac", ".ac3", ".aif", ".aiff", ".ape", ".dts", ".eac3", ".flac", ".m4a", ".m4b", ".mka", ".mp2"),
+    *(".mp3", ".oga", ".ogg", ".opus", ".wav", ".weba", ".wma", ".wv"),
 }
-_NEED_A_PLAYLIST = {".key", ".m4s"}
+_SIDE_FILES = {
+    *(".ass", ".bif", ".bup", ".csv", ".db", ".edl", ".html", ".idx", ".ifo", ".ini", ".json", ".key"),
+    *(".log", ".md", ".nfo", ".otf", ".par2", ".pdf", ".sqlite", ".srt", ".ssa", ".sub", ".sup"),
+    *(".torrent", ".ttf", ".txt", ".vtt", ".xml", ".yaml", ".yml"),
+}
+# Text under one of these names is a download that failed, or a link to video that is elsewhere.
+_VIDEO_SUFFIXES = {
+    *(".avi", ".flv", ".gif", ".jpeg", ".jpg", ".m2ts", ".m3u8", ".m4s", ".m4v", ".mkv", ".mov", ".mp4"),
+    *(".mpeg", ".mpg", ".mts", ".png", ".ts", ".webm", ".webp", ".wmv", ""),
+}
+_MAX_INIT_BYTES = 1 << 20
 
 
-def videos_below(folder: str, above: frozenset[Path] = frozenset()) -> Iterator[str | OSError]:
-    """All but hidden files, documents, subtitles and a playlist's fragments, with `folder` as it was typed.
+def videos_below(folder: str) -> Iterator[str | OSError]:
+    """With `folder` as it was typed. A folder that cannot be read gives its error.
 
-    A folder that cannot be read gives its error.
+    It leaves out hidden files, side files and sound, and what only a playlist beside it can read.
     """
-    if (real := Path(folder).resolve()) in above:  # a link back to a folder that is being read
+    found = list(_files_below(folder, frozenset()))
+    heads = {path: _head(Path(path)) for path in found if isinstance(path, str)}
+    pieces = {
+        piece for path, (kind, _) in heads.items() if kind is Kind.HLS for piece in _pieces_of(Path(path))
+    }
+    for path in found:
+        if isinstance(path, OSError) or (
+            _may_show_video(Path(path), *heads[path]) and _real(path) not in pieces
+        ):
+            yield path
+
+
+def is_picture(path: Path) -> bool:
+    return _head(path)[0] in (Kind.PICTURE, Kind.OTHER_PICTURE)
+
+
+def _files_below(folder: str, above: frozenset[str]) -> Iterator[str | OSError]:
+    if (real := _real(folder)) in above:  # a link back to a folder that is being read
         return
     try:
         with os.scandir(folder) as entries:
@@ -24,11 +57,59 @@ def videos_below(folder: str, above: frozenset[Path] = frozenset()) -> Iterator[
     except OSError as error:
         yield error
         return
-    suffixes = {path: Path(path).suffix.lower() for path in paths}
-    fragmented = {".m3u8", ".mpd"} & {*suffixes.values()} and ".m4s" in suffixes.values()
-    for path, suffix in suffixes.items():
-        fragment = suffix in _NEED_A_PLAYLIST or (suffix == ".mp4" and "init" in Path(path).name)
+    for path in paths:
         if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is lacking
-            yield from videos_below(path, above | {real})
-        elif suffix not in _NOT_VIDEO and not (fragmented and fragment):
+            yield from _files_below(path, above | {real})
+        else:
             yield path
+
+
+def _real(path: str | Path) -> str:
+    return os.path.realpath(path)
+
+
+def _start_of(path: Path, count: int) -> bytes:
+    """Nothing if it cannot be read, which whoever opens it next will report."""
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(count)
+    return b""
+
+
+def _head(path: Path) -> tuple[Kind | None, bool]:
+    """Its kind, and whether it is text."""
+    head = _start_of(path, 4 * HEAD_BYTES)
+    return kind_of(head), bool(head) and is_text(head)
+
+
+def _may_show_video(path: Path, kind: Kind | None, text: bool) -> bool:
+    """Video is known by its bytes under any name. VobSub's subtitles are an MPEG programme stream."""
+    suffix = path.suffix.lower()
+    if kind and not (suffix == ".sub" and kind is Kind.OTHER_VIDEO):
+        return True
+    return suffix in _VIDEO_SUFFIXES if text else suffix not in _SIDE_FILES | SOUND_SUFFIXES
+
+
+def _pieces_of(path: Path) -> Iterator[str]:
+    """The files that a playlist names and that mean nothing alone: keys, headers, fragments and sound."""
+    with suppress(ValueError, SourceError):
+        playlist = read_playlist(path.absolute().as_uri(), _start_of(path, MAX_PLAYLIST_BYTES))
+        for rendition in playlist.renditions:
+            if rendition.url and rendition.kind in ("AUDIO", "SUBTITLES"):
+                yield _real(local_path(rendition.url))
+        named = {each for segment in playlist.segments for each in (segment.media, segment.init) if each}
+        for resource in {Resource(each.url, key=each.key) for each in named}:
+            if resource.key and not resource.key.url.startswith("data:"):
+                yield _real(local_path(resource.key.url))
+            if resource.key or _is_fragment(local_path(resource.url)):
+                yield _real(local_path(resource.url))
+
+
+def _is_fragment(path: Path) -> bool:
+    """Or an initialisation segment, which has no media."""
+    kind, _ = _head(path)
+    if kind is Kind.FILE:
+        start = _start_of(path, _MAX_INIT_BYTES)
+        return len(start) < _MAX_INIT_BYTES and b"mvex" in start and b"mdat" not in start
+    return kind is Kind.FRAGMENT

@@ -11,6 +11,7 @@ import av
 import av.logging
 
 from filterd.errors import SourceError
+from filterd.ingest.demuxer import Demuxed
 from filterd.ingest.opening import TIMED_OUT
 
 _TOLERATED = 2  # damaged pictures between two key frames
@@ -35,21 +36,21 @@ class Health:
         self._damaged = 0.0
         self._keys: deque[int | None] = deque(maxlen=_REORDERED)  # the latest key packets' stamps
 
-    def watch(self, packets: Iterator["av.Packet[Any]"]) -> Iterator["av.Packet[Any]"]:
+    def watch(self, packets: Iterator[Demuxed]) -> Iterator[Demuxed]:
         """For the reading thread. Raises `SourceError` when it is time to connect again."""
         asked_s = keyed_s = time.monotonic()
-        for packet in _marking_missed(packets) if self._over_udp else packets:
+        for demuxed in _marking_missed(packets) if self._over_udp else packets:
             if self.fault:
                 raise SourceError(self.fault)
             # FFmpeg answers its first timeout with the stale packet that it still holds.
             if (now_s := time.monotonic()) - asked_s > self._patience_s:
                 raise SourceError(TIMED_OUT)
-            if packet.is_keyframe and packet.stream.type == "video":
+            if demuxed.is_video and demuxed.packet.is_keyframe:
                 keyed_s = now_s
             # A loop that has fallen behind decodes nothing before the next key frame, so it would never tell.
             if now_s - max(keyed_s, self._believed_s) > 2 * self._wait_s:
                 raise SourceError("no key frame has come")
-            yield packet
+            yield demuxed
             asked_s = time.monotonic()
 
     def packet(self, packet: "av.Packet[Any]") -> None:
@@ -84,15 +85,15 @@ class Health:
         self._give_up_s = math.inf
 
 
-def _marking_missed(packets: Iterator["av.Packet[Any]"]) -> Iterator["av.Packet[Any]"]:
+def _marking_missed(packets: Iterator[Demuxed]) -> Iterator[Demuxed]:
     """For RTP over UDP. Decoders overlook most lost datagrams, and FFmpeg tells of them only in its log."""
     logging.getLogger("libav").handlers = [logging.NullHandler()]
     logging.getLogger("libav").propagate = False  # its lines may hold a URL
     av.logging.set_level(av.logging.WARNING)
     av.logging.set_skip_repeated(False)
     with av.logging.Capture() as lines:
-        for packet in packets:
-            if packet.stream.type == "video":
-                packet.is_corrupt |= any(line.startswith("RTP: missed") for *_, line in lines)
+        for demuxed in packets:
+            if demuxed.is_video:
+                demuxed.packet.is_corrupt |= any(line.startswith("RTP: missed") for *_, line in lines)
                 lines.clear()
-            yield packet
+            yield demuxed

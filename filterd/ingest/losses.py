@@ -20,6 +20,7 @@ class Losses:
         self._skipped = False
         self._damaged_s = -math.inf
         self._picture_s: float | None = None
+        self._join_s: float | None = -math.inf
 
     def read(self, offset: int, size: int) -> None:
         """Takes the place in the file of each packet of any track, to notice bytes that were skipped."""
@@ -27,8 +28,13 @@ class Losses:
         start = self._read_bytes if offset == self._offset else offset  # packets of one page share theirs
         self._offset, self._read_bytes = offset, start + size * _FRAMING
 
+    def join(self) -> None:
+        """The next video packet begins another programme, and a pause before that is no loss."""
+        self._join_s = None
+
     def packet(self, position_s: float, size: int, damaged: bool) -> None:
         """Takes each video packet."""
+        self._join_s = position_s if self._join_s is None else self._join_s
         if damaged or self._skipped:
             self._damaged_s, self._skipped = position_s, False
         if size > _EMPTY_PACKET_BYTES:
@@ -43,4 +49,5 @@ class Losses:
         if last_s is None or position_s - last_s <= max(_TOLERATED_S, 1.5 * frame_s):
             return False
         undecoded = any(last_s + frame_s < waited_s < position_s - frame_s / 2 for waited_s in passed)
-        return undecoded or last_s < self._damaged_s + 1
+        joins = self._join_s is not None and last_s < self._join_s < position_s + frame_s / 2
+        return undecoded or (last_s < self._damaged_s + 1 and not joins)

@@ -1,7 +1,6 @@
 """Opens a source with FFmpeg, and puts FFmpeg's failures into words that hold no password."""
 
 import errno
-import io
 import socket
 import ssl
 from pathlib import Path
@@ -24,44 +23,43 @@ TOO_LARGE = "a picture is larger than the limit of 8192x4352"
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 UDP_BUFFER_BYTES = 4 << 20  # a key frame comes in one burst
 _MAX_RTSP_LOGIN = 127  # FFmpeg cuts off the rest
-_TLS_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
-_NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,https,httpproxy,crypto,rtmp,rtmps,srt,data"
-# Playlists and references could name files or URLs, and an edit list could hide pictures.
-_CONFINED = {"format_whitelist": "mpegts,mov,matroska", "protocol_whitelist": "none", "ignore_editlist": "1"}
+_TLS_PORTS = {"rtsps": 322, "rtmps": 443}
+_NETWORK_PROTOCOLS = "tcp,udp,rtp,tls,http,httpproxy,rtmp,rtmps,srt"
+_NO_PROTOCOL = {"protocol_whitelist": "none"}  # playlists and references could name files or URLs
+# An edit list could hide pictures.
+CONFINED = {"format_whitelist": "mpegts,mov,matroska", "ignore_editlist": "1"}
+NOT_CONFINED = "it is damaged, or not MPEG-TS, MP4 or WebM"
 
 
-def open_bytes(data: bytes) -> InputContainer:
-    """For media that anyone may have made: MPEG-TS, MP4 or Matroska, which can open nothing further."""
+def open_reader(file: object, options: dict[str, str], form: str | None = None) -> InputContainer:
+    """For anything that has `read`. FFmpeg can open nothing further. Raises `av.FFmpegError`."""
+    return av.open(
+        file, "r", form, DECODER_OPTIONS, container_options=_NO_PROTOCOL | options, metadata_errors="replace"
+    )
+
+
+def open_path(path: Path) -> InputContainer:
     try:
-        return av.open(
-            io.BytesIO(data),
-            "r",
-            options=DECODER_OPTIONS,
-            container_options=_CONFINED,
-            metadata_errors="replace",
-        )
-    except av.FFmpegError:
-        raise SourceError("it is damaged, or not MPEG-TS, MP4 or WebM") from None
-
-
-def open_container(address: Address, timeout_s: float) -> tuple[InputContainer, bool]:
-    """Also whether it comes as RTP over UDP. That is tried if a camera refuses TCP."""
-    if not address.scheme:
         # The prefix keeps a colon in a file's name from naming a protocol.
-        target, options = f"file:{Path(address.with_login).absolute()}", {}
-    elif address.scheme in PULLED_SCHEMES:
-        target, options = address.with_login, network_options(address, timeout_s)
-    else:
+        return av.open(f"file:{path}", options=DECODER_OPTIONS, metadata_errors="replace")
+    except av.error.InvalidDataError:
+        raise SourceError("no readable video was found: it is damaged, or not a video") from None
+    except av.FFmpegError as error:
+        raise SourceError(cause_of(error)) from None
+
+
+def open_session(address: Address, timeout_s: float) -> tuple[InputContainer, bool]:
+    """For RTSP, RTMP and SRT. Also whether it comes over UDP, which is tried if a camera refuses TCP."""
+    if address.scheme not in PULLED_SCHEMES:
         raise SourceError(
             f"{address.scheme}:// is not supported here; use a file or {', '.join(PULLED_SCHEMES)}"
         )
-    timeout = (2 * timeout_s, timeout_s) if address.scheme else None
     try:
         container = av.open(
-            target,
+            address.with_login,
             options=DECODER_OPTIONS,
-            container_options=options,
-            timeout=timeout,
+            container_options=network_options(address, timeout_s) | {"merge_pmt_versions": "1"},
+            timeout=(2 * timeout_s, timeout_s),
             metadata_errors="replace",
         )
         return container, address.scheme == "rtsp" and address.transport == "udp"
@@ -69,10 +67,8 @@ def open_container(address: Address, timeout_s: float) -> tuple[InputContainer, 
         if error.errno == errno.EPROTONOSUPPORT and address.scheme == "rtsp":
             if address.transport == "udp":
                 raise SourceError("the server refuses to send over UDP (461)") from None
-            return open_container(address.model_copy(update={"transport": "udp"}), timeout_s)
-        vague = address.scheme and error.errno == errno.EIO
-        no_video = not address.scheme and isinstance(error, av.error.InvalidDataError)
-        cause = "no readable video was found: it is damaged, or not a video" if no_video else cause_of(error)
+            return open_session(address.model_copy(update={"transport": "udp"}), timeout_s)
+        vague, cause = error.errno == errno.EIO, cause_of(error)
     raise SourceError((vague and _connection_failure(address, timeout_s)) or cause)
 
 

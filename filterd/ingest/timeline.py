@@ -31,15 +31,24 @@ class Timeline:
         self._decoded_s: float | None = None
         self.head_s = self._start_s - self._frame_s
 
-    def place(self, time_s: float | None, decode_s: float | None = None) -> float:
-        """In very slow video B-frames lie far apart, and only decoding times show that there is no jump."""
+    def place(self, time_s: float | None, decode_s: float | None = None, key: bool = False) -> float:
+        """In very slow video B-frames lie far apart, and only decoding times show that there is no jump.
+
+        A `key` picture is shown after all that came before it, so there even a small step back is a jump.
+        """
         position_s = self.head_s + self._frame_s
         decoded_s, self._decoded_s = self._decoded_s, decode_s
         in_step = decode_s is not None and decoded_s is not None and 0 < decode_s - decoded_s < self._jump_s
         in_step |= decoded_s is None and self._jump_s == FILE_JUMP_S  # Matroska's first packets have none
         if time_s is not None:
             crawls = self._live and self._crawls(time_s)
-            if self.offset_s is None or crawls or self._jumped(time_s + self.offset_s - self.head_s, in_step):
+            ahead_s = time_s + (self.offset_s or 0) - self.head_s
+            if (
+                self.offset_s is None
+                or crawls
+                or (key and ahead_s < _LEAST_STEP_S)
+                or self._jumped(ahead_s, in_step)
+            ):
                 self.offset_s = position_s - time_s
             position_s = time_s + self.offset_s
         self.head_s = max(self.head_s, position_s)

@@ -153,13 +153,13 @@ class Frames:
         self._start_s = start_s
         self._clocks: tuple[Timeline, PictureMaker] | None = None
 
-    def chunk(self, received: Received) -> Chunk:
+    def decode(self, received: Received) -> list[Chunk]:
         if self._clocks is None:
             start_s = self._start_s()
             self._clocks = Timeline(start_s, live=True), PictureMaker(start_s)
         timeline, maker = self._clocks
         picture = maker.make(received.frame, timeline.place(received.time_s))
-        return Chunk(None, picture.position_s, (picture,), received.lost)
+        return [Chunk(None, picture.position_s, (picture,), received.lost)]
 
     def skip(self) -> None:
         """Frames arrive decoded, so leaving some out harms no others."""

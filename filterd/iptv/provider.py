@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing
 from pathlib import Path
 
@@ -25,12 +25,15 @@ _PIECE = 1 << 16
 _AT_ONCE = 4
 _SILENCE_S = 60.0  # providers make these files on request, and slowly
 
+VetLogo = Callable[[str, bytes, str], Awaitable[tuple[bytes, str]]]
+"""Takes a policy's name, a picture and its media type, and gives what may be shown."""
+
 
 class Provider:
     """`lineup` is the last one that could be read. `problem` says why there is none."""
 
-    def __init__(self, name: str, settings: PlaylistSettings) -> None:
-        self.name, self.settings = name, settings
+    def __init__(self, name: str, settings: PlaylistSettings, vet: VetLogo | None = None) -> None:
+        self.name, self.settings, self._vet = name, settings, vet
         self.lineup: Lineup | None = None
         self.problem = ""
         self.tried = asyncio.Event()
@@ -61,11 +64,14 @@ class Provider:
         return await asyncio.to_thread(Lineup, self.name, self.settings, bytes(content))
 
     async def logo(self, url: str) -> tuple[bytes, str]:
-        """The picture and its media type."""
-        async with self._turns, self._get(url) as reply:
-            if not reply.content_type.startswith("image/"):
-                raise SourceError("it is not a picture")
-            return await read_at_most(reply, MAX_LOGO_MIB), reply.content_type
+        """The picture, once it is judged, and its media type."""
+        assert self._vet
+        async with self._turns:
+            async with self._get(url) as reply:
+                if not reply.content_type.startswith("image/"):
+                    raise SourceError("it is not a picture")
+                logo = await read_at_most(reply, MAX_LOGO_MIB)
+            return await self._vet(self.settings.policy, logo, reply.content_type)
 
     async def guide(self, url: str, lineup: Lineup) -> AsyncGenerator[bytes, None]:
         """XMLTV, in pieces. A small guide comes in one, so its faults are known before it leaves."""

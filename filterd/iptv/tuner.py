@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import count
 from typing import Protocol
 
 from filterd.config import StreamSettings
@@ -26,6 +27,10 @@ class Streams(Protocol):
 
     def enlist(self, name: str, settings: StreamSettings) -> None: ...
 
+    def enlist_copy(self, name: str, original: str, settings: StreamSettings) -> None: ...
+
+    def is_film(self, name: str) -> bool | None: ...
+
     def wake(self, name: str, settings: StreamSettings) -> None: ...
 
     async def rest(self, name: str) -> None: ...
@@ -35,8 +40,10 @@ class Streams(Protocol):
 
 @dataclass(slots=True)
 class _Audience:
-    """`expected_s` is when a player that polls is taken to have left."""
+    """`expected_s` is when a player that polls is taken to have left. `viewer` is the first of them."""
 
+    channel: str
+    viewer: str | None = None
     requests: int = 0
     came_s: float = 0.0
     expected_s: float = 0.0
@@ -46,12 +53,16 @@ class _Audience:
 
 
 class Tuner:
-    """A channel becomes a stream, with topics and metrics, when first named. Long idle ones go again."""
+    """A channel becomes a stream, with topics and metrics, when first named. Long idle ones go again.
+
+    A film is shown to each viewer from its start, so further viewers get streams that are copies of it.
+    """
 
     def __init__(self, provider: Provider, streams: Streams, tasks: asyncio.TaskGroup) -> None:
         self.provider = provider
         self._streams, self._tasks = streams, tasks
         self.enlisted: dict[str, StreamSettings] = {}  # the longest unused first
+        self._copies: dict[str, str] = {}  # with the channel of each
         self._audiences: dict[str, _Audience] = {}
         self._pulls: dict[str, asyncio.Task[None]] = {}
         self._connections = asyncio.Semaphore(provider.settings.max_active)
@@ -64,38 +75,68 @@ class Tuner:
         self._audiences.clear()
         self.provider.lineup, self.provider.problem = None, "its settings have just changed"
         self.provider.tried.set()
-        return list(self.enlisted)
+        left = [*self._copies, *self.enlisted]
+        self._copies, self.enlisted = {}, {}
+        return left
 
     def enlist(self, name: str) -> bool:
         """False if it is no channel of this playlist. One that is dropped from it plays on while watched."""
         lineup = self.provider.lineup
         if not lineup or name not in lineup.channels:
-            return name in self._audiences
+            return name in self._audiences or name in self._copies.values()
         settings = lineup.stream(name)
         if not self.enlisted.pop(name, None):
             self._streams.enlist(name, settings)
         self.enlisted[name] = settings
-        for unused in [other for other in self.enlisted if other not in self._pulls][:-MAX_IDLE]:
+        used = {*self._pulls, *self._copies.values()}
+        for unused in [other for other in self.enlisted if other not in used][:-MAX_IDLE]:
             del self.enlisted[unused]
             self._streams.remove(unused)
         return True
 
+    @property
+    def streams(self) -> dict[str, StreamSettings]:
+        return self.enlisted | {copy: self.enlisted[channel] for copy, channel in self._copies.items()}
+
+    def viewer_of(self, name: str) -> str | None:
+        return self._audiences[name].viewer if name in self._audiences else None
+
     @asynccontextmanager
-    async def viewing(self, name: str, returns_within_s: float) -> AsyncIterator[None]:
-        """Holds the channel for one request of a player, which may come back for more."""
-        await self._make_room(name)
-        if not self.enlist(name):
+    async def viewing(
+        self, channel: str, returns_within_s: float, viewer: str | None = None
+    ) -> AsyncIterator[str]:
+        """Holds a stream for one request of a player, which may come back for more, and gives its name.
+
+        With no `viewer`, a film is only opened, and goes to the first one who comes.
+        """
+        channel = self._copies.get(channel, channel)
+        await self._make_room(name := self._stream_for(channel, viewer))
+        if not self.enlist(channel):
             raise BusyError("the provider no longer offers this channel")
-        audience = self._audiences.setdefault(name, _Audience())
+        if name != channel and name not in self._copies:
+            self._copies[name] = channel
+            self._streams.enlist_copy(name, channel, self.enlisted[channel])
+        audience = self._audiences.setdefault(name, _Audience(channel))
+        audience.viewer = viewer if audience.viewer is None else audience.viewer
         audience.requests += 1
         audience.came_s = time.monotonic()
         if name not in self._pulls:
             self._pulls[name] = self._tasks.create_task(self._pull(name))
         try:
-            yield
+            yield name
         finally:
             audience.requests -= 1
             audience.expected_s = max(audience.expected_s, time.monotonic() + returns_within_s)
+
+    def _stream_for(self, channel: str, viewer: str | None) -> str:
+        if channel not in self.enlisted or not self._streams.is_film(channel):
+            return channel
+        for wanted in (viewer, None):
+            for name, audience in self._audiences.items():
+                if (audience.channel, audience.viewer) == (channel, wanted):
+                    return name
+        names = (f"{channel}.v{number}" if number > 1 else channel for number in count(1))
+        return next(name for name in names if name not in self._pulls)
 
     async def _make_room(self, name: str) -> None:
         """Never at the cost of somebody who is watching."""
@@ -114,9 +155,11 @@ class Tuner:
         while name in self._audiences:
             async with self._connections:
                 if name in self._audiences:
-                    self._streams.wake(name, self.enlisted[name])
+                    self._streams.wake(name, self.streams[name])
                     while name in self._audiences and not self._audiences[name].gone_for(LINGER_S):
                         await asyncio.sleep(_TICK_S)
                     self._audiences.pop(name, None)
                     await self._streams.rest(name)
         del self._pulls[name]
+        if self._copies.pop(name, None):
+            self._streams.remove(name)

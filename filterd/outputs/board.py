@@ -26,7 +26,8 @@ class Listener(Protocol):
 class StreamState:
     """`latest` holds the last message of each of `STATE_TYPES`. `judged` is the Analyzer's last verdict.
 
-    No verdict changes any more for positions before `judged_s`.
+    No verdict changes any more for positions before `judged_s`. `finite` tells a film from a live source,
+    once that is known.
     """
 
     policy: str
@@ -34,6 +35,7 @@ class StreamState:
     position_s: float = 0.0
     judged_s: float = 0.0
     lag_s: float = 0.0
+    finite: bool | None = None
     status: Status | None = None
     judged: Verdict | None = None
     forced: Forced | None = None

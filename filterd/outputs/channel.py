@@ -16,7 +16,7 @@ from filterd.gate.hls import Segmenter
 from filterd.gate.items import VIDEO, Cover, Item, Layout, Shape, Unit
 from filterd.gate.mux import Slice, TransportStream
 from filterd.gate.playout import Playout, Timed
-from filterd.gate.sound import STEREO
+from filterd.gate.sound_encoder import STEREO
 from filterd.outputs.board import Forced
 
 MAX_BEHIND_S = 10.0
@@ -66,9 +66,10 @@ class Feed:
             self._batches.append(batch)
             self._filled.set()
 
-    def end(self) -> None:
+    def end(self, at_once: bool = True) -> None:
         self.ended = True
-        self._batches.clear()
+        if at_once:
+            self._batches.clear()
         self._filled.set()
 
     async def take(self) -> Batch | None:
@@ -100,9 +101,15 @@ class _Programme:
         packets += self.playout.idle(reason, idle_s)
         return packets, self._stream.mux(packets)
 
+    def close(self) -> list[Slice]:
+        return self._stream.close()
+
 
 class Channel:
-    """`renewed` tells of a new `viewing`. `state` gives the stream's status, and a reason for the slate."""
+    """`renewed` tells of a new `viewing`. `state` gives the stream's status, and a reason for the slate.
+
+    If it `may_end`, the programme ends with its source. Otherwise the slate follows.
+    """
 
     def __init__(
         self, renewed: Callable[[], None], state: Callable[[], tuple[str, str]], expected: Layout
@@ -117,7 +124,7 @@ class Channel:
         self._waiting: deque[Sequence[Item]] = deque()
         self._arrived = asyncio.Event()
         self._runs_out_s = self._pause_s = 0.0
-        self._closed = False
+        self._closed = self.may_end = False
         self._codec: str | None = None
         self._forced: Forced | None = None
         self._withdrawn: str | None = None
@@ -171,6 +178,11 @@ class Channel:
             programme = await self._start()
             while self.feeds or time.monotonic() < self._wanted_until_s:
                 await self._wait(_TICK_S)
+                if self.may_end and not (self._waiting or self._closed) and self._state()[0] == "ended":
+                    self._finish(programme)
+                if self._closed:
+                    self._waiting.clear()
+                    continue
                 items = self._waiting.popleft() if self._waiting else ()
                 if items and isinstance(items[0], Layout):
                     items = self._connect(programme, items[0], items)
@@ -183,6 +195,13 @@ class Channel:
         self.started.set()
         for feed in self.feeds:
             feed.end()
+
+    def _finish(self, programme: _Programme) -> None:
+        self._send([], programme.close())
+        self.segmenter.end(programme.playout.end_s, self.layout)
+        self._closed = True
+        for feed in self.feeds:
+            feed.end(at_once=False)
 
     async def _start(self) -> _Programme:
         began_s = time.monotonic()

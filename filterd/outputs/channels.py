@@ -21,7 +21,7 @@ class Channels:
         self._open: dict[str, tuple[Channel, asyncio.Task[None]]] = {}
         self._last_layouts: dict[str, Layout] = {}
 
-    async def watch(self, name: str) -> Channel:
+    async def watch(self, name: str, may_end: bool = False) -> Channel:
         if name not in self._open:
             expected = self._last_layouts.get(name, UNKNOWN_LAYOUT)
             channel = Channel(partial(self._changed, name), partial(self._state, name), expected)
@@ -29,6 +29,7 @@ class Channels:
             self.follow_override(name)
             self._changed(name)
         channel = self._open[name][0]
+        channel.may_end |= may_end
         channel.keep()
         await channel.started.wait()
         return channel

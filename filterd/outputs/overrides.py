@@ -69,6 +69,7 @@ class Overrides:
         self._board, self._tell = board, tell
         self._streams: dict[str, _Stream] = {}
         self._configured: dict[str, str] = {}
+        self._originals: dict[str, str] = {}
         try:
             saved = _Saved.model_validate_json(self._path.read_bytes()).streams
             self._saved = _Saved(streams={name: saved[name] for name in saved if saved[name] != _Record()})
@@ -77,8 +78,19 @@ class Overrides:
         except (OSError, ValidationError):
             raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
 
+    def share(self, copy: str, original: str) -> None:
+        """Comes first of all. The copy has no record of its own, and must go before its original does."""
+        self._originals[copy] = original
+
+    def showings(self, name: str) -> list[str]:
+        """The stream's original and all its copies."""
+        name = self._original(name)
+        return [name, *(copy for copy, original in self._originals.items() if original == name)]
+
     def add(self, name: str, latch_after: int | None, identity: str = "") -> None:
         """Also takes a stream's new settings. `identity` stands for its source and its policy."""
+        if name in self._originals:
+            return self._apply(self._originals[name])
         if (old := self._streams.get(name)) and old.timer:
             old.timer.cancel()
         record = self._saved.streams.setdefault(name, _Record())
@@ -90,7 +102,7 @@ class Overrides:
 
     def policy_of(self, name: str, configured: str, choices: Container[str]) -> str:
         """Comes before `add`. A choice lapses once it is not offered, or the stream is configured anew."""
-        self._configured[name] = configured
+        self._configured[name := self._original(name)] = configured
         record = self._saved.streams.get(name)
         if record and record.policy:
             if record.instead_of == configured and record.policy in choices:
@@ -100,12 +112,13 @@ class Overrides:
         return configured
 
     def choose(self, name: str, policy: str) -> None:
+        name = self._original(name)
         record, configured = self._streams[name].record, self._configured[name]
         record.policy, record.instead_of = (None, None) if policy == configured else (policy, configured)
         self._save()
 
     def describe(self, name: str) -> dict[str, object]:
-        stream = self._streams[name]
+        stream = self._streams[self._original(name)]
         record = stream.record
         until = format_time(record.until) if record.until else None
         return {"verdict": record.verdict, "until": until, "latched": stream.latched, "blocks": record.blocks}
@@ -114,7 +127,7 @@ class Overrides:
         self, name: str, verdict: Literal["allow", "block"] | None, duration_s: float | None = None
     ) -> None:
         """None lifts the override, and any block beneath it. Without a duration it stands until then."""
-        stream = self._streams[name]
+        stream = self._streams[name := self._original(name)]
         record = stream.record
         if verdict != "allow":
             record.suspended = None
@@ -125,13 +138,14 @@ class Overrides:
         self._announce_override(name)
 
     def unlatch(self, name: str) -> None:
+        name = self._original(name)
         self._streams[name].record.blocks = 0
         self._streams[name].in_block = False
         self._announce(name, Override("unlatch"))
 
     def publish(self, message: Message) -> None:
         """Counts blocks. One that an outage or an override interrupts is counted once."""
-        stream = self._streams.get(message["stream"])
+        stream = self._streams.get(name := self._original(message["stream"]))
         if not stream or not stream.latch_after or stream.latched or message["type"] != "verdict":
             return
         if message["reason"] in NOT_CONTENT:
@@ -140,10 +154,12 @@ class Overrides:
         if stream.in_block and not was_blocked:
             stream.record.blocks += 1
             # Not from within the board's own announcement.
-            asyncio.get_running_loop().call_soon(self._counted, message["stream"], stream.latched)
+            asyncio.get_running_loop().call_soon(self._counted, name, stream.latched)
 
     def forget(self, stream: str) -> None:
         """An allow ends here. Blocks are kept, or a publisher could clear a latch by connecting again."""
+        if self._originals.pop(stream, None):
+            return
         if timer := self._streams.pop(stream).timer:
             timer.cancel()
         self._configured.pop(stream, None)
@@ -169,6 +185,9 @@ class Overrides:
         log.info("%s: override: unlatch", name)
         self._save()
         return True
+
+    def _original(self, name: str) -> str:
+        return self._originals.get(name, name)
 
     def _counted(self, name: str, latches: bool) -> None:
         if latches and name in self._streams:
@@ -202,8 +221,9 @@ class Overrides:
                 return self._expire(name)
             stream.timer = asyncio.get_running_loop().call_later(left_s, self._expire, name)
         forced: Forced | None = ("block", LATCHED) if stream.latched else None
-        self._board.force(name, (record.verdict, OVERRIDE) if record.verdict else forced)
-        self._tell(name)
+        for showing in self.showings(name):
+            self._board.force(showing, (record.verdict, OVERRIDE) if record.verdict else forced)
+            self._tell(showing)
 
     def _save(self) -> None:
         try:

@@ -15,7 +15,7 @@ _LINGER_S = 5.0
 _FULL_BUFFER_BYTES = 61_000  # Squid's 64 KiB, less the preview
 _FIRST_STALL_S = 0.002
 _LATER_STALL_S = 0.1
-_MAX_RELEASED_BYTES = 176  # less than one packet of a transport stream, in whole blocks of AES
+MAX_RELEASED_BYTES = 176  # less than one packet of a transport stream, in whole blocks of AES
 
 
 def chunk(data: bytes | bytearray) -> bytes:
@@ -28,6 +28,7 @@ class Body:
     Once its buffer has been full, Squid may read no more of a response until its client is given something
     (Squid's bug 5352). So if it falls silent then, the reply is begun with the headers of `opening`, and at
     each further silence one more byte is `released`. With no `opening`, nothing goes out early.
+    Those bytes are the first of `data`, or of `releasable` if the reply is to begin otherwise.
     """
 
     def __init__(
@@ -38,11 +39,12 @@ class Body:
         previewed: bool,
     ) -> None:
         self.data = bytearray()
-        self.ended = False
+        self.ended = self.has_passed = False
         self.in_preview = previewed
         self.opening: Reply | None = None
         self.opened: Reply | None = None
         self.released = b""
+        self.releasable: bytes | None = None
         self._reader, self._writer, self._begin = reader, writer, begin
         self._left = 0
         self._paused = False
@@ -71,12 +73,34 @@ class Body:
             if not self._left:
                 await self._reader.readexactly(2)
 
+    async def pass_on(self, count: int) -> int:
+        """Sends the first bytes of `data` and forgets them. Returns how many: none if the proxy keeps a copy.
+
+        It waits for those before them to be taken, so that the next can be judged in the meantime.
+        """
+        if self.opening is None or count <= len(self.released):
+            return 0
+        while self.in_preview and not self.ended:
+            await self.more()
+        if self.opened is None:
+            self._open(self.opening)
+        async with asyncio.timeout(SILENT_S):
+            await self._writer.drain()
+        self._writer.write(chunk(self.data[len(self.released) : count]))
+        del self.data[:count]
+        self.released, self.releasable, self.has_passed = b"", None, True
+        return count
+
     async def discard(self) -> None:
         """Reads what the proxy is still sending."""
         async with asyncio.timeout(_LINGER_S):
             while not self.ended and not self._paused:
                 self.data.clear()
                 await self.more()
+
+    def _open(self, reply: Reply) -> None:
+        self.opened = reply
+        self._begin(reply)
 
     async def _next_line(self) -> bytes:
         if self.opening and max(self._sizes, default=0) >= _FULL_BUFFER_BYTES:
@@ -85,9 +109,9 @@ class Body:
                     return await self._reader.readuntil(b"\r\n")
             self._sizes.clear()
             if self.opened is None:
-                self.opened = self.opening
-                self._begin(self.opened)
-            elif len(self.released) < _MAX_RELEASED_BYTES:
-                self.released = bytes(self.data[: len(self.released) + 1])
-                self._writer.write(chunk(self.released[-1:]))
+                self._open(self.opening)
+            elif len(self.released) < MAX_RELEASED_BYTES:
+                known, count = self.data if self.releasable is None else self.releasable, len(self.released)
+                self.released = bytes(known[: count + 1])
+                self._writer.write(chunk(self.released[count:]))
         return await self._reader.readuntil(b"\r\n")

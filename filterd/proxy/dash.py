@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import count
 from urllib.parse import urljoin
 from xml.etree import ElementTree
 
-from filterd.proxy.playlists import MAX_URL, Listing, Place, Playlist
+from filterd.ingest.hls_playlist import MAX_URL
+from filterd.proxy.playlists import Listing, Place, Playlist, Template
 
 _COUNTER = re.compile(r"\$(?:Number|SubNumber|Time)(?:%0\d+d)?\$")
 
@@ -32,8 +34,8 @@ def read_dash(url: str, data: bytes) -> Playlist:
 class _Level:
     """An element, with its children found by name once, however many representations lie below it."""
 
-    def __init__(self, element: ElementTree.Element) -> None:
-        self.attributes = element.attrib
+    def __init__(self, element: ElementTree.Element, number: int = 0) -> None:
+        self.attributes, self.number = element.attrib, number
         self._children: dict[str, list[ElementTree.Element]] = {}
         for child in element:
             self._children.setdefault(child.tag.rpartition("}")[2], []).append(child)
@@ -44,7 +46,7 @@ class _Level:
 
 def _representations(root: ElementTree.Element) -> Iterator[list[_Level]]:
     top = _Level(root)
-    for period in map(_Level, top.children("Period")):
+    for period in map(_Level, top.children("Period"), count()):
         for group in map(_Level, period.children("AdaptationSet")):
             for representation in map(_Level, group.children("Representation")):
                 if (
@@ -78,12 +80,21 @@ def _add_representation(playlist: Playlist, base: str, levels: list[_Level]) -> 
     elif latest("Initialization") or not ("media" in given or latest("SegmentURL")):
         stated = next((each.attrib for each in latest("Initialization")), {})
         init = playlist.companion(base, stated.get("sourceURL", ""), _start(stated.get("range")))
-    listing = Listing(f"{base.partition('?')[0]} {own.get('id', '')[:256]}", init)
+    period = " ".join(levels[1].attributes.get(name, "")[:256] for name in ("id", "start")).strip()
+    clock = f"{playlist.url} {period or levels[1].number}"
+    listing = Listing(f"{base.partition('?')[0]} {own.get('id', '')[:256]}", init, clock=clock)
     if "media" in given:
         # The marker is a character that joining and unquoting leave alone, and that no URL has.
         url = playlist.place(base, _COUNTER.sub("\uffff", filled(given["media"][:MAX_URL]))).url
         if "\uffff" in url:
-            playlist.templates.append((url.split("\uffff"), listing))
+            times = (each.get("t") for timeline in latest("SegmentTimeline") for each in timeline[:1])
+            by_time = any("Time" in counter for counter in _COUNTER.findall(given["media"][:MAX_URL])[:1])
+            first = (
+                next(times, None) or given.get("presentationTimeOffset")
+                if by_time
+                else given.get("startNumber")
+            )
+            playlist.templates[Template(tuple(url.split("\uffff")), int(first or 0), listing)] = None
         else:
             playlist.segments[Place(url)] = listing
     elif listed := latest("SegmentURL"):

@@ -36,16 +36,16 @@ class Downloads:
         self._files.setdefault(_key(response, policy), None)
 
     async def add(self, response: Response, policy: str, data: bytes, outcome: Outcome) -> None:
-        self._files[_key(response, policy)] = JudgedFile(
-            outcome, len(data), await asyncio.to_thread(_digests, data)
-        )
+        self._files[_key(response, policy)] = await judged(data, outcome)
 
-    def whole(self, response: Response, policy: str) -> JudgedFile:
+    def whole(self, response: Response, policy: str) -> JudgedFile | None:
         """The judged file of which this response claims to be a part."""
         file = self._files.get(_key(response, policy))
-        if not file or not response.part or response.part.total != file.length:
-            raise UnreadableError("it is a range of a file that was not judged whole")
-        return file
+        return file if file and response.part and response.part.total == file.length else None
+
+
+async def judged(data: bytes, outcome: Outcome) -> JudgedFile:
+    return JudgedFile(outcome, len(data), await asyncio.to_thread(_digests, data))
 
 
 async def outcome_of_part(file: JudgedFile, offset: int, data: bytes) -> Outcome:

@@ -46,13 +46,14 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    """`streamed` tells that the proxy can show no more than the body's beginning."""
+    """`streamed` tells that the proxy has sent the headers on, and cannot hold the whole body."""
 
     client: Client
     url: str
     status: int
     headers: Headers
     streamed: bool = False
+    method: str = "GET"
 
     @property
     def host(self) -> str:
@@ -81,6 +82,11 @@ class Response:
             return Part(None, None)
         part = Part(int(stated[1]), int(stated[3]) if stated[3] else None)
         return None if part == (0, int(stated[2]) + 1) else part
+
+    @property
+    def total(self) -> int | None:
+        """The length of the whole file."""
+        return self.part.total if self.part else self.length
 
     def uncached(self, body: bytes) -> Reply:
         """With headers that make the client ask again next time."""

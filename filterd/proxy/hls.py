@@ -1,59 +1,47 @@
-"""Reads HLS playlists (RFC 8216), with the parts of low-latency ones."""
+"""What an HLS playlist says about reading its segments and parts."""
 
 import re
 
-from filterd.proxy.playlists import Listing, Playlist
+from filterd.ingest.hls_playlist import Resource, read_playlist
+from filterd.proxy.exchange import canonical
+from filterd.proxy.playlists import Listing, Lock, Playlist
 
-_ATTRIBUTE = re.compile(r'([A-Z0-9-]{1,32})=(?:"([^"]*)"|([^,]*))')
+_DIRECTIVE = re.compile(r"(?<=[?&])_HLS_\w+=[^&]*&?")
 
 
-def read_hls(url: str, data: bytes) -> Playlist:
-    """Raises `ValueError` if it makes no sense."""
-    playlist = Playlist(url)
-    stream = url.partition("?")[0]
-    init = key = iv = None
-    drm = is_segment = False
-    number = offset = 0
-    ends = {"#EXT-X-BYTERANGE": 0, "#EXT-X-PART": 0}
+def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
+    """`known` are the client's playlists, the latest first. Raises `ValueError` if it makes no sense."""
+    playlist = Playlist(_without_directives(url))
+    stream = playlist.url.partition("?")[0]
+    earlier = next((each.hls for each in known if each.url == playlist.url), None)
+    master = next((each for each in known if stream in each.children), None)
+    imports = master.hls.variables if master and master.hls else {}
+    playlist.hls = read = read_playlist(url, data, imports, earlier)
+    named = (*(variant.url for variant in read.variants), *(each.url for each in read.renditions))
+    playlist.children = {playlist.place(url, each).url.partition("?")[0] for each in named if each}
+    for key in read.session_keys:
+        playlist.companion(url, key)
 
-    def start_of(tag: str, byte_range: str) -> int:
-        length, _, start = byte_range.partition("@")
-        begins = int(start) if start else ends[tag]
-        ends[tag] = begins + int(length)
-        return begins
+    def lock(resource: Resource | None) -> Lock | None:
+        return (
+            Lock(playlist.companion(url, resource.key.url), resource.key.iv)
+            if resource and resource.key
+            else None
+        )
 
-    def add(reference: str, start: int) -> None:
-        vector = ((number if iv is None else iv) % (1 << 128)).to_bytes(16)
-        playlist.segments[playlist.place(url, reference, start)] = Listing(stream, init, key, vector, drm)
-
-    for line in filter(None, map(str.strip, data.decode("utf-8-sig", "replace").splitlines())):
-        tag, _, value = line.partition(":")
-        if not line.startswith("#"):
-            if is_segment:
-                add(line, offset)
-            number, offset, is_segment = number + 1, 0, False
-            continue
-        given = {name: quoted or bare.strip() for name, quoted, bare in _ATTRIBUTE.findall(value)}
-        uri = given.get("URI", "")
-        match tag:
-            case "#EXTINF":
-                is_segment = True
-            case "#EXT-X-MEDIA-SEQUENCE":
-                number = int(value)
-            case "#EXT-X-SKIP":
-                number += int(given.get("SKIPPED-SEGMENTS", 0))
-            case "#EXT-X-BYTERANGE":
-                offset = start_of(tag, value)
-            case "#EXT-X-MAP":
-                init = playlist.companion(url, uri, int(given.get("BYTERANGE", "").partition("@")[2] or 0))
-            case "#EXT-X-KEY":
-                method = given.get("METHOD")
-                plain_key = method == "AES-128" and given.get("KEYFORMAT", "identity") == "identity"
-                key = playlist.companion(url, uri) if plain_key else None
-                iv = int(given["IV"], 16) if "IV" in given else None
-                drm = method != "NONE" and not plain_key
-            case "#EXT-X-PART":
-                add(uri, start_of(tag, given["BYTERANGE"]) if "BYTERANGE" in given else 0)
-            case "#EXT-X-PRELOAD-HINT" if given.get("TYPE") == "PART":
-                add(uri, int(given.get("BYTERANGE-START", 0)))
+    for segment in (*read.segments, *read.parts):
+        media, init = segment.media, segment.init
+        playlist.segments[playlist.place(url, media.url, media.start)] = Listing(
+            stream,
+            playlist.companion(url, init.url, init.start) if init else None,
+            lock(media),
+            lock(init),
+            segment.drm,
+            f"{master.url} {segment.epoch}" if master else "",
+        )
     return playlist
+
+
+def _without_directives(url: str) -> str:
+    """A player of low-latency HLS asks for each version of one playlist under another query."""
+    return canonical(_DIRECTIVE.sub("", url).rstrip("?&"))

@@ -73,9 +73,9 @@ class IcapServer:
             )
             if method != "RESPMOD" or not layout:
                 raise ValueError("it must be RESPMOD, with the request's and the response's headers")
-            (_, url, *_), _ = _parse(await reader.readuntil(_END))
+            (verb, url, *_), _ = _parse(await reader.readuntil(_END))
             (_, status, *_), headers = _parse(await reader.readuntil(_END))
-        response = Response(_client(icap), url, int(status), headers, "X-Streamed" in icap)
+        response = Response(_client(icap), url, int(status), headers, "X-Streamed" in icap, verb)
         original = Reply(response.status, headers, b"")
         body = Body(reader, writer, partial(_begin, writer), "Preview" in icap)
         body.ended = bodiless = layout[1] == "null"
@@ -86,10 +86,12 @@ class IcapServer:
         if reply:
             if not _replace(writer, body, reply):
                 return False
-        elif body.in_preview or keeps_a_copy:
+        elif body.opened is None and (body.in_preview or keeps_a_copy):
             writer.write(_head("204 No Content"))
         elif bodiless:
             _begin(writer, original, "null")
+        elif body.releasable is not None and body.opened:  # it has begun otherwise than the body does
+            return False
         else:
             await _echo(writer, body, original)
         await _flush(writer)
@@ -115,7 +117,8 @@ def _replace(writer: asyncio.StreamWriter, body: Body, reply: Reply) -> bool:
         reply.headers["Content-Length"] = length
         _begin(writer, reply)
     elif (
-        reply.status != body.opened.status
+        body.has_passed
+        or reply.status != body.opened.status
         or reply.headers.get("Content-Encoding") != body.opened.headers.get("Content-Encoding")
         or body.opened.headers.get("Content-Length", length) != length
         or not reply.body.startswith(body.released)

@@ -1,25 +1,58 @@
 """What is asked of a judging process, and its answer."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from filterd.events import Genre
+
+
+class Task(Enum):
+    """`SILENCE` copies a segment of sound with silence in it. `INDEX` and `SPAN` are for a large MP4."""
+
+    FILE = auto()
+    SEGMENT = auto()
+    PICTURE = auto()
+    SILENCE = auto()
+    INDEX = auto()
+    SPAN = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """A whole file, or a segment. `lead` is the video that the client fetched just before the segment."""
+    """`lead` is the video that the client fetched just before a segment.
+
+    A span lies at `offset` in its file, whose header is `init`.
+    """
 
     policy: str
     data: bytes
-    is_segment: bool = False
+    task: Task = Task.FILE
     init: bytes = b""
     lead: bytes = b""
     lead_ends_blocked: bool = False
+    offset: int = 0
+    silenced_s: tuple[tuple[float, float], ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class SampleIndex:
+    """Where an MP4's pictures lie, in the order of the file. `keys` and `spans` are numbers of pictures."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    keys: NDArray[np.int64]
+    spans: NDArray[np.int64]
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     """`reason` is why it is blocked, and `problem` why it could not all be judged.
 
-    An outcome is not `lasting` if the same bytes could fare better another time.
+    An outcome is not `lasting` if the same bytes could fare better another time. `genres` has a stretch of
+    each genre that was seen, and `times_s` are a segment's start and end by its own clock.
     """
 
     reason: str | None = None
@@ -29,3 +62,7 @@ class Outcome:
     has_key: bool = False
     ends_blocked: bool = False
     lasting: bool = True
+    is_picture: bool = False
+    genres: tuple[Genre, ...] = ()
+    times_s: tuple[float, float] | None = None
+    index: SampleIndex | None = None

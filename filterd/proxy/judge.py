@@ -1,47 +1,54 @@
-"""Judges one segment or file, to its last picture."""
+"""Does one job. A segment is judged to its last picture."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.errors import SourceError
 from filterd.events import UNJUDGED, Summary, Verdict
 from filterd.policy.evidence import MARGIN_S
-from filterd.proxy.jobs import Job, Outcome
-from filterd.proxy.slates import slate_for
+from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.mp4_index import cut_out, read_index
+from filterd.proxy.objections import LATE_START_S, gravest_reason, judge_whole, objects
+from filterd.proxy.pictures import judge_picture
+from filterd.proxy.slates import silence_for, slate_for
 from filterd.proxy.survey import Lane, survey
 from filterd.scan.judge import judge
 
 _ADJOINING_S = 0.5
 _EPISODE_S = 4.0
-_LATE_START_S = 0.2
 _MAX_HEADER_BYTES = 1 << 20
 
 
-def judge_job(job: Job, new_analyzer: Callable[[], Analyzer]) -> Outcome:
+def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> Outcome:
+    """`new_analyzer` takes the keywords of `Engine.analyzer`."""
     try:
+        match job.task:
+            case Task.PICTURE:
+                return judge_picture(job.data, partial(new_analyzer, genres=False))
+            case Task.INDEX:
+                index = read_index(job.data)
+                return Outcome(has_video=index is not None, index=index)
+            case Task.SPAN:
+                return judge_whole(cut_out(job.init, job.data, job.offset), new_analyzer, must_begin=True)
         found = survey(job.init + job.data)
     except SourceError as error:
         return Outcome(problem=str(error))
     if found.empty and (b"moof" in job.data or len(job.data) > _MAX_HEADER_BYTES):
         return Outcome(problem="it holds none of the tracks that its header names")
     if not found.videos:
-        return Outcome(has_video=False)
-    if not job.is_segment:
-        return _judge_file(job.data, new_analyzer)
-    outcome = _judge_segment(job, found.videos[0], new_analyzer)
+        silent = silence_for(found, job.data, job.silenced_s) if job.silenced_s and found.sounds else None
+        return Outcome(slate=silent, has_video=False, times_s=found.times_s)
+    if job.task is Task.SILENCE:
+        return Outcome(problem="it is not sound alone")
+    if job.task is Task.FILE:
+        return judge_whole(job.data, new_analyzer)
+    outcome = replace(_judge_segment(job, found.videos[0], new_analyzer), times_s=found.times_s)
     if outcome.reason or outcome.problem:
         return replace(outcome, slate=slate_for(found, job.data, outcome.reason or UNJUDGED))
     return outcome
-
-
-def _judge_file(data: bytes, new_analyzer: Callable[[], Analyzer]) -> Outcome:
-    for event in judge(data, new_analyzer):
-        if isinstance(event, Verdict) and _objects(event):
-            return Outcome(event.reason)
-    assert isinstance(event, Summary)
-    return Outcome(problem=event.error)
 
 
 def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) -> Outcome:
@@ -58,12 +65,13 @@ def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) 
     own_s = 0.0 if start_s is None else start_s + (0 if by_stretches else MARGIN_S) + video.frame_s / 2
     blocked_until_s = max((end_s for _, end_s in summary.blocked), default=-1.0)
     ends_blocked = blocked_until_s >= summary.duration
-    reasons = [verdict.reason for verdict in verdicts if _objects(verdict)]
-    reason = reasons[-1] if reasons and (ends_blocked or blocked_until_s > own_s) else None
+    blocks = list(filter(objects, verdicts))
+    own = [block for block in blocks if block.position >= (start_s or 0)] or blocks[-1:]
+    reason = gravest_reason(own) if own and (ends_blocked or blocked_until_s > own_s) else None
 
     orphan = start_s is None and not video.stands_alone
     problem = summary.error
-    if orphan or (verdicts and verdicts[0].since > (start_s or 0) + _LATE_START_S):
+    if orphan or (verdicts and verdicts[0].since > (start_s or 0) + LATE_START_S):
         problem = "its first pictures cannot be decoded without the segment before it"
     return Outcome(
         reason,
@@ -82,7 +90,3 @@ def _lead_s(job: Job, video: Lane) -> float | None:
             if adjoins and lead.key_s is not None:
                 return video.start_s - lead.key_s
     return None
-
-
-def _objects(verdict: Verdict) -> bool:
-    return verdict.verdict == "block" and verdict.reason != UNJUDGED

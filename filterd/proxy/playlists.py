@@ -1,15 +1,15 @@
 """What a playlist or manifest says about reading its segments."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urljoin
 
+from filterd.ingest.hls_playlist import MAX_ENTRIES, MAX_PLAYLIST_BYTES, MAX_URL, HlsPlaylist
 from filterd.proxy.exchange import canonical
 
-MAX_PLAYLIST_BYTES = 8 << 20
-MAX_ENTRIES = 50_000
 _MAX_TEMPLATES = 2000
-MAX_URL = 8192
 _DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -20,36 +20,61 @@ class Place(NamedTuple):
     offset: int | None = 0
 
 
+class Lock(NamedTuple):
+    """Where a key of AES-128 is, and the vector to use it with."""
+
+    key: Place
+    iv: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """A segment of `stream`. `key` is that of AES-128. With `drm`, nobody but the player can read it."""
+    """A segment of `stream`. With `drm`, nobody but the player can read it.
+
+    Segments with the same `clock` belong to one programme, and their timestamps can be compared.
+    """
 
     stream: str
     init: Place | None = None
-    key: Place | None = None
-    iv: bytes = b""
+    lock: Lock | None = None
+    init_lock: Lock | None = None
     drm: bool = False
+    clock: str = ""
+
+
+class Template(NamedTuple):
+    """A URL split at its counters, of which the first begins at `first`."""
+
+    parts: tuple[str, ...]
+    first: int
+    listing: Listing
 
 
 @dataclass(slots=True)
 class Playlist:
-    """`companions` are its keys and initialisation segments. A template is split at its counters."""
+    """`companions` are its keys and initialisation segments. A master lists other playlists as `children`."""
 
     url: str
     segments: dict[Place, Listing] = field(default_factory=dict)
-    templates: list[tuple[list[str], Listing]] = field(default_factory=list)
+    templates: dict[Template, None] = field(default_factory=dict)
     companions: set[Place] = field(default_factory=set)
+    children: set[str] = field(default_factory=set)
+    hls: HlsPlaylist | None = None
     characters: int = 0
 
-    def find(self, place: Place) -> Listing | None:
+    def find(self, place: Place, has_passed: Callable[[Place | None], bool]) -> Listing | None:
+        """Of periods that share a template, it is the last that has begun, or one whose header has passed."""
         if listing := self.segments.get(place) or self.segments.get(Place(place.url, None)):
             return listing
-        for (first, *between, last), listing in self.templates if place.offset == 0 else ():
-            if place.url.startswith(first) and place.url.endswith(last):
-                counters = place.url.removeprefix(first).removesuffix(last)
+        fitting = []
+        for (start, *between, end), first, listing in self.templates if place.offset == 0 else ():
+            if place.url.startswith(start) and place.url.endswith(end):
+                counters = place.url.removeprefix(start).removesuffix(end)
                 if counters.translate(_DIGITS) == "".join(between).translate(_DIGITS):
-                    return listing
-        return None
+                    count = re.match(r"\d{1,20}", counters)
+                    begun = count and int(count[0]) >= first
+                    fitting.append(((first if begun else -1, has_passed(listing.init)), listing))
+        return max(fitting, key=lambda each: each[0])[1] if fitting else None
 
     def place(self, base: str, reference: str, offset: int | None = 0) -> Place:
         """Raises `ValueError` once the playlist has grown too large."""

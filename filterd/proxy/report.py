@@ -24,16 +24,26 @@ class Report:
             return Counter(name, text, labels, "filterd", "proxy", registry=registry)
 
         self.responses = counter("responses", "Responses that the proxy asked about")
-        self.analyses = counter("analyses", "Segments and files that were handed to a judging process")
+        self.analyses = counter(
+            "analyses", "Segments, files and pictures that were handed to a judging process"
+        )
         self._videos = counter("videos", "Segments, files and ranges of video", "verdict", "reason")
-        self._unjudged = counter("unjudged", "Video that could not be judged", "host")
+        self._pictures = counter(
+            "pictures", "Still and animated pictures, without icons", "verdict", "reason"
+        )
+        self._unjudged = counter("unjudged", "Video and pictures that could not be judged", "host")
         self._hosts: set[str] = set()
         self._publish = publish
         self._told: TTLCache[tuple[str, str | None, str], Media] = TTLCache(_REMEMBERED, _REPEAT_S)
 
-    def add(self, event: Media) -> None:
-        """Everything is counted. An event goes out when it is news for this client and host, or old."""
-        self._videos.labels(event.verdict, event.reason).inc()
+    def add(self, event: Media, is_picture: bool = False) -> None:
+        """Everything is counted. An event goes out when it is news for this client and host, or old.
+
+        A page has many pictures, so a clean one is no news.
+        """
+        (self._pictures if is_picture else self._videos).labels(event.verdict, event.reason).inc()
+        if is_picture and event.reason == "clean":
+            return
         if event.reason == UNJUDGED:
             if len(self._hosts) < MAX_HOSTS:
                 self._hosts.add(event.host)

@@ -1,44 +1,60 @@
 """Decides what becomes of each response: it passes, a slate takes its place, or it is refused."""
 
 import asyncio
-import time
-from contextlib import suppress
+import re
+from contextlib import aclosing, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
 
 from filterd.config import Config
+from filterd.errors import SourceError
 from filterd.events import UNJUDGED, Media
+from filterd.ingest.hls_playlist import MAX_PLAYLIST_BYTES
+from filterd.ingest.signatures import Kind, is_text, kind_of, undisguised
+from filterd.ingest.stills import is_icon
+from filterd.policy.genres import GenreRules
 from filterd.proxy import sniff
 from filterd.proxy.audience import is_bypassed, policy_for
 from filterd.proxy.body import Body
-from filterd.proxy.cipher import SegmentCipher
 from filterd.proxy.dash import read_dash
 from filterd.proxy.downloads import Downloads, outcome_of_part
 from filterd.proxy.exchange import Reply, Response, UnreadableError, refusal
+from filterd.proxy.films import FilmPassage, Films, header_of
 from filterd.proxy.hls import read_hls
-from filterd.proxy.jobs import Job, Outcome
-from filterd.proxy.playlists import MAX_PLAYLIST_BYTES, Listing, Place
+from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.pictures import media_type_of, plain_picture
+from filterd.proxy.playlists import Listing, Place
+from filterd.proxy.reading import BodyReader, head_of
 from filterd.proxy.report import Report
+from filterd.proxy.segments import Segments, require_readable
 from filterd.proxy.sessions import Sessions
-from filterd.proxy.slates import padded
-from filterd.proxy.sniff import Kind
 from filterd.proxy.verdicts import Judge, Verdicts
 
-_MB = 1_000_000
-_HELD_BYTES = 1000 * _MB
-_MAX_PACKED_HEAD_BYTES = 1 << 18  # Zstandard gives nothing until a whole block has come
 _PROBE_BYTES = 64  # Safari asks for a video's first two bytes
 _PLAIN_COMPANION_BYTES = 4096
-_READERS = {Kind.HLS: read_hls, Kind.DASH: read_dash}
+_ICON_BYTES = 1 << 16
+_FIRST_FRAGMENT = re.compile(rb"(?s)\0...(?:sidx|styp|moof)\0")
 
 
 class SegmentService:
-    def __init__(self, config: Config, judge: Judge, report: Report, sessions: Sessions) -> None:
+    """`sessions` and `films` outlive it, so that players carry on when the settings change."""
+
+    def __init__(
+        self, config: Config, judge: Judge, report: Report, sessions: Sessions, films: Films
+    ) -> None:
         assert config.proxy
-        self._settings, self._policies, self._report = config.proxy, config.policies, report
-        self._verdicts = Verdicts(judge, [name for name, policy in config.policies.items() if policy.rules])
-        self._sessions = sessions
+        self._settings, self._report, self._judge = config.proxy, report, judge
+        policies = config.policies.items()
+        self._rules = {
+            name: GenreRules((), each.rules, each.timezone) for name, each in policies if each.rules
+        }
+        self._lenient = {name for name, policy in policies if policy.unjudged == "allow"}
+        self._verdicts = Verdicts(judge, self._rules)
+        self._sessions, self._films = sessions, films
+        self._segments = Segments(self._verdicts, sessions, self._lenient)
         self._downloads = Downloads()
-        self._held: dict[Body, int] = {}
+        self._reader = BodyReader(config.proxy)
 
     async def answer(self, response: Response, body: Body) -> Reply | None:
         """None lets the response pass as it is."""
@@ -50,34 +66,53 @@ class SegmentService:
         policy = policy_for(self._settings, response.client)
         try:
             outcome = await self._examine(response, body, policy)
-        except UnreadableError as error:
+        except (UnreadableError, SourceError) as error:
             outcome = Outcome(problem=str(error))
         finally:
-            self._held.pop(body, None)
-        if not isinstance(outcome, Outcome):
-            return outcome
+            self._reader.release(body)
+        reply = self._reply(response, policy, outcome) if isinstance(outcome, Outcome) else outcome
+        if reply is None and body.opened and body.releasable is not None and body.ended:
+            with suppress(UnreadableError):  # the reply has begun without its Content-Encoding
+                return response.replaced(await self._reader.whole(response, body))
+        return reply
+
+    def _reply(self, response: Response, policy: str, outcome: Outcome) -> Reply | None:
+        """Reports the outcome. Rules by the hour are applied anew, since it may be an old one."""
         if not outcome.has_video:
-            return None
-        reason = outcome.reason or (UNJUDGED if outcome.problem else "clean")
-        blocked = outcome.reason or (outcome.problem and self._policies[policy].unjudged == "block")
+            return response.replaced(outcome.slate) if outcome.slate else None
+        rules, now = self._rules.get(policy), datetime.now(UTC)
+        by_rules = (rules.reason(stretch, now) for stretch in outcome.genres if rules)
+        objection = outcome.reason or next(filter(None, by_rules), None)
+        reason = objection or (UNJUDGED if outcome.problem else "clean")
+        blocked = objection or (outcome.problem and policy not in self._lenient)
         address, user, _ = response.client
-        detail = outcome.problem if outcome.problem and not outcome.reason else ""
-        self._report.add(
-            Media("block" if blocked else "allow", reason, policy, address, user, response.host, detail)
-        )
+        detail = outcome.problem if outcome.problem and not objection else ""
+        event = Media("block" if blocked else "allow", reason, policy, address, user, response.host, detail)
+        self._report.add(event, outcome.is_picture)
         if not blocked:
             return None
+        if outcome.is_picture and not response.part:
+            reply = response.replaced(plain := outcome.slate or plain_picture())
+            reply.headers["Content-Type"] = media_type_of(plain)
+            return reply
         return response.replaced(outcome.slate) if outcome.slate else refusal(reason)
 
     async def _examine(self, response: Response, body: Body, policy: str) -> Outcome | Reply | None:
-        """An outcome for whatever may be video."""
-        head = await _head(response, body)
-        kind = sniff.kind_of(head)
-        listed = self._sessions.find(response) if 200 <= response.status < 300 else None
-        if kind in _READERS and not isinstance(listed, Listing):
+        """An outcome for whatever may be video or a picture."""
+        if response.media_type == "multipart/x-mixed-replace" and response.method != "HEAD":
+            raise UnreadableError("it is an endless series of pictures")
+        head = await head_of(response, body)
+        if body.ended and not body.data:
+            return None
+        kind = kind_of(head)
+        fetched = 200 <= response.status < 300 and response.method != "OPTIONS"
+        listed = self._sessions.find(response) if fetched else None
+        if kind in (Kind.HLS, Kind.DASH) and not isinstance(listed, Listing):
             return await self._playlist(response, body, kind)
-        suspect = (sniff.claims_video(response) and not sniff.is_text(head)) or (
-            response.part and self._downloads.is_video(response, policy)
+        if kind in (Kind.PICTURE, Kind.OTHER_PICTURE) and not listed:
+            return await self._picture(response, body, policy, head)
+        suspect = (sniff.claims_video(response) and not is_text(head)) or (
+            response.part and (self._downloads.is_video(response, policy) or self._films.of(response))
         )
         if not (kind or listed or suspect):
             return None
@@ -85,111 +120,92 @@ class SegmentService:
         if is_probe and not listed:
             return None
         self._downloads.note(response, policy)
-        is_segment = kind is Kind.TS or (isinstance(listed, Listing) and kind is not Kind.FILE)
-        if body.opening and is_segment and not response.part and "Content-Encoding" not in response.headers:
-            body.opening = response.replaced(b"").without("Content-Length")  # so that a slate can follow
+        if kind is Kind.TS or (isinstance(listed, Listing) and kind is not Kind.FILE):
+            _make_replaceable(response, body, head, response.replaced(b""))
         if isinstance(listed, Place):
-            data = await self._whole(response, body)
-            await self._sessions.keep(response.client, listed, data)
-            if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data:
-                return response.uncached(bytes(body.data))
-            return await self._media(response, policy, data)
+            return await self._companion(response, body, policy, listed)
+        if (file := self._downloads.whole(response, policy)) and not (listed and kind is Kind.FRAGMENT):
+            offset = (response.part and response.part.offset) or 0
+            return await outcome_of_part(file, offset, await self._reader.whole(response, body))
         if listed:
-            return await self._segment(response, body, policy, listed)
+            return await self._segments.listed(
+                response, policy, await self._reader.whole(response, body), listed
+            )
+        if (response.total or 0) > self._reader.max_bytes and (response.part or kind is Kind.FILE):
+            return await self._film(response, body, policy)
         if response.part:
-            file = self._downloads.whole(response, policy)
-            return await outcome_of_part(file, response.part.offset or 0, await self._whole(response, body))
-        _require_readable(kind, has_init=False)
-        return await self._media(response, policy, await self._whole(response, body))
+            raise UnreadableError("it is a range of a file that was not judged whole")
+        require_readable(kind, has_init=False)
+        return await self._unlisted(response, policy, await self._reader.whole(response, body))
 
     async def _playlist(self, response: Response, body: Body, kind: Kind) -> Reply | None:
         """One that cannot be read passes, and its segments are judged as far as they stand alone."""
         body.opening = body.opening and response.uncached(b"")
         with suppress(UnreadableError, ValueError):
-            data = await self._whole(response, body, MAX_PLAYLIST_BYTES)
-            self._sessions.add(response.client, await asyncio.to_thread(_READERS[kind], response.url, data))
+            data = await self._reader.whole(response, body, MAX_PLAYLIST_BYTES)
+            known = self._sessions.playlists(response.client)
+            read = partial(read_hls, known=known) if kind is Kind.HLS else read_dash
+            self._sessions.add(response.client, await asyncio.to_thread(read, response.url, data))
             return response.uncached(bytes(body.data))
         return None
 
-    async def _segment(self, response: Response, body: Body, policy: str, listing: Listing) -> Outcome:
-        if listing.drm:
-            raise UnreadableError("it is protected by DRM")
-        data, init, cipher = await self._whole(response, body), b"", None
-        if listing.key:
-            cipher = SegmentCipher(
-                await self._sessions.companion(response.client, listing.key, "key"), listing.iv
-            )
-            data = await asyncio.to_thread(cipher.decrypt, data)
-        kind = sniff.kind_of(data)
-        if kind is None and (sniff.is_text(data) or (sniff.is_packed_audio(data) and not listing.init)):
-            return Outcome(has_video=False)
-        if listing.init and kind in (Kind.FRAGMENT, Kind.TS):
-            init = await self._sessions.companion(response.client, listing.init, "initialisation segment")
-            if cipher and kind is Kind.FRAGMENT and not sniff.kind_of(init):
-                init = cipher.decrypt(init)
-        outcome = await self._media(response, policy, data, init, listing.stream)
-        slate = padded(outcome.slate, len(data)) if outcome.slate and response.part else outcome.slate
-        return replace(outcome, slate=cipher.encrypt(slate) if cipher and slate else slate)
-
-    async def _media(
-        self, response: Response, policy: str, data: bytes, init: bytes = b"", stream: str | None = None
-    ) -> Outcome:
-        kind = sniff.kind_of(data)
-        _require_readable(kind, has_init=bool(init))
-        if kind is Kind.FILE:
-            outcome = await self._verdicts.of(Job(policy, data))
-            if not response.part:
-                await self._downloads.add(response, policy, data, outcome)
-            return outcome
-        job = Job(policy, sniff.undisguised(data) if kind is Kind.TS else data, is_segment=True, init=init)
-        stream = stream or response.url.partition("?")[0].rpartition("/")[0]
-        return await self._verdicts.of(job, (response.client, hash(stream)))
-
-    async def _whole(self, response: Response, body: Body, limit: int | None = None) -> bytes:
-        """All of the body, without its Content-Encoding."""
-        limit = limit or self._settings.max_mb * _MB
-        too_large = UnreadableError(f"it is larger than {limit // _MB} MB")
-        if response.streamed or (response.length or 0) > limit:
-            raise too_large
-        deadline_s = time.monotonic() + self._settings.timeout_s
-        while not body.ended:
-            if len(body.data) > limit:
-                raise too_large
-            if response.length is None and time.monotonic() > deadline_s:
-                raise UnreadableError(f"it had not ended after {self._settings.timeout_s:g} s")
-            self._hold(body, len(body.data))
-            async with asyncio.timeout(self._settings.timeout_s):
-                await body.more()
-        if "Content-Encoding" not in response.headers:
-            return bytes(body.data)
-        data = await asyncio.to_thread(sniff.unpacked, response, body.data, limit + 1)
-        if len(data) > limit:
-            raise too_large
-        self._hold(body, len(data))
-        return data
-
-    def _hold(self, body: Body, size: int) -> None:
-        self._held[body] = size
-        if sum(self._held.values()) > max(_HELD_BYTES, 2 * self._settings.max_mb * _MB):
-            raise UnreadableError("too much video is waiting to be judged")
-
-
-async def _head(response: Response, body: Body) -> bytes:
-    """Enough of the body to tell what it is."""
-    head = b""
-    while not (body.ended or sniff.says_enough(response, head)):
-        if len(body.data) > _MAX_PACKED_HEAD_BYTES:
-            raise UnreadableError("its Content-Encoding hides how it begins")
-        await body.more()
+    async def _picture(self, response: Response, body: Body, policy: str, head: bytes) -> Outcome | None:
         try:
-            head = sniff.unpacked(response, body.data, 4 * sniff.HEAD_BYTES)
-        except UnreadableError:  # a client cannot unpack it either, but may take it as it is
-            head = bytes(body.data)
-    return head
+            if response.part or kind_of(head) is Kind.OTHER_PICTURE:
+                raise UnreadableError("it is a range of a picture, or a picture of an unknown kind")
+            _make_replaceable(response, body, head, Reply(response.status, response.headers, b""))
+            data = await self._reader.whole(response, body)
+        except UnreadableError as error:
+            return Outcome(problem=str(error), is_picture=True)
+        if len(undisguised(data)) < len(data):
+            return await self._segments.unlisted(response, policy, data)
+        if len(data) < _ICON_BYTES and is_icon(data, decoders=False):
+            return None
+        return replace(await self._verdicts.of(Job(policy, data, Task.PICTURE)), is_picture=True)
+
+    async def _companion(self, response: Response, body: Body, policy: str, place: Place) -> Outcome | Reply:
+        """A key or an initialisation segment. That may come at the head of a file with all the segments."""
+        data = await self._reader.whole(response, body)
+        fragment = _FIRST_FRAGMENT.search(data) if kind_of(data) is Kind.FILE else None
+        await self._sessions.keep(response.client, place, data[: fragment.start()] if fragment else data)
+        if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data and kind_of(data) is not Kind.PICTURE:
+            return response.uncached(bytes(body.data))
+        return await self._unlisted(response, policy, data)
+
+    async def _unlisted(self, response: Response, policy: str, data: bytes) -> Outcome:
+        if kind_of(data) is not Kind.FILE:
+            return await self._segments.unlisted(response, policy, data)
+        outcome = await self._verdicts.of(Job(policy, data))
+        if not response.part:
+            await self._downloads.add(response, policy, data, outcome)
+        return outcome
+
+    async def _film(self, response: Response, body: Body, policy: str) -> Reply | None:
+        """A file that is too large to hold, or a range of one. It breaks off where it is blocked."""
+        if response.length is None or "Content-Encoding" in response.headers:
+            raise self._reader.too_large()
+        fill, film = partial(self._reader.fill, body), self._films.of(response)
+        if body.opening:  # a player must show us the index again each time
+            body.opening = Reply(response.status, response.headers.copy(), b"")
+            body.opening.headers["Cache-Control"] = "no-store"
+        if not response.part or (response.part.offset == 0 and not film):
+            header = await header_of(body, fill)
+            film = await self._films.open(response, header, policy, self._judge) if header else None
+        if film is None:
+            raise UnreadableError(f"{self._reader.too_large()}, and no index of it has come first")
+        passage = FilmPassage(self._films, film, response, body, fill)
+        async with aclosing(passage.outcomes(policy, self._verdicts.of)) as outcomes:
+            async for outcome in outcomes:
+                if refused := self._reply(response, policy, outcome):
+                    return refused
+        if passage.has_erased and not body.opened:  # the proxy's own copy must not be used
+            await fill(response.length)
+            return response.uncached(bytes(body.data))
+        return None
 
 
-def _require_readable(kind: Kind | None, has_init: bool) -> None:
-    if kind is Kind.FRAGMENT and not has_init:
-        raise UnreadableError("its playlist did not pass through the proxy")
-    if kind not in (Kind.TS, Kind.FILE, Kind.FRAGMENT):
-        raise UnreadableError("it is encrypted, or not MPEG-TS, MP4 or WebM")
+def _make_replaceable(response: Response, body: Body, head: bytes, opening: Reply) -> None:
+    """If the reply has to begin early, it does so in a way that a slate can follow."""
+    if body.opening and not body.opened and not response.part:
+        body.opening = opening.without("Content-Length", "Content-Encoding")
+        body.releasable = head if "Content-Encoding" in response.headers else None

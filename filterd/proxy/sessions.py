@@ -4,19 +4,21 @@ They are kept apart by client, so that nobody's playlist can change how another'
 """
 
 import asyncio
-import base64
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urljoin
 
 from cachetools import LRUCache
 
+from filterd.ingest.cipher import SegmentCipher
+from filterd.ingest.hls_playlist import MAX_URL
+from filterd.ingest.hls_segments import inline_data
 from filterd.proxy.exchange import Client, Response, UnreadableError, canonical
-from filterd.proxy.playlists import MAX_URL, Listing, Place, Playlist
+from filterd.proxy.playlists import Listing, Lock, Place, Playlist
 
 _PLAYLISTS_EACH = 32
 _PLAYLIST_BYTES = 256 << 20
-_ENTRY_BYTES = 400
+_ENTRY_BYTES = 800
 _COMPANION_BYTES = 128 << 20
 _MAX_COMPANION_BYTES = 1 << 20
 _REDIRECT_BYTES = 16 << 20
@@ -41,9 +43,13 @@ class Sessions:
         )
         self._arrived = asyncio.Condition()
 
+    def playlists(self, client: Client) -> list[Playlist]:
+        """The latest first."""
+        return self._playlists.get(client, [])
+
     def add(self, client: Client, playlist: Playlist) -> None:
         """The version before stays, since a live playlist drops segments that a player has yet to fetch."""
-        known = self._playlists.get(client, [])
+        known = self.playlists(client)
         before = [each for each in known if each.url == playlist.url][:1]
         kept = [playlist, *before, *(each for each in known if each.url != playlist.url)][:_PLAYLISTS_EACH]
         while _weight(kept) > _PLAYLIST_BYTES // 4 and len(kept) > 1:
@@ -52,12 +58,16 @@ class Sessions:
 
     def find(self, response: Response) -> Listing | Place | None:
         """How a playlist lists this segment, or the place of a key or initialisation segment."""
-        playlists = self._playlists.get(response.client, [])
+        playlists = self.playlists(response.client)
+
+        def has_passed(init: Place | None) -> bool:
+            return (response.client, init) in self._companions
+
         offset = response.part.offset if response.part else 0
         for url in self._spellings(response) if playlists else ():
             place = Place(url, offset)
             for playlist in playlists:
-                if found := place if place in playlist.companions else playlist.find(place):
+                if found := place if place in playlist.companions else playlist.find(place, has_passed):
                     return found
         return None
 
@@ -78,14 +88,17 @@ class Sessions:
 
     async def companion(self, client: Client, place: Place, name: str) -> bytes:
         """Waits a moment, since a player may ask for it and for a segment at once."""
+        if place.url.startswith("data:"):
+            return inline_data(place.url)
         try:
-            if place.url.startswith("data:"):
-                return base64.b64decode(place.url.partition(",")[2])
             async with asyncio.timeout(_OVERTAKEN_S), self._arrived:
                 await self._arrived.wait_for(lambda: (client, place) in self._companions)
                 return self._companions[client, place]
-        except (TimeoutError, ValueError):
+        except TimeoutError:
             raise UnreadableError(f"its {name} did not pass through the proxy") from None
+
+    async def cipher(self, client: Client, lock: Lock) -> SegmentCipher:
+        return SegmentCipher(await self.companion(client, lock.key, "key"), lock.iv)
 
     def _spellings(self, response: Response) -> Iterator[str]:
         """Its URL and the one that led to it, each also without parameters that a player may have added."""

@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -10,14 +11,18 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from filterd.gate.adts import without_header
 from filterd.gate.items import Layout, Shape, Track
 from filterd.gate.mux import Muxer
 from filterd.gate.playout import Timed
+from filterd.gate.silence import silence
 from filterd.gate.slate import slate
-from filterd.gate.sound import silence, without_header
+from filterd.gate.sound_encoder import framed
+from filterd.ingest.packed_audio import PACKED_FORMATS, tag_bytes
 from filterd.proxy.survey import Lane, Stamp, Survey
 
 _CODECS = {"mpegts": ("h264", "hevc"), "mov": ("h264", "hevc", "vp9")}
+_FAILURES = (av.FFmpegError, ValueError, OverflowError, IndexError, struct.error)
 _SPARE_SET_ID = 31
 _TS_PACKET = 188
 _TS_CLOCK_WRAP = 1 << 33
@@ -38,18 +43,44 @@ def slate_for(found: Survey, original: bytes, reason: str) -> bytes | None:
     video = found.videos[0]
     if video.form.codec not in _CODECS.get(found.container, ()):
         return None
-    try:
-        covers = [_pictures(video, reason, found.container)]
-        for lane in found.sounds:
-            with suppress(av.FFmpegError, ValueError, IndexError):  # sound that we cannot encode is left out
-                covers.append(_silence(lane))
-        return _opening(original) + (
-            _transport_stream(covers, original)
-            if found.container == "mpegts"
-            else _fragment(covers, original)
+    with suppress(*_FAILURES):
+        return _segment([_pictures(video, reason, found.container), *_silences(found)], found, original)
+    return None
+
+
+def silence_for(found: Survey, original: bytes, times_s: Sequence[tuple[float, float]]) -> bytes | None:
+    """A segment of sound alone, which is silent between each pair of times."""
+
+    def is_heard(lane: Lane, stamp: Stamp) -> bool:
+        start_s, end_s = (
+            float(ticks * lane.tick) + found.shift_s for ticks in (stamp.pts, stamp.pts + stamp.duration)
         )
-    except (av.FFmpegError, ValueError, OverflowError, IndexError, struct.error):
-        return None
+        return not any(from_s < end_s and start_s < until_s for from_s, until_s in times_s)
+
+    with suppress(*_FAILURES):
+        covers = _silences(found)
+        for lane, samples in covers:
+            assert isinstance(lane.form, Track)
+            for number, (stamp, _) in enumerate(samples):
+                if is_heard(lane, stamp):
+                    samples[number] = stamp, framed(lane.form, lane.sound[number])
+        if found.container in PACKED_FORMATS:
+            return original[: tag_bytes(original)] + b"".join(data for _, data in covers[0].samples)
+        return _segment(covers, found, original) if covers and found.container in _CODECS else None
+    return None
+
+
+def _segment(covers: list[_Cover], found: Survey, original: bytes) -> bytes:
+    written = _transport_stream if found.container == "mpegts" else _fragment
+    return _opening(original) + written(covers, original)
+
+
+def _silences(found: Survey) -> list[_Cover]:
+    covers = []
+    for lane in found.sounds:
+        with suppress(ValueError):  # sound that we cannot encode is left out
+            covers.append(_silence(lane))
+    return covers
 
 
 def padded(segment: bytes, length: int) -> bytes | None:
@@ -87,13 +118,13 @@ def _silence(lane: Lane) -> _Cover:
 
 
 def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
-    video = covers[0].lane
-    assert isinstance(video.form, Shape)
+    first = covers[0].lane
+    shape = first.form if isinstance(first.form, Shape) else None
     sounds = tuple(cover.lane.form for cover in covers if isinstance(cover.lane.form, Track))
     wrap = _TS_CLOCK_WRAP if min(cover.lane.stamps[0].dts for cover in covers) < 0 else 0
     packets = [
         Timed(track, stamp.pts + wrap, stamp.dts + wrap, stamp.duration, data, stamp.key)
-        for track, cover in enumerate(covers)
+        for track, cover in enumerate(covers, 0 if shape else 1)
         for stamp, data in cover.samples
     ]
     numbers = [cover.lane.number for cover in covers]
@@ -104,7 +135,7 @@ def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
         "max_delay": "700000",
     }
     with av.open(output := io.BytesIO(), "w", "mpegts", container_options=options) as container:
-        muxer = Muxer(container, Layout(video.form, sounds, video.frame_s))
+        muxer = Muxer(container, Layout(shape or Shape(), sounds, first.frame_s), sound_only=not shape)
         for stream, number in zip(container.streams, numbers, strict=True):
             stream.id = number
         muxer.write(sorted(packets, key=lambda packet: packet.dts))

@@ -1,15 +1,21 @@
 """Lists the tracks and timestamps of a segment or file, without decoding it."""
 
+import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.stream import Disposition, Stream
 
 from filterd.errors import SourceError
 from filterd.gate.items import Shape, Track
-from filterd.ingest.opening import MAX_PIXELS, open_bytes
+from filterd.ingest.media_input import MediaInput
+from filterd.ingest.opening import MAX_PIXELS, open_reader
+from filterd.ingest.packed_audio import PACKED_FORMATS, start_in, tag_bytes
+from filterd.ingest.parts import Part, parts_of
+from filterd.ingest.signatures import is_packed_audio, kind_of
 
 
 class Stamp(NamedTuple):
@@ -28,6 +34,7 @@ class Lane:
     form: Shape | Track
     extradata: bytes
     stamps: list[Stamp] = field(default_factory=list)
+    sound: list[bytes] = field(default_factory=list)
 
     @property
     def start_s(self) -> float:
@@ -60,32 +67,62 @@ class Survey:
     videos: list[Lane]
     sounds: list[Lane]
     empty: bool
+    shift_s: float = 0.0
+
+    @property
+    def times_s(self) -> tuple[float, float] | None:
+        """In MP4 an edit list, which we ignore, takes out the delay of B-frames."""
+        for lane in self.videos or self.sounds:
+            start_s = (
+                float(lane.stamps[0].dts * lane.tick)
+                if self.container == "mov"
+                else lane.start_s + self.shift_s
+            )
+            return start_s, start_s + lane.end_s - lane.start_s
+        return None
 
 
 def survey(data: bytes) -> Survey:
-    empty = True
-    with open_bytes(data) as container:
-        lanes: dict[int, Lane | None] = {}
-        try:
-            for packet in filter(lambda packet: packet.size, container.demux()):
-                empty = False
-                if packet.stream_index not in lanes:
-                    lanes[packet.stream_index] = _lane(packet.stream)
-                if not (lane := lanes[packet.stream_index]):
-                    continue
-                if isinstance(lane.form, Shape) and packet.has_sidedata("encryption_info"):
-                    raise SourceError("it is protected by DRM")
-                follows = (
-                    lane.stamps[-1].dts + max(lane.stamps[-1].duration, 1) if lane.stamps else packet.pts or 0
-                )
-                dts = follows if packet.dts is None else packet.dts
-                pts = dts if packet.pts is None else packet.pts
-                lane.stamps.append(Stamp(dts, pts, packet.duration or 0, packet.is_keyframe))
-        except av.FFmpegError:
-            raise SourceError("it is damaged") from None
-        videos = [lane for lane in lanes.values() if lane and isinstance(lane.form, Shape)]
-        sounds = [lane for lane in lanes.values() if lane and isinstance(lane.form, Track)]
-        return Survey(container.format.name.partition(",")[0], videos, sounds, empty)
+    """Where tracks change on the way, a lane goes on with the new track that has its place in the table."""
+    lanes: dict[tuple[str, int], Lane | None] = {}
+    container = ""
+    try:
+        for part in _parts(data):
+            container, streams = part.form, part.container.streams
+            places = {
+                s.index: (s.type, n) for kind in (streams.video, streams.audio) for n, s in enumerate(kind)
+            }
+            for packet in part.packets():
+                if (place := places.get(packet.stream_index, ("other", 0))) not in lanes:
+                    lanes[place] = _lane(packet.stream)
+                if lane := lanes[place]:
+                    _add(lane, packet, changed=part.offset > 0)
+    except av.FFmpegError:
+        raise SourceError("it is damaged") from None
+    videos = [lane for lane in lanes.values() if lane and isinstance(lane.form, Shape)]
+    sounds = [lane for lane in lanes.values() if lane and isinstance(lane.form, Track)]
+    return Survey(container, videos, sounds, not lanes, start_in(data[: tag_bytes(data)]) or 0.0)
+
+
+def _parts(data: bytes) -> Iterator[Part]:
+    if is_packed_audio(data) and not kind_of(data):
+        return iter([Part(open_reader(io.BytesIO(data), {"format_whitelist": ",".join(PACKED_FORMATS)}))])
+    return parts_of(MediaInput(data))
+
+
+def _add(lane: Lane, packet: "av.Packet[Any]", changed: bool) -> None:
+    """A clock that goes back at a change of tracks is made to run on."""
+    if isinstance(lane.form, Shape) and packet.has_sidedata("encryption_info"):
+        raise SourceError("it is protected by DRM")
+    last = lane.stamps[-1] if lane.stamps else None
+    follows = last.dts + max(last.duration, 1) if last else packet.pts or 0
+    dts = follows if packet.dts is None else packet.dts
+    pts = dts if packet.pts is None else packet.pts
+    if changed and last and dts <= last.dts:
+        dts, pts = follows, follows + max(pts - dts, 0)
+    lane.stamps.append(Stamp(dts, pts, packet.duration or 0, packet.is_keyframe))
+    if isinstance(lane.form, Track):
+        lane.sound.append(bytes(packet))
 
 
 def _lane(stream: Stream) -> Lane | None:

@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from cachetools import LRUCache
 
-from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.jobs import Job, Outcome, Task
 
 Judge = Callable[[Job], Awaitable[Outcome]]
 
@@ -46,7 +46,7 @@ class Verdicts:
         if before and before.init != job.init:
             before = None
         tail = _Tail(job.init, job.data, asyncio.create_task(self._after(before, job)))
-        if job.is_segment and len(job.data) <= _MAX_LEAD_BYTES:
+        if job.task is Task.SEGMENT and len(job.data) <= _MAX_LEAD_BYTES:
             self._tails[viewing] = tail
         outcome = await asyncio.shield(tail.outcome)
         continues = before and not outcome.has_key and self._tails.get(viewing) is tail
@@ -55,8 +55,9 @@ class Verdicts:
         return outcome
 
     async def _after(self, before: _Tail | None, job: Job) -> Outcome:
-        minute = time.time() // 60 if job.policy in self._scheduled else None
-        key = await asyncio.to_thread(_digest, job), job.policy, minute
+        timed = job.policy in self._scheduled and job.task not in (Task.PICTURE, Task.SILENCE)
+        minute = time.time() // 60 if timed else None
+        key = await asyncio.to_thread(_digest, job), job.task, job.offset, job.silenced_s, job.policy, minute
         if before and key not in self._known:
             job = replace(job, lead=before.data, lead_ends_blocked=(await before.outcome).ends_blocked)
         if running := self._running.get(key):

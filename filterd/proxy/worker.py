@@ -1,6 +1,7 @@
 """What a judging process is called on to do."""
 
 import resource
+from collections.abc import Collection
 from functools import partial
 
 from filterd.config import Config
@@ -12,13 +13,12 @@ _MAX_MEMORY_BYTES = 6 << 30
 _engine: Engine
 
 
-def prepare(config: Config) -> list[str]:
+def prepare(config: Config, policies: Collection[str]) -> list[str]:
     """Loads the models, and tells which optional ones are missing."""
     global _engine
-    assert config.proxy
     if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
-    _engine = Engine(config, config.proxy.policies)
+    _engine = Engine(config, policies)
     return _engine.warnings
 
 

@@ -15,10 +15,12 @@ from filterd.events import Event, Summary
 from filterd.ingest.address import Address
 from filterd.scan.judge import Progress, judge
 
+_END_WAIT_S = 1.0
 CRASHED = "the decoder crashed on it"
 # Forked children start at once, and share the models that the parent has loaded.
 _FORK = multiprocessing.get_context("fork")
 
+Input = TypeVar("Input")
 T = TypeVar("T")
 
 
@@ -31,17 +33,17 @@ def judge_all(
 
 
 def in_parallel(
-    work: Callable[[Address], Iterable[T]], addresses: Iterable[Address], jobs: int | None, crashed: T
+    work: Callable[[Input], Iterable[T]], inputs: Iterable[Input], jobs: int | None, crashed: T
 ) -> Iterator[tuple[int, T]]:
     """Each item with the number of its input, and last `crashed` if its process died."""
     jobs = jobs or len(os.sched_getaffinity(0))
-    waiting = enumerate(addresses)
+    waiting = enumerate(inputs)
     running: dict[Connection, tuple[int, BaseProcess]] = {}
     try:
         while True:
-            for number, address in islice(waiting, jobs - len(running)):
+            for number, given in islice(waiting, jobs - len(running)):
                 reader, writer = _FORK.Pipe(duplex=False)
-                arguments = work, address, writer, [reader, *running]
+                arguments = work, given, writer, [reader, *running]
                 child = _FORK.Process(target=_send_items, args=arguments, daemon=True)
                 child.start()
                 writer.close()
@@ -61,15 +63,17 @@ def in_parallel(
                     yield running[reader][0], item
     finally:
         for _, process in running.values():
+            process.terminate()  # so that it removes its drafts
+            process.join(_END_WAIT_S)
             process.kill()
 
 
 def _send_items(
-    work: Callable[[Address], Iterable[T]], address: Address, writer: Connection, readers: list[Connection]
+    work: Callable[[Input], Iterable[T]], given: Input, writer: Connection, readers: list[Connection]
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for reader in readers:  # or this process would wait for ever if its parent were killed
         reader.close()
     with suppress(BrokenPipeError):
-        for item in work(address):
+        for item in work(given):
             writer.send(item)

@@ -1,46 +1,58 @@
 """The gated outputs: MPEG-TS and HLS."""
 
 import asyncio
-from contextlib import nullcontext
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from urllib.parse import urlencode
 
 from aiohttp import web
 
 from filterd.iptv.tuner import Tuner
 from filterd.outputs.board import Board
-from filterd.outputs.channel import MAX_BEHIND_S, Feed
+from filterd.outputs.channel import MAX_BEHIND_S, Channel, Feed
 from filterd.outputs.channels import Channels
 from filterd.web.streams import stream_of
-from filterd.web.tokens import Handler, Tokens
+from filterd.web.tokens import Tokens
 
 MAX_VIEWERS = 500
 _HLS_PAUSE_S = 7.0  # players ask at least once for each segment, and none lasts as long
 _PIECE_BYTES = 1 << 16
+_OPENING_S = 5.0
+_TICK_S = 0.05
+_UNNAMED = ""
 _TS = "video/mp2t"
+_HLS = "application/vnd.apple.mpegurl"
+_MASTER = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=8000000\n"
 
 
 def live_routes(
     channels: Channels, board: Board, tokens: Tokens, tuners: dict[str, Tuner]
 ) -> list[web.RouteDef]:
-    def watched(handler: Handler, returns_within_s: float = 0.0) -> Handler:
-        """Has a playlist's channel pulled for as long as it is asked for."""
+    async def tuner_for(request: web.Request) -> Tuner | None:
+        playlist, dot, _ = request.match_info["stream"].partition(".")
+        if tuner := tuners.get(playlist) if dot else None:
+            await tuner.provider.tried.wait()
+        return tuner
 
-        async def tuned(request: web.Request) -> web.StreamResponse:
-            playlist, dot, _ = request.match_info["stream"].partition(".")
-            tuner = tuners.get(playlist) if dot else None
-            if tuner:
-                await tuner.provider.tried.wait()
-            name = stream_of(request, board)
-            if request.method == "HEAD" and handler is transport_stream:
-                return web.Response(content_type=_TS)
-            async with tuner.viewing(name, returns_within_s) if tuner else nullcontext():
-                return await handler(request)
-
-        return tokens.guard("view", tuned)
+    @asynccontextmanager
+    async def watching(
+        request: web.Request, viewer: str | None, pause_s: float
+    ) -> AsyncIterator[tuple[str, Channel]]:
+        """A playlist's channel is pulled for as long as it is asked for."""
+        tuner, name = await tuner_for(request), stream_of(request, board)
+        async with tuner.viewing(name, pause_s, viewer) if tuner else nullcontext(name) as stream:
+            yield stream, await channels.watch(stream, may_end=tuner is not None)
 
     async def transport_stream(request: web.Request) -> web.StreamResponse:
-        name = stream_of(request, board)
-        channel = await channels.watch(name)
+        if request.method == "HEAD":
+            await tuner_for(request)
+            stream_of(request, board)
+            return web.Response(content_type=_TS)
+        async with watching(request, _new_viewer(), 0.0) as (name, channel):
+            return await send_stream(request, name, channel)
+
+    async def send_stream(request: web.Request, name: str, channel: Channel) -> web.StreamResponse:
         if len(channel.feeds) >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"the stream has its limit of {MAX_VIEWERS} viewers\n")
         response = web.StreamResponse(headers={"Content-Type": _TS, "X-Accel-Buffering": "no"})
@@ -53,27 +65,47 @@ def live_routes(
         return response
 
     async def playlist(request: web.Request) -> web.Response:
-        channel = await channels.watch(stream_of(request, board))
-        query = f"?{urlencode({'token': request.query['token']})}" if "token" in request.query else ""
-        return web.Response(
-            text=channel.segmenter.playlist(query), content_type="application/vnd.apple.mpegurl"
-        )
+        """For a film it is a master playlist, which leads each player to a showing of its own."""
+        given = {key: request.query[key] for key in ("token", "viewer") if key in request.query}
+        if "viewer" not in given and await is_film(request):
+            variant = f"index.m3u8?{urlencode(given | {'viewer': _new_viewer()})}"
+            return web.Response(text=f"{_MASTER}{variant}\n", content_type=_HLS)
+        async with watching(request, given.get("viewer", _UNNAMED), _HLS_PAUSE_S) as (_, channel):
+            query = f"?{urlencode(given)}" if given else ""
+            return web.Response(text=channel.segmenter.playlist(query), content_type=_HLS)
+
+    async def is_film(request: web.Request) -> bool:
+        """That is known once it has been opened. A player that began before then goes on as it began."""
+        tuner, name = await tuner_for(request), stream_of(request, board)
+        if tuner is None or tuner.viewer_of(name) == _UNNAMED:
+            return False
+        if (state := board.streams[name]).finite is None:
+            async with watching(request, None, _HLS_PAUSE_S):
+                for _ in range(round(_OPENING_S / _TICK_S)):
+                    if state.finite is not None or state.latest["status"]["status"] == "offline":
+                        break
+                    await asyncio.sleep(_TICK_S)
+        return bool(state.finite)
 
     async def segment(request: web.Request) -> web.StreamResponse:
-        channel = await channels.watch(stream_of(request, board))
-        if (data := await channel.segment(request.match_info["number"])) is None:
-            raise web.HTTPNotFound(text="this segment is not kept\n")
-        return await _send_segment(request, data)
+        async with watching(request, request.query.get("viewer", _UNNAMED), _HLS_PAUSE_S) as (_, channel):
+            if (data := await channel.segment(request.match_info["number"])) is None:
+                raise web.HTTPNotFound(text="this segment is not kept\n")
+            return await _send_segment(request, data)
 
     async def preflight(_: web.Request) -> web.Response:
         return web.Response(status=204)
 
     return [
-        web.get("/live/{stream}.ts", watched(transport_stream)),
-        web.get("/live/{stream}/index.m3u8", watched(playlist, _HLS_PAUSE_S)),
-        web.get("/live/{stream}/{number}.ts", watched(segment, _HLS_PAUSE_S)),
+        web.get("/live/{stream}.ts", tokens.guard("view", transport_stream)),
+        web.get("/live/{stream}/index.m3u8", tokens.guard("view", playlist)),
+        web.get("/live/{stream}/{number}.ts", tokens.guard("view", segment)),
         web.options("/live/{path:.*}", preflight),
     ]
+
+
+def _new_viewer() -> str:
+    return secrets.token_hex(8)
 
 
 async def _send_segment(request: web.Request, data: bytes) -> web.StreamResponse:

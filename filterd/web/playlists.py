@@ -31,7 +31,8 @@ def playlist_routes(tuners: dict[str, Tuner], tokens: Tokens) -> list[web.RouteD
         # Never the request's own token, which may be the admin's.
         base, query = f"{scheme}://{request.host}/live", f"?{urlencode({'token': tokens.of('view')})}"
         text = await asyncio.to_thread(lineup.m3u, base, query, request.query.get("format") == "hls")
-        return web.Response(text=text, content_type="audio/x-mpegurl")
+        # mpv does not know the type if a charset follows it.
+        return web.Response(body=text.encode(), content_type="audio/x-mpegurl")
 
     async def logo(request: web.Request) -> web.Response:
         channel = request.match_info["channel"]

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.support.daemon import FACES
-from tests.support.numbered import Clip, numbers, watch
+from tests.support.numbered import Clip, ffmpeg, numbers, watch
 from tests.support.servers import wait_for
 
 
@@ -54,3 +54,20 @@ def test_a_signal_leaves_nothing_behind(number, tmp_path):
         process.send_signal(number)
     assert process.returncode == 128 + number
     assert {path.name for path in tmp_path.iterdir()} == {"in.ts", "whole.ts"}
+
+
+def test_a_folder_is_mirrored_and_what_is_not_copied_is_named(tmp_path):
+    (films := tmp_path / "films/old").mkdir(parents=True)
+    for name in ("../a.mp4", "b.avi", "b.avi.mkv"):
+        Clip(10, fps=10).write(films / name)
+    ffmpeg("-i", films / "b.avi", "-frames:v", 1, "-update", 1, films / "poster.jpg")
+    (films / "broken.mp4").write_bytes(bytes(100))
+    out = films.parent / "safe"
+    for _ in range(2):  # the second run meets the first one's copies
+        result = censor(films.parent, out)
+        assert result.returncode == 2
+        assert "poster.jpg, which is a picture" in result.stderr
+        assert "broken.mp4: no readable video" in result.stderr
+        written = {str(path.relative_to(out)): numbers(watch(path)) for path in out.rglob("*.*")}
+        assert written == {name: [*range(10)] for name in ("a.mp4", "old/b.avi.mkv", "old/b.avi.mkv.mkv")}
+    assert "never overwritten" in censor(films, tmp_path).stderr

@@ -39,11 +39,11 @@ def judge(arrivals, shed=0):
     stream = Stream(Start(0, StreamSettings(url="whip:"), 0), analyzer, reports.append)
     stream.shed = shed
 
-    def chunk(index):
+    def decode(index):
         decoded.append(index)
-        return Chunk(None, index / 30, (ArrayPicture(index / 30, scenery(index)),))
+        return [Chunk(None, index / 30, (ArrayPicture(index / 30, scenery(index)),))]
 
-    connection = SimpleNamespace(chunk=chunk, skip=lambda: decoded.append("skip"))
+    connection = SimpleNamespace(decode=decode, skip=lambda: decoded.append("skip"))
     loop = threading.Thread(target=stream.run)
     loop.start()
     for index, (lag_s, is_key) in enumerate(arrivals):

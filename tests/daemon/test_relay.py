@@ -43,7 +43,7 @@ def test_what_is_shed_under_overload_reaches_no_viewer(tmp_path):
         for index, packet in enumerate(source.packets()):
             stream.shed = SHED_STREAM if 50 <= index < 100 else 2
             yield Arrival(
-                source, packet, 0, time.monotonic() + 0.002, True, bool(packet and packet.is_keyframe)
+                source, packet, 0, time.monotonic() + 0.002, True, bool(packet and packet.packet.is_keyframe)
             )
 
     with Source(Address.of(clip.write(tmp_path / "in.ts"))) as source:

@@ -27,4 +27,4 @@ def test_it_names_the_cause(fields, target, expected, tmp_path):
     clip = Clip(**{"frames": 70, "size": (160, 96), **fields})
     with Source(Address.of(clip.write(tmp_path / "in.ts"))) as source:
         chunks = dropwhile(lambda chunk: not chunk.pictures, source.chunks())
-        assert expected in forecast(source.video, chunks, target)
+        assert expected in forecast(chunks, target)

@@ -8,7 +8,7 @@ from filterd.gate.hls import KEPT_S, Segmenter
 from filterd.gate.items import Layout, Shape
 from filterd.gate.mux import Slice, TransportStream
 from filterd.gate.playout import Playout
-from filterd.gate.sound import STEREO
+from filterd.gate.sound_encoder import STEREO
 from tests.support.gating import MarkerJudge, gated
 from tests.support.numbered import SLATE, Clip, listen, numbers, watch
 

@@ -4,6 +4,7 @@ import pytest
 
 from filterd.errors import SourceError
 from filterd.ingest import health as module
+from filterd.ingest.demuxer import Demuxed
 from filterd.ingest.health import Health
 
 
@@ -42,7 +43,7 @@ def test_it_gives_up_late_before_the_first_picture_and_soon_after(
     health = Health(5, over_udp=False)
 
     def read():
-        for each in health.watch(packet(pts, ".") for pts in range(1000)):
+        for each, *_ in health.watch(Demuxed(packet(pts, "."), None, None, True) for pts in range(1000)):
             if decoding:
                 health.packet(each)
             if each.pts < pictures:

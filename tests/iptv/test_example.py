@@ -3,13 +3,15 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
+
 from filterd.iptv.m3u import read_m3u
 from tests.support.daemon import Subscriber
 from tests.support.examples import filterd_from
 from tests.support.numbered import SLATE, Clip
 from tests.support.provider import LOGO, PASSWORD, USER, IptvProvider
 from tests.support.servers import wait_for
-from tests.support.viewers import Ffmpeg
+from tests.support.viewers import Ffmpeg, Mpv, Vlc
 
 FILM = Clip(450, (range(60, 80), range(300, 320)), gop=15, audio=("aac",), size=(256, 144))
 NEWS = Clip(450, (range(20), range(50, 52)), gop=15, audio=("mp2",), size=(256, 144), first=1000)
@@ -60,3 +62,17 @@ def test_a_family_gets_the_programme_without_the_inserts_or_the_login(tmp_path, 
     assert USER not in said
     assert PASSWORD not in said
     assert "Traceback" not in daemon.output
+
+
+@pytest.mark.parametrize("form", ["ts", "hls"])
+@pytest.mark.parametrize("player", [Mpv, Vlc])
+def test_it_plays_in_mpv_and_vlc(player, form, tmp_path, monkeypatch):
+    with IptvProvider([FILM.write(tmp_path / "film.ts")]) as provider:
+        monkeypatch.setenv("IPTV_URL", provider.playlist_url)
+        with (
+            filterd_from(tmp_path, "iptv/filterd.yaml") as daemon,
+            player(tmp_path, f"{daemon.url}/live/tv.m3u?token=view&format={form}") as viewer,
+        ):
+            wait_for(lambda: set(viewer.shown()) & set(range(150, 300)), explain=lambda: viewer.output)
+    assert set(viewer.shown()) & set(range(10, 50))
+    assert not set(viewer.shown()) & FILM.inserted

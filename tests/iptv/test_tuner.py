@@ -22,6 +22,9 @@ class Streams:
         assert name not in self.listed
         self.listed.add(name)
 
+    def is_film(self, _name):
+        return False
+
     def wake(self, name, _settings):
         assert name in self.listed - self.pulled
         self.pulled.add(name)

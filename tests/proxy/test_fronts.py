@@ -1,72 +1,31 @@
 """The daemon behind real Squid and real mitmproxy, with FFmpeg as the player."""
 
 import gzip
-import http.client
 import json
 import random
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import brotli
 import pytest
 
 from tests.support.daemon import Subscriber
 from tests.support.numbered import SLATE, Clip, ffmpeg, listen, numbers, watch
-from tests.support.school import PACKAGINGS, TOKEN, Mitmproxy, Site, Squid, package, school_filterd
+from tests.support.school import (
+    LIBRARY,
+    PACKAGINGS,
+    SHOWN,
+    STAFF,
+    TOKEN,
+    Mitmproxy,
+    Squid,
+    package,
+    received,
+)
 from tests.support.servers import free_port, wait_for
 
-# Four segments of two seconds each. The face is in the second's last frame.
-FILM = Clip(40, (range(19, 20),), gop=10, fps=5, audio=("aac",))
-SHOWN = [*range(10), *[SLATE] * 10, *range(20, 40)]
-STAFF, LIBRARY = "127.0.0.2", "127.0.0.3"
 NOISE = random.Random(1).randbytes(3_000_000)
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("site")) as site:
-        FILM.write(site.folder / "face.mp4")
-        Clip(20, fps=10, audio=("aac",)).write(site.folder / "clean.mp4")
-        package(site.folder / "face.mp4", site.folder / "tv", "ts", 2)
-        yield site
-
-
-@pytest.fixture(scope="module")
-def daemon(tmp_path_factory):
-    policies = {"lenient": {"block": ["explicit"], "unjudged": "allow"}}
-    clients = [{"policy": "lenient", "groups": ["Staff"], "subnets": [LIBRARY]}]
-    folder = tmp_path_factory.mktemp("daemon")
-    with school_filterd(folder, policies, clients=clients, bypass_hosts=["localhost"], max_mb=1) as daemon:
-        yield daemon
-        assert "Traceback" not in daemon.output
-
-
-@pytest.fixture(scope="module")
-def squid(site, daemon):
-    with Squid(site, daemon.icap_port) as squid:
-        yield squid
-
-
-@pytest.fixture(scope="module")
-def mitmproxy(site, daemon, tmp_path_factory):
-    with Mitmproxy(site, daemon.icap_port, tmp_path_factory.mktemp("mitmproxy"), max_mb=1) as mitmproxy:
-        yield mitmproxy
-        assert "Traceback" not in mitmproxy.output
-
-
-@pytest.fixture(params=["squid", "mitmproxy"])
-def front(request):
-    return request.getfixturevalue(request.param)
-
-
-def received(front, url, **options):
-    """The body of a successful response, or nothing."""
-    with suppress(http.client.HTTPException, ConnectionError):
-        status, body = front.get(url, **options)
-        return body if status < 300 else b""
-    return b""
 
 
 @pytest.mark.parametrize(
@@ -77,7 +36,8 @@ def test_a_player_gets_every_segment_but_the_one_with_the_face(request, site, na
     playlist = package(site.folder / "face.mp4", site.folder / name / packaging, packaging, 2)
     url = site.url(playlist, secure=packaging in ("aes", "fmp4", "dash"))
     recording = tmp_path / "seen.mkv"
-    assert request.getfixturevalue(name).play(url, recording) == ""
+    for _ in range(1 + (packaging == "dash")):  # FFmpeg asks for sound before the block above it is known
+        assert request.getfixturevalue(name).play(url, recording) == ""
     seen = watch(recording)
     assert [picture.number for picture in seen] == SHOWN
     assert [picture.time_s - seen[0].time_s for picture in seen] == pytest.approx(
@@ -85,10 +45,9 @@ def test_a_player_gets_every_segment_but_the_one_with_the_face(request, site, na
     )
     original = {picture.number: picture.digest for picture in watch(site.folder / "face.mp4")}
     assert all(picture.digest == original[picture.number] for picture in seen if picture.number is not SLATE)
-    if packaging != "dash":  # where sound comes in segments of its own
-        sound = [(time_s - seen[0].time_s, loud) for time_s, loud in listen(recording)]
-        assert {loud for time_s, loud in sound if 2.3 < time_s < 3.4} == {False}
-        assert {loud for time_s, loud in sound if 4.3 < time_s < 7.5} == {True}
+    sound = [(time_s - seen[0].time_s, loud) for time_s, loud in listen(recording)]
+    assert {loud for time_s, loud in sound if 2.3 < time_s < 3.4} == {False}
+    assert {loud for time_s, loud in sound if 4.3 < time_s < 7.5} == {True}
 
 
 @pytest.mark.parametrize("packaging", ["aes", "fmp4", "ts-ranges"])

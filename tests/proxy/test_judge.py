@@ -6,7 +6,7 @@ from socketserver import BaseRequestHandler, TCPServer
 import pytest
 
 from filterd.engine import Engine, EngineSettings
-from filterd.proxy.jobs import Job
+from filterd.proxy.jobs import Job, Task
 from filterd.proxy.judge import judge_job
 from filterd.proxy.slates import padded
 from filterd.proxy.survey import survey
@@ -20,7 +20,7 @@ def judge():
     engine = Engine(EngineSettings.model_validate({"policies": FACES}), ["faces"])
     new_analyzer = partial(engine.analyzer, "faces")
     return lambda data, is_segment=True, **rest: judge_job(
-        Job("faces", data, is_segment, **rest), new_analyzer
+        Job("faces", data, Task.SEGMENT if is_segment else Task.FILE, **rest), new_analyzer
     )
 
 
@@ -127,3 +127,7 @@ def test_media_that_names_a_file_or_url_opens_neither(judge, tmp_path):
                 )
         server.shutdown()
     assert not visits
+
+
+def test_a_files_outcome_names_its_genres_for_rules_that_begin_later(judge, tmp_path):
+    assert judge(Clip(30, fps=10).write(tmp_path / "a.mp4").read_bytes(), is_segment=False).genres

@@ -1,11 +1,14 @@
 """From a playlist's text to how one of its segments is read."""
 
+from functools import partial
+
 import pytest
 
+from filterd.ingest.hls_playlist import MAX_ENTRIES
+from filterd.proxy import hls
 from filterd.proxy.dash import read_dash
 from filterd.proxy.exchange import Client, Headers, Response, UnreadableError
-from filterd.proxy.hls import read_hls
-from filterd.proxy.playlists import MAX_ENTRIES, Place
+from filterd.proxy.playlists import Place
 from filterd.proxy.sessions import Sessions
 
 ADA = Client("10.0.0.1", "ada")
@@ -39,6 +42,9 @@ DASH = b"""<?xml version="1.0"?><MPD xmlns="urn:mpeg:dash:schema:mpd:2011"><Base
 </AdaptationSet></Period></MPD>"""
 
 
+read_hls = partial(hls.read_hls, known=[])
+
+
 def knowing(playlist):
     sessions = Sessions()
     sessions.add(ADA, playlist)
@@ -59,12 +65,15 @@ async def test_hls_gives_each_segment_its_key_vector_and_header():
         == sessions.find(fetch(url, 700)).init
         == Place("https://tv.example/a/all.mp4")
     )
-    assert sessions.find(fetch(url, 700)).key is None
+    assert sessions.find(fetch(url, 700)).lock is None
     second = sessions.find(fetch(url, 1700))
-    assert (second.key, second.iv) == (Place("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
+    assert second.lock == (Place("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
     assert sessions.find(fetch(url, 1701)) is None
     part = sessions.find(fetch("https://tv.example/a/part%201.m4s?id=1&CMCD=x"))
-    assert (await sessions.companion(ADA, part.key, "key"), part.iv) == (bytes(range(16)), (255).to_bytes(16))
+    assert (await sessions.companion(ADA, part.lock.key, "key"), part.lock.iv) == (
+        bytes(range(16)),
+        (255).to_bytes(16),
+    )
     assert sessions.find(fetch("https://tv.example/a/part%201.m4s?id=2")) is None
     assert sessions.find(fetch("https://cdn.example/locked.m4s")).drm
 
@@ -116,3 +125,23 @@ def test_a_live_playlist_is_remembered_for_one_more_version():
 def test_playlists_beyond_the_limits_are_not_read(read, text):
     with pytest.raises(ValueError, match=r"playlist|manifest"):
         read("http://tv.example/", text)
+
+
+def test_reloads_of_low_latency_hls_are_one_playlist_and_deltas_keep_its_map():
+    sessions, url = (
+        knowing(read_hls("http://tv.example/other.m3u8", b"#EXTM3U\n#EXTINF:2,\nother.ts")),
+        "http://tv.example/",
+    )
+    whole = b'#EXTM3U\n#EXT-X-MAP:URI="init.mp4"\n#EXTINF:1,\n0.mp4\n#EXTINF:1,\n1.mp4\n'
+    sessions.add(ADA, read_hls(f"{url}a.m3u8?id=1", whole))
+    for number in range(2, 100):
+        delta = f"#EXTM3U\n#EXT-X-MEDIA-SEQUENCE:{number - 2}\n#EXT-X-SKIP:SKIPPED-SEGMENTS=2\n"
+        delta += f"#EXTINF:1,\n{number}.mp4"
+        asked = f"{url}a.m3u8?_HLS_msn={number}&id=1&_HLS_skip=YES"
+        sessions.add(ADA, hls.read_hls(asked, delta.encode(), sessions.playlists(ADA)))
+    assert (
+        sessions.find(fetch(f"{url}99.mp4")).init
+        == sessions.find(fetch(f"{url}97.mp4")).init
+        == Place(f"{url}init.mp4")
+    )
+    assert sessions.find(fetch(f"{url}other.ts"))

@@ -5,8 +5,9 @@ import zlib
 import brotli
 import pytest
 
+from filterd.ingest.signatures import Kind, kind_of
 from filterd.proxy.exchange import Client, Headers, Response
-from filterd.proxy.sniff import Kind, kind_of, unpacked, zstd
+from filterd.proxy.sniff import unpacked, zstd
 
 CODINGS = {
     "gzip": gzip.compress,
@@ -22,7 +23,7 @@ CODINGS = {
     ("head", "kind"),
     [
         (b"\0\0\0\x18ftypisom", Kind.FILE),
-        (b"\0\0\0\x18ftypavif\0\0\0\0mif1", None),
+        (b"\0\0\0\x18ftypavif\0\0\0\0mif1", Kind.PICTURE),
         (b"\0\0\0\x18ftypavif\0\0\0\0mif1\0\0\0\x08moov", Kind.FILE),
         (b"\0\0\1\x18moof", Kind.FRAGMENT),
         ((b"\0\0\0\0G\x01\0\x10" + bytes(184)) * 2, None),
@@ -32,7 +33,7 @@ CODINGS = {
         (b"#EXTM3U\n#EXTINF:-1,A channel\nhttp://tv.example/1", None),
         (b"\xef\xbb\xbf#EXTM3U\n#EXT-X-VERSION:3", Kind.HLS),
         (b"--x\r\nContent-Type: video/mp4\r\n", Kind.OTHER_VIDEO),
-        (b"RIFF\0\0\0\0WEBPVP8 ", None),
+        (b"RIFF\0\0\0\0WEBPVP8 ", Kind.PICTURE),
         (b"OggS\0\2\x01vorbis", None),
     ],
 )

@@ -1,6 +1,6 @@
 import asyncio
 
-from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.jobs import Job, Outcome, Task
 from filterd.proxy.verdicts import Verdicts
 
 
@@ -26,17 +26,17 @@ async def test_a_verdict_is_shared_by_content_and_policy():
 async def test_a_viewers_video_since_the_last_key_picture_leads_the_next_segment():
     verdicts, jobs = recording(lambda job: Outcome(has_key=job.data.isupper(), ends_blocked=job.data == b"b"))
     for data in (b"A", b"b", b"C", b"d"):
-        await verdicts.of(Job("p", data, is_segment=True), "ada")
-    await verdicts.of(Job("p", b"e", is_segment=True), "bob")
+        await verdicts.of(Job("p", data, Task.SEGMENT), "ada")
+    await verdicts.of(Job("p", b"e", Task.SEGMENT), "bob")
     leads = [(job.lead, job.lead_ends_blocked) for job in jobs]
     assert leads == [(b"", False), (b"A", False), (b"Ab", True), (b"C", False), (b"", False)]
 
 
 async def test_a_newcomers_missing_lead_does_not_block_those_who_have_one():
     verdicts, _ = recording(lambda job: Outcome() if job.lead else Outcome(problem="no lead", lasting=False))
-    await verdicts.of(Job("p", b"A", is_segment=True), "ada")
+    await verdicts.of(Job("p", b"A", Task.SEGMENT), "ada")
     outcomes = await asyncio.gather(
-        *(verdicts.of(Job("p", b"b", is_segment=True), who) for who in ("bob", "ada"))
+        *(verdicts.of(Job("p", b"b", Task.SEGMENT), who) for who in ("bob", "ada"))
     )
     assert outcomes[1].problem is None
 

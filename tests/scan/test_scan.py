@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from filterd.scan.inputs import expand
 from filterd.scan.pool import judge_all
 from tests.support.engines import EXPLICIT_LABELS, faces_engine, rewire
 from tests.support.footage import with_faces, write_video
+from tests.support.numbered import ffmpeg
 from tests.support.servers import free_port, program
 
 
@@ -130,11 +132,21 @@ def test_a_crash_costs_only_its_input(folder):
     assert items == [(n, Summary(0, "block", (), None, (), "the decoder crashed on it")) for n in (0, 1)]
 
 
-def test_folders_hold_videos_and_not_their_companions(tmp_path):
-    for name in ("a.mkv", "a.srt", ".hidden.mp4", "b/no suffix", "c/init.mp4", "c/0.m4s", "c/list.m3u8"):
+def test_folders_hold_videos_and_not_their_companions(folder, tmp_path):
+    for name in ("a.mkv", "a.srt", "a.edl", "a.bif", ".hidden.mp4", "b/no suffix", "c/Infinity_Pool.mp4"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b/loop").symlink_to(tmp_path)
-    assert list(expand([str(tmp_path)])) == [
-        f"{tmp_path}/{n}" for n in ("a.mkv", "b/no suffix", "c/list.m3u8")
-    ]
+    shutil.copy(folder / "clean.mp4", tmp_path / "b/notes.txt")
+    shutil.copy(folder / "clean.mp4", tmp_path / "c/initiation.mp4")
+    ffmpeg("-f", "lavfi", "-i", "sine=d=1", tmp_path / "theme.mp3")
+    ffmpeg("-i", folder / "clean.mp4", "-c", "copy", "-hls_segment_type", "fmp4", tmp_path / "c/list.m3u8")
+    expected = (
+        "a.mkv",
+        "b/no suffix",
+        "b/notes.txt",
+        "c/Infinity_Pool.mp4",
+        "c/initiation.mp4",
+        "c/list.m3u8",
+    )
+    assert list(expand([str(tmp_path)])) == [f"{tmp_path}/{name}" for name in expected]

@@ -66,10 +66,14 @@ def broadcast(items):
     items = iter(items)
     playout = Playout(next(items), live=True, start_s=10)
     stream = TransportStream(playout.layout)
-    slices = []
+    slices, version = [], 0
     for item in items:
         if isinstance(item, Layout):
+            tracks = playout.layout.tracks
             playout.connect(item)
+            if playout.layout.tracks != tracks:
+                slices += stream.close()
+                stream = TransportStream(playout.layout, version := version + 1)
         else:
             slices += stream.mux(
                 playout.idle("unjudged", item) if isinstance(item, float) else playout.play([item])

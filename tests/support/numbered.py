@@ -128,9 +128,9 @@ class Seen:
     size: tuple[int, int]
 
 
-def watch(file):
+def watch(file, hidden=True):
     """Every picture that can be got out of a file, hidden ones and those of further tracks included."""
-    with av.open(file, options={"ignore_editlist": "1"}) as container:
+    with av.open(file, options={"ignore_editlist": str(int(hidden))}) as container:
         for video in container.streams.video:
             video.codec_context.options = {"flags2": "+showall", "threads": "1"}
         seen = []

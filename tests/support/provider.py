@@ -9,9 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 
+from tests.support.photos import photo
+
 USER, PASSWORD = "famille42", "s3cr3tw0rd"
 LOGIN = f"username={USER}&password={PASSWORD}"
-LOGO = b"\x89PNG\r\n\x1a\nlogo"
+LOGO = photo("PNG", shows_face=False)
 
 
 def xtream_playlist(server, channels):

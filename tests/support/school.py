@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 import filterd.proxy
 from tests.support.daemon import FACES, Filterd
-from tests.support.numbered import ffmpeg
+from tests.support.numbered import SLATE, Clip, ffmpeg
 from tests.support.servers import Process, certificate, free_port, program
 
 EXAMPLE = Path(__file__).parents[2] / "examples/school"
@@ -30,6 +30,10 @@ PACKAGINGS = {
     "fmp4-ranges": [*_HLS, "-hls_segment_type", "fmp4", "-hls_flags", "single_file"],
     "dash": ["-f", "dash"],
 }
+# Four segments of two seconds each. The face is in the second's last frame.
+FILM = Clip(40, (range(19, 20),), gop=10, fps=5, audio=("aac",))
+SHOWN = [*range(10), *[SLATE] * 10, *range(20, 40)]
+STAFF, LIBRARY = "127.0.0.2", "127.0.0.3"
 
 
 def package(video, folder, packaging, segment_s, *extra):
@@ -79,6 +83,12 @@ class _Files(BaseHTTPRequestHandler):
         return self.send(
             206, headers | {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(data)}"}, part
         )
+
+    def do_HEAD(self):
+        self.send(200, {}, b"")
+
+    def do_OPTIONS(self):
+        self.send(200, {"Access-Control-Allow-Origin": "*"}, b"OK")
 
     def send(self, status, headers, body):
         """A `body` that is not bytes is sent in chunks, as it yields them."""
@@ -145,10 +155,18 @@ def school_filterd(folder, policies=None, **proxy):
     return daemon
 
 
+def received(front, url, **options):
+    """The body of a successful response, or nothing."""
+    with suppress(http.client.HTTPException, ConnectionError):
+        status, body = front.get(url, **options)
+        return body if status < 300 else b""
+    return b""
+
+
 class _Front(Process):
     """A proxy on `port`. Clients must trust its `authority`."""
 
-    def open(self, url, headers=None, source="127.0.0.1"):
+    def open(self, url, headers=None, source="127.0.0.1", method="GET"):
         parts = urlsplit(url)
         route = {"host": "127.0.0.1", "port": self.port, "timeout": 120, "source_address": (source, 0)}
         if parts.scheme == "https":
@@ -159,30 +177,18 @@ class _Front(Process):
             url = url.partition(parts.netloc)[2]
         else:
             link = http.client.HTTPConnection(**route)
-        link.request("GET", url, headers={"Connection": "close", **(headers or {})})
+        link.request(method, url, headers={"Connection": "close", **(headers or {})})
         return link.getresponse()
 
-    def get(self, url, headers=None, source="127.0.0.1"):
+    def get(self, url, headers=None, source="127.0.0.1", method="GET"):
         """The status and the body."""
-        with self.open(url, headers, source) as reply:
+        with self.open(url, headers, source, method) as reply:
             return reply.status, reply.read()
 
-    def play(self, url, recording):
+    def play(self, url, recording, *options):
         """FFmpeg as the player, keeping what it gets. Returns what it complained of."""
-        command = [
-            program("ffmpeg"),
-            "-nostdin",
-            "-y",
-            "-v",
-            "error",
-            "-i",
-            url,
-            "-map",
-            "0",
-            "-c",
-            "copy",
-            recording,
-        ]
+        command = [program("ffmpeg"), "-nostdin", "-y", "-v", "error", *options, "-i", url]
+        command += ["-map", "0", "-c", "copy", recording]
         proxied = {"PATH": os.environ["PATH"], "http_proxy": f"http://127.0.0.1:{self.port}"}
         return subprocess.run(command, env=proxied, capture_output=True, text=True, timeout=200).stderr
 

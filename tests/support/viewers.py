@@ -1,9 +1,11 @@
 """Real players of the gated outputs, which tell the numbers of the frames that they were shown."""
 
+import os
 import re
 from pathlib import Path
 from string import Template
 
+import cv2
 import numpy as np
 import pytest
 
@@ -37,6 +39,22 @@ let reply;
 while (!(reply = await fetch("$whep", offer)).ok) await new Promise(later => setTimeout(later, 300));
 await peer.setRemoteDescription({type: "answer", sdp: await reply.text()});
 </script>""")
+HLS_PAGE = """<!doctype html><script src="/hls.js"></script><video id="video" autoplay></video><script>
+const canvas = new OffscreenCanvas(16, 36).getContext("2d", {willReadFrequently: true});
+video.requestVideoFrameCallback(function shown() {
+  canvas.drawImage(video, 0, 0, 16, 36);
+  const cells = canvas.getImageData(0, 35, 16, 1).data.filter((_, index) => index % 4 == 1);
+  console.log("hls shows", Array.from(cells, cell => +(cell > 128)).join(""));
+  video.requestVideoFrameCallback(shown);
+});
+video.onended = () => console.log("hls ends");
+const player = new Hls({enableWorker: false});
+player.on(Hls.Events.ERROR, (_, error) => error.fatal && console.log("hls ends with", error.details));
+player.on(Hls.Events.ERROR, (_, error) => console.log("hls was answered", error.response?.code));
+player.on(Hls.Events.LEVEL_LOADED, (_, level) => console.log("hls got", level.networkDetails?.responseURL));
+player.loadSource(location.search.slice(1));
+player.attachMedia(video);
+</script>"""
 
 
 class Ffmpeg(Process):
@@ -54,6 +72,50 @@ class Ffmpeg(Process):
         pixels = np.fromfile(self._pictures, np.uint8) if self._pictures.exists() else np.empty(0)
         whole = len(pixels) - len(pixels) % (_WIDTH * _HEIGHT)
         return [number_in(picture) for picture in pixels[:whole].reshape(-1, _HEIGHT, _WIDTH)]
+
+
+class _Player(Process):
+    """Plays the first entry of a playlist in real time, and keeps each picture that it shows as a file."""
+
+    def shown(self):
+        pictures = (
+            cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(self._folder.glob("*.jpg"))[:-1]
+        )
+        return [number_in(picture) for picture in pictures]
+
+
+class Mpv(_Player):
+    def __init__(self, folder, playlist):
+        self._folder = folder / "mpv"
+        command = [program("mpv"), "--no-config", "--no-ytdl", "--load-scripts=no", "--ao=null", "--vo=image"]
+        super().__init__([*command, f"--vo-image-outdir={self._folder}", playlist], folder / "mpv.log")
+
+
+class Vlc(_Player):
+    """It refuses to run as root, and in a user namespace of its own it is nobody."""
+
+    def __init__(self, folder, playlist):
+        (pictures := folder / "vlc").mkdir()
+        self._folder = pictures
+        command = ["unshare", "--user"] * (os.geteuid() == 0) + ["env", f"HOME={folder}", program("vlc")]
+        command += [
+            "-I",
+            "dummy",
+            "--no-metadata-network-access",
+            "--no-lua",
+            "--no-dbus",
+            "--no-video-title-show",
+        ]
+        command += [
+            "--aout=dummy",
+            "--vout=dummy",
+            "--avcodec-hw=none",
+            "--video-filter=scene",
+            "--scene-ratio=1",
+        ]
+        super().__init__(
+            [*command, "--scene-format=jpg", f"--scene-path={pictures}", playlist], folder / "vlc.log"
+        )
 
 
 def browser_watching(folder, playlist, whep):

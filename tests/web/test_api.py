@@ -149,7 +149,9 @@ async def test_live_events_begin_with_the_present_state(site):
 
 async def test_an_upload_that_is_no_video_or_too_large_is_refused(site, monkeypatch):
     status, text = await site.ask("POST /v1/search/example", data=b"text" * 50_000)
-    assert (status, "not a video" in text) == (400, True)
+    assert (status, "not MPEG-TS, MP4 or WebM" in text) == (400, True)
+    listed = b"ffconcat version 1.0\nfile 'film.mp4'\n"
+    assert "not MPEG-TS" in (await site.ask("POST /v1/search/example", data=listed))[1]
     monkeypatch.setattr("filterd.web.search.MAX_UPLOAD_BYTES", 1000)
     assert (await site.ask("POST /v1/search/example", data=bytes(2000)))[0] == 413
 

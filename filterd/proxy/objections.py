@@ -1,0 +1,44 @@
+"""Turns the events of a piece of media into one reason to block it, or none."""
+
+from collections.abc import Callable, Iterable
+
+from filterd.analysis.analyzer import Analyzer
+from filterd.events import UNJUDGED, Genre, Summary, Verdict
+from filterd.policy.genres import PREFIX
+from filterd.policy.ledger import Cause, Rank, gravest
+from filterd.proxy.jobs import Outcome
+from filterd.scan.judge import Progress, judge
+
+LATE_START_S = 0.2
+_FOLLOWED_REPORTS = 3  # of progress, for which a block is followed in case its reason grows graver
+
+
+def objects(event: object) -> bool:
+    return isinstance(event, Verdict) and event.verdict == "block" and event.reason != UNJUDGED
+
+
+def gravest_reason(blocks: Iterable[Verdict]) -> str:
+    ranks = ((Rank.GENRE if block.reason.startswith(PREFIX) else Rank.DETECTOR, block) for block in blocks)
+    return gravest(Cause(rank, block.reason, block.score) for rank, block in ranks).reason
+
+
+def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: bool = False) -> Outcome:
+    """It stops soon after the first block. With `must_begin`, its very first picture must decode."""
+    blocks: list[Verdict] = []
+    genres: dict[tuple[str, ...], Genre] = {}
+    problem, reports = None, 0
+    for event in judge(data, new_analyzer):
+        if isinstance(event, Verdict):
+            if must_begin and event.since > LATE_START_S:
+                problem = "its index names a key picture that is none"
+            must_begin = False
+            blocks += [event] * objects(event)
+        elif isinstance(event, Genre):
+            genres[event.shot_genre, *event.shot_path] = event
+        elif isinstance(event, Summary):
+            problem = event.error or problem
+        elif blocks and isinstance(event, Progress) and (reports := reports + 1) >= _FOLLOWED_REPORTS:
+            break
+    return (
+        Outcome(gravest_reason(blocks)) if blocks else Outcome(problem=problem, genres=tuple(genres.values()))
+    )
