@@ -1,12 +1,15 @@
 """Video through real Squid and mitmproxy, set up as in examples/school: python -m benchmarks.proxy CORPUS
 
-Times 6 s segments of 720p H.264, and counts the frames that FFmpeg and Chromium are shown over HTTPS.
+Times 6 s segments of 720p H.264 and a page of photos, and counts the frames that FFmpeg and Chromium are
+shown over HTTPS.
 """
 
 import random
 import sys
 import tempfile
 import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -68,6 +71,43 @@ def speed(name, front, daemon, site, segments):
         print(f"{name}: {size / 1e6:g} MB, not video: {measure([url] * 9)}")
 
 
+def page_of_photos(name, front, site, photos):
+    """Over six connections, as a browser fetches them."""
+
+    def load(get, urls):
+        began_s = time.perf_counter()
+        with ThreadPoolExecutor(6) as connections:
+            bodies = list(connections.map(get, urls))
+        return 1000 * (time.perf_counter() - began_s), bodies
+
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    times_ms = []
+    for turn in range(3):  # a comment makes each copy new to the cache
+        comment = b"\xff\xfe\0\x12" + f"{name}{turn}".encode().ljust(16)
+        copies = [photo[:2] + comment + photo[2:] for photo in photos]
+        urls = [
+            site.answer(f"photo{n}", {"Content-Type": "image/jpeg"}, copy) for n, copy in enumerate(copies)
+        ]
+        plain_ms, _ = load(lambda url: direct.open(url).read(), urls)
+        first_ms, replies = load(front.get, urls)
+        times_ms.append((plain_ms, first_ms - plain_ms, load(front.get, urls)[0] - plain_ms))
+    plain_ms, first_ms, cached_ms = map(median, zip(*times_ms, strict=True))
+    passed = sum(reply == (200, copy) for reply, copy in zip(replies, copies, strict=True))
+    print(
+        f"{name}: {len(photos)} photos, {sum(map(len, photos)) / 1e6:.1f} MB, {passed} passed: "
+        f"{plain_ms:.0f} ms direct, and {first_ms:.0f} ms more at first, {cached_ms:.0f} ms more cached"
+    )
+
+
+def photos_from(corpus: Path, folder: Path) -> list[bytes]:
+    """One frame of each of 50 everyday videos, 1280 pixels wide."""
+    for number, film in enumerate(sorted((corpus / "everyday").rglob("*.mp4"))[:50]):
+        ffmpeg(
+            "-ss", 1, "-i", film, "-frames:v", 1, "-vf", "scale=1280:-2", "-q:v", 3, folder / f"{number}.jpg"
+        )
+    return [path.read_bytes() for path in sorted(folder.glob("*.jpg"))]
+
+
 def leaks(name, front, site, playlists) -> bool:
     sound = True
     for packaging, playlist in playlists.items():
@@ -103,17 +143,19 @@ def main(corpus: Path) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         Site(folder := Path(scratch)) as site,
-        school_filterd(folder) as daemon,
+        school_filterd(folder, workers=2) as daemon,
         Squid(site, daemon.icap_port) as squid,
         Mitmproxy(site, daemon.icap_port, folder) as mitmproxy,
     ):
         fronts = {"squid": squid, "mitmproxy": mitmproxy}
         film, segments = FILM.write(folder / "film.mp4"), encode_segments(corpus, site)
+        photos = photos_from(corpus, folder)
         playlists = {packaging: package(film, folder / packaging, packaging, 2) for packaging in PACKAGINGS}
         results = [leaks(name, front, site, playlists) for name, front in fronts.items()]
         results += [browser(squid, site, playlists[packaging]) for packaging in ("aes", "fmp4")]
         for name, front in fronts.items():
             speed(name, front, daemon, site, segments)
+            page_of_photos(name, front, site, photos)
         daemon.kill()
         for name, front in fronts.items():
             status, _ = front.get(site.url("ts/index0.ts"))

@@ -61,7 +61,8 @@ class SideTracks:
     def converted(self) -> list[str]:
         """The tracks that were not all copied as they are."""
         return [
-            f"{name} to {self._tracks[number - 1].codec}" for number, name in sorted(self._converted.items())
+            f"{name} to {self._tracks[number - 1].codec} {self._tracks[number - 1].layout}".strip()
+            for number, name in sorted(self._converted.items())
         ]
 
     def survey(self, demuxer: Demuxer) -> None:

@@ -10,6 +10,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from mmap import PROT_READ, mmap
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -70,7 +71,8 @@ class _Files(BaseHTTPRequestHandler):
         file = self.server.folder / path
         if not file.is_file():
             return self.send(404, {}, b"not here")
-        data = file.read_bytes()
+        with file.open("rb") as opened:
+            data = memoryview(mmap(opened.fileno(), 0, prot=PROT_READ) if file.stat().st_size else b"")
         headers = {
             "Content-Type": "application/octet-stream",
             "Cache-Control": "max-age=600",
@@ -92,7 +94,7 @@ class _Files(BaseHTTPRequestHandler):
 
     def send(self, status, headers, body):
         """A `body` that is not bytes is sent in chunks, as it yields them."""
-        whole = isinstance(body, bytes)
+        whole = isinstance(body, bytes | memoryview)
         self.send_response(status)
         framing = {"Content-Length": len(body)} if whole else {"Transfer-Encoding": "chunked"}
         for header in (headers | framing).items():
@@ -147,10 +149,10 @@ class Site:
         return self.url(path)
 
 
-def school_filterd(folder, policies=None, **proxy):
+def school_filterd(folder, policies=None, workers=1, **proxy):
     port = free_port()
     settings = {"listen": f"127.0.0.1:{port}", "token": TOKEN, "policy": "faces", **proxy}
-    daemon = Filterd(folder, {}, proxy=settings, policies=FACES | (policies or {}))
+    daemon = Filterd(folder, {}, proxy=settings, workers=workers, policies=FACES | (policies or {}))
     daemon.icap_port = port
     return daemon
 
