@@ -13,5 +13,9 @@ class SourceError(FilterdError):
     """A source cannot be opened or read."""
 
 
+class UntrustedError(SourceError):
+    """TLS has failed. Unlike a missing segment, that is never passed over."""
+
+
 class ModelError(FilterdError):
     """A model is missing, damaged or of the wrong kind."""

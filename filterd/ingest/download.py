@@ -15,17 +15,13 @@ import requests
 import urllib3
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 
-from filterd.errors import SourceError
+from filterd.errors import SourceError, UntrustedError
 from filterd.ingest.address import Address
 from filterd.ingest.opening import REFUSED_LOGIN, TIMED_OUT, UNKNOWN_PATH
 from filterd.network import cause_of_failure
 
 _LEAST_PATIENCE_S = 20.0
 _SKIPPED_BYTES = 1 << 18  # reading past so many costs less than a new request
-
-
-class UntrustedError(SourceError):
-    """TLS has failed. Unlike a missing segment, that is never passed over."""
 
 
 class Downloader:
@@ -62,6 +58,9 @@ class Downloader:
 
     def close(self) -> None:
         self._session.close()
+
+    def open(self, url: str, start: int = 0, length: int | None = None) -> "Download":
+        return Download(self, url, start, length)
 
     def get(self, url: str, start: int = 0, length: int | None = None) -> requests.Response:
         """A successful reply, whose body has yet to be read."""
@@ -132,8 +131,13 @@ class Download:
         self._downloader.wait()
         if (end := self._end or self.size) is not None and self._position >= end:
             return b""
-        data = self._read(count if end is None else min(count, end - self._position))
-        if not data and end is not None and self._reply.status_code == 206:  # the server gave a shorter range
+        try:
+            data = self._read(count if end is None else min(count, end - self._position))
+        except SourceError:
+            if not self.seekable():
+                raise
+            data = b""
+        if not data and end is not None and self._ranged:  # it broke off, or the server gave a shorter range
             self._reopen(self._position)
             data = self._read(min(count, end - self._position))
         return data

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from filterd.errors import SourceError
+from filterd.errors import SourceError, UntrustedError
 from filterd.ingest.cipher import SegmentCipher
-from filterd.ingest.download import Download, UntrustedError
 from filterd.ingest.hls_playlist import MAX_PLAYLIST_BYTES, HlsPlaylist, Resource, Segment, read_playlist
 from filterd.ingest.media_input import PIECE_BYTES, MediaInput, open_file
 from filterd.ingest.opening import TIMED_OUT
 from filterd.ingest.packed_audio import TAG_HEADER_BYTES, start_in, tag_bytes
 from filterd.ingest.signatures import HEAD_BYTES, is_text, undisguised
+
+if TYPE_CHECKING:
+    from filterd.ingest.download import Download
 
 _LIVE_SEGMENTS = 3  # a live playlist is joined so far from its end
 _STALE_TARGETS = 3
@@ -68,7 +71,7 @@ class HlsClient:
         if url.startswith("data:"):
             return url, iter([inline_data(url)])
         if self._downloader:
-            download = Download(self._downloader, url, start, length)
+            download = self._downloader.open(url, start, length)
             return download.url, _downloaded(download)
         return url, _file_pieces(local_path(url), start, length)
 
@@ -202,7 +205,7 @@ def _at_most(pieces: Iterator[bytes], limit: int) -> bytes:
     return data
 
 
-def _downloaded(download: Download) -> Iterator[bytes]:
+def _downloaded(download: "Download") -> Iterator[bytes]:
     with closing(download):
         while piece := download.read(PIECE_BYTES):
             yield piece

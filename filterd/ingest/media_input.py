@@ -6,12 +6,14 @@ import stat
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from filterd.errors import SourceError
 from filterd.ingest.address import Address
-from filterd.ingest.download import Download, Downloader
 from filterd.ingest.signatures import HEAD_BYTES, kind_of
+
+if TYPE_CHECKING:
+    from filterd.ingest.download import Downloader
 
 PIECE_BYTES = 1 << 16
 
@@ -110,8 +112,10 @@ class MediaInput:
             self.size = len(given)
             return io.BytesIO(given)
         if given.scheme:
+            from filterd.ingest.download import Downloader  # slow to import, and files do without it
+
             self.downloader = Downloader(given, timeout_s, self.stop)
-            download = Download(self.downloader, given.with_login)
+            download = self.downloader.open(given.with_login)
             self.url, self.size = download.url, download.size
             return download
         path = Path(given.with_login).absolute()

@@ -6,8 +6,7 @@ from typing import Any
 import av
 from av.stream import Disposition
 
-from filterd.errors import SourceError
-from filterd.ingest.download import UntrustedError
+from filterd.errors import SourceError, UntrustedError
 from filterd.ingest.hls_playlist import HlsPlaylist, Rendition, Variant
 from filterd.ingest.hls_segments import HlsClient, SegmentRuns
 from filterd.ingest.parts import Part, segment_parts

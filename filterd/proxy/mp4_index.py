@@ -19,6 +19,7 @@ from filterd.proxy.jobs import SampleIndex
 _FIRST_SPANS_S = (2.0, 4.0)  # short, so that playing starts soon
 _SPAN_S = 8.0
 _SPAN_BYTES = 8 << 20
+_MAX_PICTURES = 4_000_000
 _ENDLESS = 1 << 50
 
 
@@ -50,6 +51,8 @@ def read_index(header: bytes) -> SampleIndex | None:
     with _video_of(header) as video:
         if video is None:
             return None
+        if len(video.index_entries) > _MAX_PICTURES:
+            raise SourceError(f"it has more than {_MAX_PICTURES:,} pictures")
         rows = [(entry.pos, entry.size, entry.timestamp, entry.is_keyframe) for entry in video.index_entries]
         tick_s = float(video.time_base or 0)
     starts, sizes, times, flags = np.array(rows, np.int64).reshape(-1, 4).T

@@ -96,3 +96,19 @@ def test_a_playlist_on_a_server_cannot_name_a_file(site):
     text = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{segment.as_uri()}\n#EXT-X-ENDLIST\n"
     with pytest.raises(SourceError, match="other than an HTTP address"):
         pictures(site.answer("nosy.m3u8", {}, text.encode()))
+
+
+def test_a_film_that_breaks_off_is_resumed_where_it_was(site):
+    data = CLIP.write(site.folder / "long.ts").read_bytes()
+
+    def answer(request):
+        start = int(request.headers["Range"][6:].partition("-")[0])
+        request.send_response(206)
+        request.send_header("Content-Range", f"bytes {start}-{len(data) - 1}/{len(data)}")
+        request.send_header("Content-Length", len(data) - start)
+        request.end_headers()
+        request.wfile.write(data[start : start + len(data) // 3])
+        request.close_connection = True
+
+    site.special["breaking"] = answer
+    assert len(pictures(site.url("breaking"))) == CLIP.frames
