@@ -103,6 +103,6 @@ class Extent:
         return self._size - self.read_bytes - framing
 
     def _skipped_to(self, first: "av.Packet[Any]") -> bool:
-        """Matroska's reader searches past damage for the next cluster."""
-        bare = self._form == "matroska" and self._alone and len(self._container.streams.video) == 1
+        """The readers of Matroska and FLV search past damage for the next cluster or tag."""
+        bare = self._form in ("matroska", "flv") and self._alone and len(self._container.streams.video) == 1
         return bare and not self._container.streams.attachments and (first.pos or 0) > _HEADER_BYTES

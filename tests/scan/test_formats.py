@@ -99,7 +99,8 @@ def intact(tmp_path_factory):
     folder, noise = tmp_path_factory.mktemp("intact"), np.random.default_rng(0)
     frames = (scenery(n, 160, 96) + noise.integers(0, 24, (96, 160, 1), np.uint8) for n in range(6 * FPS))
     outputs = [word for name, options in CONTAINERS.items() for word in (*options, folder / name)]
-    ffmpeg("-i", write_video(folder / "source.mp4", frames, FPS), *outputs)
+    exact = {"qp": "0", "g": str(FPS), "threads": "1"}  # so that the same bytes are damaged in every run
+    ffmpeg("-i", write_video(folder / "source.mp4", frames, FPS, options=exact), *outputs)
     return folder
 
 
