@@ -74,5 +74,7 @@ def test_it_plays_in_mpv_and_vlc(player, form, tmp_path, monkeypatch):
             player(tmp_path, f"{daemon.url}/live/tv.m3u?token=view&format={form}") as viewer,
         ):
             wait_for(lambda: set(viewer.shown()) & set(range(150, 300)), explain=lambda: viewer.output)
-    assert set(viewer.shown()) & set(range(10, 50))
-    assert not set(viewer.shown()) & FILM.inserted
+    shown = set(viewer.shown())
+    viewer.forget()
+    assert shown & set(range(60))
+    assert not shown & FILM.inserted

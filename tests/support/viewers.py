@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import tempfile
 from pathlib import Path
 from string import Template
 
@@ -83,6 +85,9 @@ class _Player(Process):
         )
         return [number_in(picture) for picture in pictures]
 
+    def forget(self):
+        shutil.rmtree(self._folder)
+
 
 class Mpv(_Player):
     def __init__(self, folder, playlist):
@@ -92,30 +97,16 @@ class Mpv(_Player):
 
 
 class Vlc(_Player):
-    """It refuses to run as root, and in a user namespace of its own it is nobody."""
+    """It refuses to run as root, and another user cannot enter the test's folder."""
 
     def __init__(self, folder, playlist):
-        (pictures := folder / "vlc").mkdir()
-        self._folder = pictures
-        command = ["unshare", "--user"] * (os.geteuid() == 0) + ["env", f"HOME={folder}", program("vlc")]
-        command += [
-            "-I",
-            "dummy",
-            "--no-metadata-network-access",
-            "--no-lua",
-            "--no-dbus",
-            "--no-video-title-show",
-        ]
-        command += [
-            "--aout=dummy",
-            "--vout=dummy",
-            "--avcodec-hw=none",
-            "--video-filter=scene",
-            "--scene-ratio=1",
-        ]
-        super().__init__(
-            [*command, "--scene-format=jpg", f"--scene-path={pictures}", playlist], folder / "vlc.log"
-        )
+        self._folder = pictures = Path(tempfile.mkdtemp())
+        pictures.chmod(0o777)
+        nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.geteuid() == 0)
+        quiet = "-I dummy --no-metadata-network-access --no-lua --no-dbus --no-video-title-show --aout=dummy"
+        keeping = "--vout=dummy --avcodec-hw=none --video-filter=scene --scene-ratio=1 --scene-format=jpg"
+        command = [*nobody, "env", f"HOME={pictures}", program("vlc"), *quiet.split(), *keeping.split()]
+        super().__init__([*command, f"--scene-path={pictures}", playlist], folder / "vlc.log")
 
 
 def browser_watching(folder, playlist, whep):
