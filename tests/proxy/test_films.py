@@ -76,7 +76,7 @@ def test_a_film_breaks_off_before_the_span_with_the_face(site, front, films):
 def test_a_range_resumes_anywhere_in_what_was_judged(site, front, films):
     data, url = films[0].read_bytes(), f"{site.url(films[0])}?resumed"
     assert front.get(url) == (200, data)
-    for start, end in ((3_000, None), (4_300_000, None), (4_200_001, 4_300_000)):
+    for start, end in ((3_000, None), (2_500_000, None), (4_300_000, None), (4_200_001, 4_300_000)):
         asked = {"Range": f"bytes={start}-{end - 1 if end else ''}"}
         assert front.get(url, asked) == (206, data[start:end])
 
