@@ -13,7 +13,7 @@ from pathlib import Path
 import filterd  # noqa: F401
 from tests.support.numbered import ffmpeg
 from tests.support.school import Mitmproxy, Site, Squid, school_filterd
-from tests.support.servers import chromium, wait_for
+from tests.support.servers import wait_for
 
 PAGE = """<!doctype html><video id="video" autoplay src="/film.mp4?browser"></video><script type="module">
 const played = until => new Promise(done => video.ontimeupdate = () => video.currentTime > until && done());
@@ -68,10 +68,7 @@ def measure(name, front, daemon, site, film) -> bool:
 
 def browser(front, site) -> None:
     page = site.answer("page", {"Content-Type": "text/html"}, PAGE.encode())
-    flags = [f"--proxy-server=127.0.0.1:{front.port}", "--proxy-bypass-list=<-loopback>", "--mute-audio"]
-    viewer = chromium(Path(tempfile.mkdtemp(dir=site.folder)), page, *flags)
-    viewer.command.remove("--no-proxy-server")
-    with viewer:
+    with front.browser(Path(tempfile.mkdtemp(dir=site.folder)), page) as viewer:
         wait_for(lambda: "film ends" in viewer.output, 200, lambda: viewer.output[-2000:])
     for line in re.findall(r'"(film [^"]*)"', viewer.output):
         print(f"  Chromium: {line}")

@@ -18,7 +18,7 @@ import filterd  # noqa: F401
 from tests.support.footage import face, write_video
 from tests.support.numbered import SLATE, Clip, ffmpeg, numbers, watch
 from tests.support.school import PACKAGINGS, Mitmproxy, Site, Squid, package, school_filterd
-from tests.support.servers import chromium, wait_for
+from tests.support.servers import wait_for
 from tests.support.viewers import HLS_JS, HLS_PAGE, shown_in
 
 FILM = Clip(240, (range(80, 100),), gop=60, audio=("aac",), size=(640, 360))
@@ -126,10 +126,7 @@ def leaks(name, front, site, playlists) -> bool:
 def browser(squid, site, playlist) -> bool:
     (site.folder / "hls.js").write_bytes(HLS_JS.read_bytes())
     page = site.answer("page", {"Content-Type": "text/html"}, HLS_PAGE.encode())
-    flags = [f"--proxy-server=127.0.0.1:{squid.port}", "--proxy-bypass-list=<-loopback>", "--mute-audio"]
-    viewer = chromium(playlist.parent, f"{page}?{site.url(playlist)}", *flags)
-    viewer.command.remove("--no-proxy-server")
-    with viewer:
+    with squid.browser(playlist.parent, f"{page}?{site.url(playlist)}") as viewer:
         wait_for(lambda: "hls ends" in viewer.output, explain=lambda: viewer.output[-2000:])
     shown = shown_in(viewer, "hls")
     print(

@@ -6,6 +6,7 @@ import secrets
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 _CHILD_WAIT_S = 1.0
@@ -28,6 +29,13 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
         _drafts.discard(draft)
 
 
+def end_child(child: BaseProcess) -> None:
+    """Gives it a moment to remove its drafts, and then kills it."""
+    child.terminate()
+    child.join(_CHILD_WAIT_S)
+    child.kill()
+
+
 def remove_drafts_on(*numbers: signal.Signals) -> None:
     """Has these signals end the process at once and leave no draft, unless they are ignored, as by nohup.
 
@@ -36,9 +44,7 @@ def remove_drafts_on(*numbers: signal.Signals) -> None:
 
     def end(number: int, _: object) -> None:
         for child in multiprocessing.active_children():  # they have drafts of their own
-            child.terminate()
-            child.join(_CHILD_WAIT_S)
-            child.kill()
+            end_child(child)
         for draft in list(_drafts):
             draft.unlink(missing_ok=True)
         os._exit(128 + number)

@@ -22,7 +22,7 @@ from filterd.ingest.address import Address
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.signatures import Kind
 from filterd.ingest.source import Source
-from filterd.ingest.stills import MAX_PICTURE_BYTES, reels
+from filterd.ingest.stills import MAX_PICTURE_BYTES, picture_sequences
 from filterd.picture import Image, Picture
 
 READ_S = 30.0
@@ -68,7 +68,7 @@ def read_example(given: Path | bytes, models: ModelsSettings) -> Example:
 def _pictures(given: Path | bytes) -> Iterator[Picture]:
     with MediaInput(given if isinstance(given, bytes) else Address.of(given)) as media:
         if media.kind is Kind.PICTURE:
-            yield from next(reels(media.whole(MAX_PICTURE_BYTES)))
+            yield from next(picture_sequences(media.whole(MAX_PICTURE_BYTES)))
         else:
             with Source(media) as source:
                 yield from (picture for chunk in source.chunks() for picture in chunk.pictures)

@@ -35,9 +35,9 @@ def censor(
     for warning in [*engine.warnings, *(f"left out {path}, which is a picture" for path in skipped)]:
         typer.echo(f"filterd: {warning}", err=True)
     remove_drafts_on(signal.SIGINT)
-    status = 0
+    status, is_folder = 0, Path(given).is_dir()
     for copy, report in censor_all(copies, lambda: engine.analyzer(policy), max_height, jobs):
-        name = f"{copy.source.redacted}: " if Path(given).is_dir() else ""
+        name = f"{copy.source.redacted}: " if is_folder else ""
         if not isinstance(report, Report):
             typer.echo(f"filterd: {report}", err=True)
             status = 2

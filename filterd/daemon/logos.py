@@ -22,7 +22,7 @@ _INNER_PICTURE = re.compile(rb"(?i)[<:](?:fe)?image\b|foreignObject|data:")
 class LogoJudge:
     def __init__(self, config: Config, tasks: asyncio.TaskGroup) -> None:
         self._tasks, self._process, self._turn = tasks, JudgeProcess(), asyncio.Lock()
-        self._asked = asyncio.Event()
+        self._was_asked = False
         self._keeper: asyncio.Task[None] | None = None
         self.reconfigure(config)
 
@@ -44,7 +44,7 @@ class LogoJudge:
         return (plain := outcome.slate or plain_picture()), media_type_of(plain)
 
     async def _judge(self, job: Job) -> Outcome:
-        self._asked.set()
+        self._was_asked = True
         if self._keeper is None or self._keeper.done():
             self._keeper = self._tasks.create_task(self._keep())
         async with self._turn:
@@ -57,8 +57,8 @@ class LogoJudge:
 
     async def _keep(self) -> None:
         try:
-            while self._asked.is_set() or self._turn.locked():
-                self._asked.clear()
+            while self._was_asked or self._turn.locked():
+                self._was_asked = False
                 await asyncio.sleep(_IDLE_S)
         finally:
             await self._process.stop()

@@ -77,7 +77,7 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
     sides, video = SideTracks(source.demuxer, target), source.video
     codec, video_name = video.codec_context.codec.canonical_name, name_of(video)
     with ExitStack() as closing:
-        if again := source.demuxer.again():
+        if again := source.demuxer.reopened():
             closing.callback(again.close)
             with suppress(av.FFmpegError, SourceError):  # the second reading will tell of it
                 sides.survey(again)

@@ -23,7 +23,8 @@ def copy_extras(source: Source, output: OutputContainer) -> list[str]:
     output.metadata.update(tags)
     chapters = container.chapters()
     if kind == "mpegts":
-        left_out += [f"{len(chapters)} chapter(s), which the output cannot carry"] * bool(chapters)
+        if chapters:
+            left_out.append(f"{len(chapters)} chapter(s), which the output cannot carry")
     else:
         for chapter in chapters:
             shift = round(source.origin_s / (chapter["time_base"] or 1))

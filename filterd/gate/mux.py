@@ -15,7 +15,7 @@ from filterd.gate.adts import without_header
 from filterd.gate.items import TICK, VIDEO, Layout, Track
 from filterd.gate.nal import packet_of, parameter_sets
 from filterd.gate.playout import Timed
-from filterd.gate.sound_encoder import ENCODERS, set_up
+from filterd.gate.sound_encoder import ENCODERS, configure_encoder
 
 _TS_PACKET = 188
 _VIDEO_START = b"\x47\x41\x00"  # of a frame, on the first PID that FFmpeg hands out
@@ -83,7 +83,7 @@ class Muxer:
             stream.time_base = Fraction(1, track.rate or 1000)
         elif track.kind == "audio":
             stream = container.add_stream(ENCODERS.get(track.codec, track.codec), track.rate)
-            set_up(stream.codec_context, track)
+            configure_encoder(stream.codec_context, track)
         elif track.codec in ("mov_text", "ass", "dvb_subtitle"):
             # Only a stream with an encoder can be given a header, although this one never encodes.
             stream = container.add_stream(track.codec)

@@ -12,8 +12,8 @@ from av.stream import Stream
 from filterd.gate import adts
 from filterd.gate.items import Track, Unit
 from filterd.gate.plan import Target
-from filterd.gate.sound import SoundReader, SoundTrack, can_encode, channels_of
-from filterd.gate.sound_encoder import STEREO
+from filterd.gate.sound import SoundReader, SoundTrack, can_encode
+from filterd.gate.sound_encoder import STEREO, channels_of
 from filterd.gate.subtitles import Subtitles, carried_as, codec_of
 from filterd.ingest.demuxer import Demuxer, Tracks
 
@@ -153,19 +153,18 @@ class SideTracks:
     def _fit(self, reader: SoundReader, tracks: Tracks, begins: bool = False) -> list[Unit]:
         """Gives its track a coding that loses no channel. Returns what the old encoder still held."""
         number = self._numbers[reader.stream]
-        old, new = self._sounds[number], reader.coding
+        old = self._sounds[number]
+        if not begins and old.copies(reader.copied):
+            return []
+        new = reader.coding
         if not begins:
-            if old.copies(reader.copied):
-                return []
             wider = channels_of(new) > channels_of(old.track)
             if not wider and can_encode(old.track):
                 return []
-            if not (wider and can_encode(new)):
-                new = (
-                    reader.encoded
-                    if wider
-                    else replace(reader.encoded, layout="7.1" if channels_of(old.track) > 6 else "5.1")
-                )
+            if not wider:
+                new = replace(reader.encoded, layout="7.1" if channels_of(old.track) > 6 else "5.1")
+            elif not can_encode(new):
+                new = reader.encoded
         self._unheard.discard(number)
         self.originals.pop(number, None)
         if new == reader.copied:

@@ -10,7 +10,7 @@ from av.audio.codeccontext import AudioCodecContext
 
 from filterd.gate.items import Track
 from filterd.gate.nal import packet_of
-from filterd.gate.sound_encoder import framed, open_encoder
+from filterd.gate.sound_encoder import channels_of, framed, open_encoder
 
 # Each packet of these states its own channels, and players follow a change.
 SELF_DESCRIBING = ("ac3", "eac3", "mp2", "mp3", "dts")
@@ -43,7 +43,7 @@ def silence(track: Track) -> tuple[bytes, float]:
 
 def _candidate(track: Track) -> tuple[bytes, bytes | None]:
     """Also the header that our encoder would give the track."""
-    channels = av.AudioLayout(track.layout).nb_channels
+    channels = channels_of(track)
     if track.codec == "vorbis":  # a short block, in which no channel has a floor
         return bytes(4), None
     if track.codec == "dts":

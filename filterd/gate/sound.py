@@ -10,16 +10,12 @@ from filterd.gate import adts
 from filterd.gate.items import Track, Unit
 from filterd.gate.plan import Target
 from filterd.gate.silence import SELF_DESCRIBING, silence
-from filterd.gate.sound_encoder import SoundEncoder, framed
+from filterd.gate.sound_encoder import SoundEncoder, channels_of, framed
 
 _ENCODED_LAYOUTS = {0: "stereo", 1: "mono", 2: "stereo", 3: "5.1", 4: "5.1", 5: "5.1", 6: "5.1"}
 _MAX_FLAC_CHANNELS = 8
 _WITH_HEADER = ("flac", "alac", "opus", "vorbis")
 _ONLY_COPIED = ("dts", "vorbis")
-
-
-def channels_of(track: Track) -> int:
-    return av.AudioLayout(track.layout).nb_channels
 
 
 def coding_of(track: Track) -> Track:

@@ -15,14 +15,18 @@ _OPTIONS = {"aac": {"aac_coder": "fast"}, "mp3": {"reservoir": "0"}}
 _MAX_DRIFT_S = 0.06
 
 
+def channels_of(track: Track) -> int:
+    return av.AudioLayout(track.layout).nb_channels
+
+
 def open_encoder(track: Track) -> AudioCodecContext:
     encoder = cast(AudioCodecContext, av.CodecContext.create(ENCODERS.get(track.codec, track.codec), "w"))
-    set_up(encoder, track)
+    configure_encoder(encoder, track)
     encoder.open()
     return encoder
 
 
-def set_up(encoder: AudioCodecContext, track: Track) -> None:
+def configure_encoder(encoder: AudioCodecContext, track: Track) -> None:
     encoder.sample_rate, encoder.layout = track.rate, track.layout
     formats = [each.name for each in encoder.codec.audio_formats or ()]
     encoder.format = track.sample_format if track.sample_format in formats else formats[0]

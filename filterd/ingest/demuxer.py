@@ -40,9 +40,7 @@ class Demuxed(NamedTuple):
     is_video: bool
 
     def seconds(self, ticks: int | None) -> float | None:
-        return (
-            None if ticks is None else ticks * self.part.ticks_s[self.packet.stream_index] + self.part.shift_s
-        )
+        return None if ticks is None else self.part.seconds(self.packet, ticks)
 
 
 class Demuxer:
@@ -65,7 +63,7 @@ class Demuxer:
         with ExitStack() as closing:
             if self.media:
                 closing.callback(self.media.close)
-            self._parts = self._open(given, timeout_s, max_height)
+            self._parts = self._open(given, timeout_s)
             self.first = self._first_part_with_video()
             self._closing = closing.pop_all()
         container = self.first.container
@@ -82,13 +80,14 @@ class Demuxer:
     @property
     def left_out(self) -> list[str]:
         """What the source has and `packets` did not give, once that has ended."""
-        others = [
-            f"{len(self.other_ranks)} further video track(s) or programme(s), of which only one is passed on"
-        ] * bool(self.other_ranks)
-        late = ["a track that its header does not announce"] * self._has_grown
-        return [*others, *late, *(self._hls.left_out if self._hls else ())]
+        notes = []
+        if count := len(self.other_ranks):
+            notes.append(f"{count} further video track(s) or programme(s), of which only one is passed on")
+        if self._has_grown:
+            notes.append("a track that its header does not announce")
+        return [*notes, *(self._hls.left_out if self._hls else ())]
 
-    def again(self) -> "Demuxer | None":
+    def reopened(self) -> "Demuxer | None":
         """A second opening, if the source is on disk and its tracks may change."""
         may_change = self.finite and self.form in ("mpegts", "hls")
         path = self.media and self.media.path
@@ -125,13 +124,13 @@ class Demuxer:
                 self._follow(part)
         yield from self._separate_sound(None)
 
-    def _open(self, given: Address | MediaInput, timeout_s: float, max_height: int | None) -> Iterator[Part]:
+    def _open(self, given: Address | MediaInput, timeout_s: float) -> Iterator[Part]:
         if isinstance(given, Address):
             container, self.over_udp = open_session(given, timeout_s)
             return iter([Part(container)])
         if given.confined or not (given.kind is Kind.HLS or given.head.startswith(b"#EXTM3U")):
             return parts_of(given)
-        self._hls = Presentation(HlsClient(given), max_height)
+        self._hls = Presentation(HlsClient(given), self._max_height)
         return segment_parts(self._hls.video)
 
     def _first_part_with_video(self) -> Part:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from os.path import realpath
 from pathlib import Path
 
 from filterd.errors import SourceError
@@ -39,7 +40,7 @@ def videos_below(folder: str) -> Iterator[str | OSError]:
     }
     for path in found:
         if isinstance(path, OSError) or (
-            _may_show_video(Path(path), *heads[path]) and _real(path) not in pieces
+            _may_show_video(Path(path), *heads[path]) and realpath(path) not in pieces
         ):
             yield path
 
@@ -49,7 +50,7 @@ def is_picture(path: Path) -> bool:
 
 
 def _files_below(folder: str, above: frozenset[str]) -> Iterator[str | OSError]:
-    if (real := _real(folder)) in above:  # a link back to a folder that is being read
+    if (real := realpath(folder)) in above:  # a link back to a folder that is being read
         return
     try:
         with os.scandir(folder) as entries:
@@ -62,10 +63,6 @@ def _files_below(folder: str, above: frozenset[str]) -> Iterator[str | OSError]:
             yield from _files_below(path, above | {real})
         else:
             yield path
-
-
-def _real(path: str | Path) -> str:
-    return os.path.realpath(path)
 
 
 def _start_of(path: Path, count: int) -> bytes:
@@ -97,13 +94,13 @@ def _pieces_of(path: Path) -> Iterator[str]:
         playlist = read_playlist(path.absolute().as_uri(), _start_of(path, MAX_PLAYLIST_BYTES))
         for rendition in playlist.renditions:
             if rendition.url and rendition.kind in ("AUDIO", "SUBTITLES"):
-                yield _real(local_path(rendition.url))
+                yield realpath(local_path(rendition.url))
         named = {each for segment in playlist.segments for each in (segment.media, segment.init) if each}
         for resource in {Resource(each.url, key=each.key) for each in named}:
             if resource.key and not resource.key.url.startswith("data:"):
-                yield _real(local_path(resource.key.url))
+                yield realpath(local_path(resource.key.url))
             if resource.key or _is_fragment(local_path(resource.url)):
-                yield _real(local_path(resource.url))
+                yield realpath(local_path(resource.url))
 
 
 def _is_fragment(path: Path) -> bool:

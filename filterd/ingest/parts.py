@@ -42,6 +42,10 @@ class Part:
         self.shift_s = 0.0
         self._failures = [] if failures is None else failures
 
+    def seconds(self, packet: "av.Packet[Any]", ticks: int) -> float:
+        """One of this packet's timestamps, on the source's clock."""
+        return ticks * self.ticks_s[packet.stream_index] + self.shift_s
+
     def packets(self) -> Iterator["av.Packet[Any]"]:
         """Raises `av.FFmpegError`, or the `SourceError` that ended its bytes."""
         try:

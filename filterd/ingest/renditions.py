@@ -81,7 +81,7 @@ class PlayedTime:
 
     def advance(self, part: Part, packet: "av.Packet[Any]") -> None:
         if (ticks := packet.pts if packet.dts is None else packet.dts) is not None:
-            stamp_s = ticks * part.ticks_s[packet.stream_index] + part.shift_s
+            stamp_s = part.seconds(packet, ticks)
             step_s = 0.0 if self.stamp_s is None else stamp_s - self.stamp_s
             self._step_s = step_s if 0 <= step_s < max(_JUMP_S, 2 * self._step_s) else self._step_s
             self.stamp_s, self.played_s = stamp_s, self.played_s + self._step_s

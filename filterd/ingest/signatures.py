@@ -75,11 +75,11 @@ def undisguised(segment: bytes) -> bytes:
 
 def ts_packet_bytes(head: bytes) -> int | None:
     """188, or 192 or 204 with a time or a checksum for each packet. None if it is no transport stream."""
-    if kind_of(head) in (None, Kind.TS):
+    if (kind := kind_of(head)) in (None, Kind.TS):
         for size in (188, 192, 204):
             if re.search(rb"(?s)(?:G.{%d}){7}G" % (size - 1), head) and not is_text(head):
                 return size
-    return 188 if kind_of(head) is Kind.TS else None
+    return 188 if kind is Kind.TS else None
 
 
 def is_text(head: bytes) -> bool:

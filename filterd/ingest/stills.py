@@ -28,10 +28,10 @@ _BACKGROUND = (128, 128, 128)  # on which both dark and light drawings show
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
 _FILM_START = re.compile(rb"(?<=\x00\x00\x00[\x10-\x40])ftyp")
 
-Reel = Iterator[ArrayPicture]
+PictureSequence = Iterator[ArrayPicture]
 
 
-def reels(data: bytes) -> Iterator[Reel]:
+def picture_sequences(data: bytes) -> Iterator[PictureSequence]:
     """Each page, still or animation in a file, to be judged apart. Read each before drawing the next."""
     with _reading():
         if data.startswith(b"\xff\xd8"):
@@ -67,11 +67,11 @@ def is_icon(data: bytes, decoders: bool = True) -> bool:
     """Whether it is one picture, too small to examine. Without `decoders`, only Python code looks at it."""
     with suppress(SourceError), _reading():
         image = _opened(data, _FORMATS if decoders else _HEADER_IN_PYTHON)
-        several = image.format in ("TIFF", "HEIF") or data.count(b"\xff\xd8\xff") > 2 or image.format == "MPO"
-        alone = (
-            not several and film_in(data) is None and (image.format != "JPEG" or len(list(_jpegs(data))) == 1)
-        )
-        return alone and max(image.size) <= ICON_SIDE
+        if max(image.size) > ICON_SIDE:
+            return False
+        if image.format in ("TIFF", "HEIF", "MPO") or data.count(b"\xff\xd8\xff") > 2:
+            return False
+        return film_in(data) is None and (image.format != "JPEG" or len(list(_jpegs(data))) == 1)
     return False
 
 
@@ -110,7 +110,7 @@ def _frames(image: Image.Image) -> Iterator[Image.Image]:
         yield image
 
 
-def _still(image: Image.Image) -> Iterator[Reel]:
+def _still(image: Image.Image) -> Iterator[PictureSequence]:
     """A long strip, such as a comic, would shrink to nothing, so it is also judged window by window."""
     shorter, longer = sorted(image.size)
     count = (
@@ -127,7 +127,7 @@ def _still(image: Image.Image) -> Iterator[Reel]:
         yield iter([ArrayPicture(0.0, window, _FRAME_S)])
 
 
-def _animation(frames: Iterator[Image.Image]) -> Reel:
+def _animation(frames: Iterator[Image.Image]) -> PictureSequence:
     position_s = 0.0
     with _reading():
         for frame in frames:

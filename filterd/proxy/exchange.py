@@ -84,6 +84,11 @@ class Response:
         return None if part == (0, int(stated[2]) + 1) else part
 
     @property
+    def offset(self) -> int:
+        """Where the body begins in its file, or 0 if the server does not say."""
+        return (self.part and self.part.offset) or 0
+
+    @property
     def total(self) -> int | None:
         """The length of the whole file."""
         return self.part.total if self.part else self.length

@@ -84,7 +84,7 @@ class FilmPassage:
 
     def __init__(self, films: Films, film: Film, response: Response, body: Body, fill: Fill) -> None:
         self._films, self._film, self._body, self._fill = films, film, body, fill
-        self._base = (response.part and response.part.offset) or 0  # of the body's `data`
+        self._base = response.offset  # of the body's `data`
         self.has_erased = False
         self._end = self._base + (response.length or 0)
 

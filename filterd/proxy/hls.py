@@ -4,7 +4,7 @@ import re
 
 from filterd.ingest.hls_playlist import Resource, read_playlist
 from filterd.proxy.exchange import canonical
-from filterd.proxy.playlists import Listing, Lock, Playlist
+from filterd.proxy.playlists import Encryption, Listing, Playlist
 
 _DIRECTIVE = re.compile(r"(?<=[?&])_HLS_\w+=[^&]*&?")
 
@@ -22,9 +22,9 @@ def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
     for key in read.session_keys:
         playlist.companion(url, key)
 
-    def lock(resource: Resource | None) -> Lock | None:
+    def encryption_of(resource: Resource | None) -> Encryption | None:
         return (
-            Lock(playlist.companion(url, resource.key.url), resource.key.iv)
+            Encryption(playlist.companion(url, resource.key.url), resource.key.iv)
             if resource and resource.key
             else None
         )
@@ -34,8 +34,8 @@ def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
         playlist.segments[playlist.place(url, media.url, media.start)] = Listing(
             stream,
             playlist.companion(url, init.url, init.start) if init else None,
-            lock(media),
-            lock(init),
+            encryption_of(media),
+            encryption_of(init),
             segment.drm,
             f"{master.url} {segment.epoch}" if master else "",
         )

@@ -11,7 +11,7 @@ from filterd.events import UNJUDGED, Summary, Verdict
 from filterd.policy.evidence import MARGIN_S
 from filterd.proxy.jobs import Job, Outcome, Task
 from filterd.proxy.mp4_index import cut_out, read_index
-from filterd.proxy.objections import LATE_START_S, gravest_reason, judge_whole, objects
+from filterd.proxy.objections import LATE_START_S, gravest_reason, is_objection, judge_whole
 from filterd.proxy.pictures import judge_picture
 from filterd.proxy.slates import silence_for, slate_for
 from filterd.proxy.survey import Lane, survey
@@ -65,7 +65,7 @@ def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) 
     own_s = 0.0 if start_s is None else start_s + (0 if by_stretches else MARGIN_S) + video.frame_s / 2
     blocked_until_s = max((end_s for _, end_s in summary.blocked), default=-1.0)
     ends_blocked = blocked_until_s >= summary.duration
-    blocks = list(filter(objects, verdicts))
+    blocks = list(filter(is_objection, verdicts))
     own = [block for block in blocks if block.position >= (start_s or 0)] or blocks[-1:]
     reason = gravest_reason(own) if own and (ends_blocked or blocked_until_s > own_s) else None
 

@@ -13,7 +13,7 @@ LATE_START_S = 0.2
 _FOLLOWED_REPORTS = 3  # of progress, for which a block is followed in case its reason grows graver
 
 
-def objects(event: object) -> bool:
+def is_objection(event: object) -> bool:
     return isinstance(event, Verdict) and event.verdict == "block" and event.reason != UNJUDGED
 
 
@@ -32,7 +32,8 @@ def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: b
             if must_begin and event.since > LATE_START_S:
                 problem = "its index names a key picture that is none"
             must_begin = False
-            blocks += [event] * objects(event)
+            if is_objection(event):
+                blocks.append(event)
         elif isinstance(event, Genre):
             genres[event.shot_genre, *event.shot_path] = event
         elif isinstance(event, Summary):

@@ -20,7 +20,7 @@ class Place(NamedTuple):
     offset: int | None = 0
 
 
-class Lock(NamedTuple):
+class Encryption(NamedTuple):
     """Where a key of AES-128 is, and the vector to use it with."""
 
     key: Place
@@ -36,8 +36,8 @@ class Listing:
 
     stream: str
     init: Place | None = None
-    lock: Lock | None = None
-    init_lock: Lock | None = None
+    encryption: Encryption | None = None
+    init_encryption: Encryption | None = None
     drm: bool = False
     clock: str = ""
 

@@ -32,7 +32,9 @@ class Segments:
         """An outcome without video has a slate if it is sound that lies under a block."""
         if listing.drm:
             raise UnreadableError("it is protected by DRM")
-        cipher = await self._sessions.cipher(response.client, listing.lock) if listing.lock else None
+        cipher = (
+            await self._sessions.cipher(response.client, listing.encryption) if listing.encryption else None
+        )
         if cipher:
             data = await asyncio.to_thread(cipher.decrypt, data)
         kind, programme = kind_of(data), (policy, hash(listing.clock or (response.client, listing.stream)))
@@ -72,8 +74,8 @@ class Segments:
             return b""
         init = await self._sessions.companion(response.client, listing.init, "initialisation segment")
         # Packagers put the key on either side of the map, whether or not they encrypt it.
-        if (lock := listing.init_lock or listing.lock) and not kind_of(init):
-            init = (await self._sessions.cipher(response.client, lock)).decrypt(init)
+        if (encryption := listing.init_encryption or listing.encryption) and not kind_of(init):
+            init = (await self._sessions.cipher(response.client, encryption)).decrypt(init)
         return init
 
     async def _judge(self, response: Response, policy: str, data: bytes, init: bytes, stream: str) -> Outcome:

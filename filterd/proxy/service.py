@@ -110,7 +110,7 @@ class SegmentService:
         if kind in (Kind.HLS, Kind.DASH) and not isinstance(listed, Listing):
             return await self._playlist(response, body, kind)
         if kind in (Kind.PICTURE, Kind.OTHER_PICTURE) and not listed:
-            return await self._picture(response, body, policy, head)
+            return await self._picture(response, body, policy, head, kind)
         suspect = (sniff.claims_video(response) and not is_text(head)) or (
             response.part and (self._downloads.is_video(response, policy) or self._films.of(response))
         )
@@ -125,8 +125,7 @@ class SegmentService:
         if isinstance(listed, Place):
             return await self._companion(response, body, policy, listed)
         if (file := self._downloads.whole(response, policy)) and not (listed and kind is Kind.FRAGMENT):
-            offset = (response.part and response.part.offset) or 0
-            return await outcome_of_part(file, offset, await self._reader.whole(response, body))
+            return await outcome_of_part(file, response.offset, await self._reader.whole(response, body))
         if listed:
             return await self._segments.listed(
                 response, policy, await self._reader.whole(response, body), listed
@@ -149,9 +148,11 @@ class SegmentService:
             return response.uncached(bytes(body.data))
         return None
 
-    async def _picture(self, response: Response, body: Body, policy: str, head: bytes) -> Outcome | None:
+    async def _picture(
+        self, response: Response, body: Body, policy: str, head: bytes, kind: Kind
+    ) -> Outcome | None:
         try:
-            if response.part or kind_of(head) is Kind.OTHER_PICTURE:
+            if response.part or kind is Kind.OTHER_PICTURE:
                 raise UnreadableError("it is a range of a picture, or a picture of an unknown kind")
             _make_replaceable(response, body, head, Reply(response.status, response.headers, b""))
             data = await self._reader.whole(response, body)
@@ -166,9 +167,10 @@ class SegmentService:
     async def _companion(self, response: Response, body: Body, policy: str, place: Place) -> Outcome | Reply:
         """A key or an initialisation segment. That may come at the head of a file with all the segments."""
         data = await self._reader.whole(response, body)
-        fragment = _FIRST_FRAGMENT.search(data) if kind_of(data) is Kind.FILE else None
+        kind = kind_of(data)
+        fragment = _FIRST_FRAGMENT.search(data) if kind is Kind.FILE else None
         await self._sessions.keep(response.client, place, data[: fragment.start()] if fragment else data)
-        if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data and kind_of(data) is not Kind.PICTURE:
+        if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data and kind is not Kind.PICTURE:
             return response.uncached(bytes(body.data))
         return await self._unlisted(response, policy, data)
 

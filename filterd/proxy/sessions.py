@@ -14,7 +14,7 @@ from filterd.ingest.cipher import SegmentCipher
 from filterd.ingest.hls_playlist import MAX_URL
 from filterd.ingest.hls_segments import inline_data
 from filterd.proxy.exchange import Client, Response, UnreadableError, canonical
-from filterd.proxy.playlists import Listing, Lock, Place, Playlist
+from filterd.proxy.playlists import Encryption, Listing, Place, Playlist
 
 _PLAYLISTS_EACH = 32
 _PLAYLIST_BYTES = 256 << 20
@@ -97,8 +97,8 @@ class Sessions:
         except TimeoutError:
             raise UnreadableError(f"its {name} did not pass through the proxy") from None
 
-    async def cipher(self, client: Client, lock: Lock) -> SegmentCipher:
-        return SegmentCipher(await self.companion(client, lock.key, "key"), lock.iv)
+    async def cipher(self, client: Client, encryption: Encryption) -> SegmentCipher:
+        return SegmentCipher(await self.companion(client, encryption.key, "key"), encryption.iv)
 
     def _spellings(self, response: Response) -> Iterator[str]:
         """Its URL and the one that led to it, each also without parameters that a player may have added."""

@@ -12,7 +12,7 @@ from filterd.ingest.address import Address
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.signatures import Kind
 from filterd.ingest.source import Source
-from filterd.ingest.stills import MAX_PICTURE_BYTES, Reel, film_in, reels
+from filterd.ingest.stills import MAX_PICTURE_BYTES, PictureSequence, film_in, picture_sequences
 from filterd.scan.tally import Tally
 
 _PROGRESS_EVERY_S = 2.0
@@ -57,7 +57,7 @@ def _readings(address: Address | bytes) -> Iterator[_Reading]:
     if media and media.kind is Kind.PICTURE and not long_mjpeg:
         with media:
             data = media.whole(MAX_PICTURE_BYTES)
-        yield from (partial(_analyse_reel, reel) for reel in reels(data))
+        yield from (partial(_analyse_pictures, pictures) for pictures in picture_sequences(data))
         if film := film_in(data):
             yield from _readings(film)
         return
@@ -68,9 +68,11 @@ def _readings(address: Address | bytes) -> Iterator[_Reading]:
             yield partial(_analyse_source, other)
 
 
-def _analyse_reel(reel: Reel, analyzer: Analyzer, tally: Tally) -> Iterator[Event | Progress]:
+def _analyse_pictures(
+    pictures: PictureSequence, analyzer: Analyzer, tally: Tally
+) -> Iterator[Event | Progress]:
     try:
-        for picture in reel:
+        for picture in pictures:
             yield from analyzer.feed(picture, datetime.now(UTC))
     except SourceError as error:
         tally.fail(str(error))

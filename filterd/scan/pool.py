@@ -12,10 +12,10 @@ from typing import TypeVar, cast
 
 from filterd.analysis.analyzer import Analyzer
 from filterd.events import Event, Summary
+from filterd.files import end_child
 from filterd.ingest.address import Address
 from filterd.scan.judge import Progress, judge
 
-_END_WAIT_S = 1.0
 CRASHED = "the decoder crashed on it"
 # Forked children start at once, and share the models that the parent has loaded.
 _FORK = multiprocessing.get_context("fork")
@@ -63,9 +63,7 @@ def in_parallel(
                     yield running[reader][0], item
     finally:
         for _, process in running.values():
-            process.terminate()  # so that it removes its drafts
-            process.join(_END_WAIT_S)
-            process.kill()
+            end_child(process)
 
 
 def _send_items(

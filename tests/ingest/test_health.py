@@ -9,8 +9,7 @@ from filterd.ingest.health import Health
 
 
 def packet(pts, mark):
-    video = SimpleNamespace(type="video")
-    return SimpleNamespace(pts=pts, is_keyframe=mark in "KX", is_corrupt=mark == "u", stream=video)
+    return SimpleNamespace(pts=pts, is_keyframe=mark in "KX", is_corrupt=mark == "u")
 
 
 @pytest.mark.parametrize(

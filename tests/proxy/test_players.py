@@ -11,7 +11,7 @@ from filterd.ingest.cipher import SegmentCipher
 from tests.support.broadcasts import Piece, joined, tones
 from tests.support.numbered import SLATE, Clip, ffmpeg, numbers, watch
 from tests.support.school import Squid, package
-from tests.support.servers import MediaMtx, chromium, wait_for
+from tests.support.servers import MediaMtx, wait_for
 from tests.support.viewers import HLS_JS, HLS_PAGE, shown_in
 
 KEYS = [bytes([n]) * 16 for n in (1, 2)]
@@ -156,14 +156,9 @@ def test_low_latency_hls_plays_in_chromium(site, daemon, tmp_path):
             server.publisher(film.write(tmp_path / "a.mp4"), "tv"),
         ):
             wait_for(lambda: "converting into HLS" in server.output)
-            flags = [
-                f"--proxy-server=127.0.0.1:{squid.port}",
-                "--proxy-bypass-list=<-loopback>",
-                "--mute-audio",
-            ]
-            viewer = chromium(tmp_path, f"{page}?http://127.0.0.1:{server.hls_port}/tv/index.m3u8", *flags)
-            viewer.command.remove("--no-proxy-server")
-            with viewer:
+            with squid.browser(
+                tmp_path, f"{page}?http://127.0.0.1:{server.hls_port}/tv/index.m3u8"
+            ) as viewer:
                 wait_for(
                     lambda: max(filter(None, shown_in(viewer, "hls")), default=0) > 300,
                     120,

@@ -65,12 +65,12 @@ async def test_hls_gives_each_segment_its_key_vector_and_header():
         == sessions.find(fetch(url, 700)).init
         == Place("https://tv.example/a/all.mp4")
     )
-    assert sessions.find(fetch(url, 700)).lock is None
+    assert sessions.find(fetch(url, 700)).encryption is None
     second = sessions.find(fetch(url, 1700))
-    assert second.lock == (Place("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
+    assert second.encryption == (Place("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
     assert sessions.find(fetch(url, 1701)) is None
     part = sessions.find(fetch("https://tv.example/a/part%201.m4s?id=1&CMCD=x"))
-    assert (await sessions.companion(ADA, part.lock.key, "key"), part.lock.iv) == (
+    assert (await sessions.companion(ADA, part.encryption.key, "key"), part.encryption.iv) == (
         bytes(range(16)),
         (255).to_bytes(16),
     )

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 import filterd.proxy
 from tests.support.daemon import FACES, Filterd
 from tests.support.numbered import SLATE, Clip, ffmpeg
-from tests.support.servers import Process, certificate, free_port, program
+from tests.support.servers import Process, certificate, chromium, free_port, program
 
 EXAMPLE = Path(__file__).parents[2] / "examples/school"
 ADDON = Path(filterd.proxy.__file__).with_name("mitmproxy_addon.py")
@@ -186,6 +186,13 @@ class _Front(Process):
         """The status and the body."""
         with self.open(url, headers, source, method) as reply:
             return reply.status, reply.read()
+
+    def browser(self, folder, url):
+        """Chromium on this page, with every request sent through the proxy. Use it in a `with`."""
+        flags = [f"--proxy-server=127.0.0.1:{self.port}", "--proxy-bypass-list=<-loopback>", "--mute-audio"]
+        viewer = chromium(folder, url, *flags)
+        viewer.command.remove("--no-proxy-server")
+        return viewer
 
     def play(self, url, recording, *options):
         """FFmpeg as the player, keeping what it gets. Returns what it complained of."""
