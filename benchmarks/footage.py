@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from filterd.hub import cache_dir
+from filterd.core.picture import Image
+from filterd.inference.hub import cache_dir
 from filterd.ingest.source import read_pictures
-from filterd.picture import Image
 from filterd.training.dataset import read_dataset
 from tests.support.footage import write_video
 

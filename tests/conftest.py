@@ -1,10 +1,15 @@
 import os
+from contextlib import closing
 
 import pytest
 
 import filterd  # noqa: F401  (switches off the libraries' telemetry before any test imports them)
+from filterd.archive.store import Store
+from tests.support.footage import with_faces, write_video
 from tests.support.namespaces import NO_NAMESPACES
 from tests.support.servers import MediaMtx, Mosquitto
+
+_WEBRTC_SAFE = {"preset": "veryfast", "profile": "baseline", "g": "15"}
 
 
 @pytest.hookimpl(wrapper=True)
@@ -28,3 +33,21 @@ def mosquitto(tmp_path):
 def mediamtx(tmp_path):
     with MediaMtx(tmp_path) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def insert(tmp_path_factory):
+    """Eight seconds, with the face from 4 s to 5 s."""
+    path = tmp_path_factory.mktemp("footage") / "insert.mp4"
+    return write_video(path, with_faces(8, [(4, 5)]), options=_WEBRTC_SAFE)
+
+
+@pytest.fixture(scope="session")
+def clean(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("footage") / "clean.mp4", with_faces(3, []))
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path)) as opened, opened.reading():
+        yield opened

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from filterd.picture import Image
+from filterd.core.picture import Image
 
 _GRID = (16, 9)
 _CELLS = 6  # of 144, so that a picture a quarter as wide and high as the frame is noticed

@@ -4,15 +4,15 @@ from collections import deque
 from typing import Protocol
 
 from filterd.analysis.key_frames import KeyFrames
-from filterd.analysis.window import Moment
-from filterd.classify.appearance import Appearance
+from filterd.analysis.sampler import Moment
 from filterd.classify.episode_model import UNRECOGNISED
-from filterd.events import Episode, Event
-from filterd.features.episode import EPISODE_SAMPLES, EpisodeFeatures, Step
-from filterd.features.periodicity import Glimpse
+from filterd.core.events import Episode, Event
 from filterd.features.sample import SAMPLES_PER_S, Sample
-from filterd.features.structure import structure
-from filterd.features.volume import Layer
+from filterd.features.skin.appearance import Appearance
+from filterd.features.skin.episode import EPISODE_SAMPLES, EpisodeFeatures, Step
+from filterd.features.skin.periodicity import Glimpse
+from filterd.features.skin.structure import structure
+from filterd.features.skin.volume import Layer
 
 _LEAST_SPACING = SAMPLES_PER_S  # between starts, so at most four episodes are open
 _LEAST_JUDGED = 2 * SAMPLES_PER_S  # a shorter remainder is judged together with what came before it

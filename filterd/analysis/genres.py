@@ -5,9 +5,9 @@ from collections.abc import Callable
 from filterd.analysis.stretches import Span, StretchTracker
 from filterd.classify.genre_tree import GenreModel
 from filterd.classify.programme import Programme
-from filterd.events import Event, Genre
-from filterd.features.embedding import Embedder
-from filterd.features.stretch import Stretch
+from filterd.core.events import Event, Genre
+from filterd.features.genre.stretch import Stretch
+from filterd.inference.embedding import Embedder
 
 OnStretch = Callable[[Span, Stretch, Genre], None]
 

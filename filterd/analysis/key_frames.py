@@ -5,8 +5,8 @@ from collections import Counter
 
 import cv2
 
+from filterd.core.picture import Image
 from filterd.features.sample import Sample, grey, rgb_histogram
-from filterd.picture import Image
 
 _CHANGED_CORRELATION = 0.9
 _CHANGED_BITS = 1.5

@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
+from filterd.core.picture import Image
 from filterd.features.thumbs import Thumb, colour_change, pattern_change, pixel_change
-from filterd.picture import Image
 
 LOOK_AHEAD_S = 0.3
 _HALF_WINDOW_S = 0.21

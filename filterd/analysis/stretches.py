@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from filterd.analysis.sampler import Moment
 from filterd.analysis.shots import Boundary, ShotFinder
-from filterd.analysis.window import Moment
-from filterd.events import Event, Shot
+from filterd.core.events import Event, Shot
 from filterd.features.sample import Sample
 
 STRETCH_S = 3.6  # two of them, and the shot finder's look-ahead, fit in 8 s

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from filterd.archive.store import FORMAT, Store
-from filterd.archive.timeline import Span
-from filterd.events import format_time
+from filterd.core.events import format_time
+from filterd.core.timeline import Span
 
 _CONTEXT_S = 15.0  # shown on both sides of a block
 _LONGEST_EXPLAINED_S = 300.0

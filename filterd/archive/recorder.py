@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from filterd.analysis.analyzer import Analyzer
 from filterd.analysis.stretches import Span
 from filterd.config import ArchiveSettings
-from filterd.events import Event, Genre, Shot
-from filterd.features.likeness import likeness, packed
+from filterd.core.events import Event, Genre, Shot
+from filterd.core.picture import Image
+from filterd.engine.analyzer import Analyzer
+from filterd.features.genre.stretch import Stretch
 from filterd.features.sample import Sample, grey
-from filterd.features.skin import skin_share
-from filterd.features.stretch import Stretch
-from filterd.picture import Image
+from filterd.features.search.likeness import likeness, packed
+from filterd.features.skin.regions import skin_share
 from filterd.policy.ledger import Cause
 
 MOST_STRETCHES = 3  # a longer shot is kept in pieces

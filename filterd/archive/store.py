@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from filterd.archive.recorder import AllowedShot, Look
-from filterd.archive.timeline import Span
 from filterd.config import ArchiveSettings
-from filterd.errors import FilterdError
+from filterd.core.errors import FilterdError
+from filterd.core.timeline import Span
 from filterd.ingest.address import Address
 
 FORMAT = 1  # also stands for the layout of the descriptors

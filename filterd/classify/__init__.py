@@ -1,1 +1,1 @@
-"""Models, and the files they are kept in."""
+"""The classifiers that filterd trains itself, and the files that they are kept in."""

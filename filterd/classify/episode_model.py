@@ -9,7 +9,7 @@ import numpy as np
 from filterd.classify.fuzzy_svm import Clusters, sigmoid
 from filterd.classify.model_files import SHIPPED, ModelFiles, load_model, nest, part
 from filterd.classify.svm import Floats
-from filterd.features.episode import FEATURE_VERSION, EpisodeFeatures
+from filterd.features.skin.episode import FEATURE_VERSION, EpisodeFeatures
 
 KIND = "obscenity"
 NORMAL = "normal"

@@ -11,7 +11,7 @@ import numpy as np
 
 from filterd.classify.model_files import SHIPPED, Arrays, ModelFiles, load_model, nest, part
 from filterd.classify.svm import Floats, Svm
-from filterd.features.stretch import EMBEDDING, FEATURE_VERSION, FEATURES
+from filterd.features.genre.stretch import EMBEDDING, FEATURE_VERSION, FEATURES
 
 KIND = "genre"
 OTHER = "other"

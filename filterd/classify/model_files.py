@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.errors import ModelError
+from filterd.core.errors import ModelError
 
 FORMAT_VERSION = 1
 SHIPPED = Path(str(files("filterd_models")))

@@ -3,7 +3,7 @@
 import math
 
 from filterd.classify.genre_tree import OTHER, GenrePath, Reading
-from filterd.events import Genre
+from filterd.core.events import Genre
 
 _MEMORY_S = 4.0
 _LEAD_TO_SWITCH = 0.15

@@ -19,9 +19,9 @@ from filterd.cli.run import reload, run
 from filterd.cli.scan import scan
 from filterd.cli.search import search
 from filterd.cli.train import train
-from filterd.core_dumps import forbid_core_dumps
-from filterd.errors import FilterdError
-from filterd.files import remove_drafts_on
+from filterd.core.errors import FilterdError
+from filterd.core.files import remove_drafts_on
+from filterd.processes.core_dumps import forbid_core_dumps
 
 app = typer.Typer(
     help="A real-time content filter for live video.",

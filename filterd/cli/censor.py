@@ -25,10 +25,10 @@ def censor(
     import signal
 
     from filterd.config import load_config
+    from filterd.core.files import remove_drafts_on
     from filterd.engine import Engine
-    from filterd.files import remove_drafts_on
-    from filterd.gate.censor import Report
-    from filterd.scan.copies import censor_all, plan_copies
+    from filterd.offline.censor import Report
+    from filterd.offline.copies import censor_all, plan_copies
 
     copies, skipped = plan_copies(given, out)
     engine = Engine(load_config(config), [policy])

@@ -10,9 +10,9 @@ def check(config: ConfigFile = None) -> None:
     import asyncio
 
     from filterd.config import load_config
+    from filterd.core.logs import start_logging
     from filterd.daemon.checks import findings
-    from filterd.daemon.gates import refuse_short_delays
-    from filterd.daemon.logs import start_logging
+    from filterd.supervisor.gates import refuse_short_delays
 
     path = chosen_file(config)
     settings = load_config(path)

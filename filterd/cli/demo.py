@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 
 
 def demo(
@@ -23,7 +23,7 @@ def demo(
     from rich.console import Console
 
     from filterd.config import load_config
-    from filterd.daemon.logs import start_logging
+    from filterd.core.logs import start_logging
     from filterd.demo.camera import Footage
     from filterd.demo.cartoon import FACE_S, cartoon
     from filterd.demo.show import show

@@ -21,12 +21,12 @@ def index(
     import time
     from contextlib import closing
 
-    from filterd.archive.index import add_recordings, forget_all
     from filterd.archive.store import Store
     from filterd.config import load_config
     from filterd.engine import Engine
     from filterd.ingest.address import Address
-    from filterd.scan.inputs import expand
+    from filterd.offline.index import add_recordings, forget_all
+    from filterd.offline.inputs import expand
 
     settings, failed = load_config(config), False
     with closing(Store(settings.state_dir)) as store:

@@ -19,9 +19,8 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the models now, instead of on first use."""
-    from filterd import hub
     from filterd.config import load_config
-    from filterd.features import mobilenet
+    from filterd.inference import hub, mobilenet
 
     wanted = [(mobilenet.REPO, mobilenet.FILENAME, mobilenet.SHA256)]
     classifiers = load_config(config).detector.classifiers if config else ()

@@ -10,7 +10,7 @@ import typer
 
 from filterd.cli.evaluate import Model, ReportFile, evaluate
 from filterd.cli.train import Cache, Data, Jobs, LabelColumn, ModelsDir, Out, train
-from filterd.errors import FilterdError
+from filterd.core.errors import FilterdError
 
 Block = Annotated[
     list[str] | None,
@@ -49,7 +49,7 @@ def train_obscenity(
 
     from filterd.classify.episode_model import KIND, NORMAL, UNRECOGNISED
     from filterd.classify.model_files import check_destination, save_model
-    from filterd.events import UNJUDGED
+    from filterd.core.events import UNJUDGED
     from filterd.training.dataset import fingerprints
     from filterd.training.episode_fit import Recipe, check_sources, fit_model, fold_models
     from filterd.training.episode_report import Evaluation, card

@@ -24,7 +24,7 @@ def run(config: ConfigFile = None) -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the file has been read, there is nothing to reload
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # systemd takes an exit status of 143 for a failure
 
-    from filterd.daemon.logs import start_logging
+    from filterd.core.logs import start_logging
     from filterd.daemon.service import run_until_stopped
 
     start_logging()
@@ -33,6 +33,6 @@ def run(config: ConfigFile = None) -> None:
 
 def reload() -> None:
     """Have the service reload its configuration. This is what `systemctl reload` runs."""
-    from filterd.daemon.control import request_reload
+    from filterd.daemon.reload_socket import request_reload
 
     request_reload()

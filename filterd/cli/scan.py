@@ -26,14 +26,14 @@ def scan(
     from datetime import UTC, datetime
 
     from filterd.config import load_config
+    from filterd.core.events import Event, Summary, to_message
     from filterd.engine import Engine
-    from filterd.events import Event, Summary, to_message
     from filterd.ingest.address import Address
-    from filterd.scan.display import show
-    from filterd.scan.inputs import expand
-    from filterd.scan.judge import Progress
-    from filterd.scan.pool import judge_all
-    from filterd.web.report import ScanReport, writing_report
+    from filterd.offline.display import show
+    from filterd.offline.inputs import expand
+    from filterd.offline.report import ScanReport, writing_report
+    from filterd.offline.scan import Progress
+    from filterd.processes.pool import judge_all
 
     engine = Engine(load_config(config), [policy])
     for warning in engine.warnings:

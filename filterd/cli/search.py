@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from filterd.errors import FilterdError, SourceError
+from filterd.core.errors import FilterdError, SourceError
 
 
 def search(
@@ -19,11 +19,11 @@ def search(
     import json
     from contextlib import closing
 
-    from filterd.archive.example import read_example
-    from filterd.archive.search import Search
-    from filterd.archive.sketch import read_sketch
     from filterd.archive.store import Store
     from filterd.config import load_config
+    from filterd.search.example import read_example
+    from filterd.search.ranking import Search
+    from filterd.search.sketch import read_sketch
 
     if (like is None) == (sketch is None):
         raise FilterdError("give either --like CLIP or --sketch FILE")

@@ -7,9 +7,9 @@ from typing import Literal, Self
 from pydantic import ValidationError, model_validator
 
 from filterd.config.schema import StreamName, StreamSettings
-from filterd.errors import ConfigError
-from filterd.files import replacing
-from filterd.settings import Section
+from filterd.core.errors import ConfigError
+from filterd.core.files import replacing
+from filterd.core.settings import Section
 
 _NOT_BY_API = ("ca_file", "loop", "publish")
 

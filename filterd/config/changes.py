@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from filterd.config.schema import Config
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 
 # Any other key needs a restart, so that a new one is never ignored.
 _LIVE = {

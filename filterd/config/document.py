@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16

@@ -7,8 +7,8 @@ from typing import Literal, Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from filterd.config.values import Listen, ListenAddress, url_with
+from filterd.core.settings import Section
 from filterd.ingest.address import Address
-from filterd.settings import Section
 
 
 class MqttSettings(Section):

@@ -18,11 +18,11 @@ from pydantic import (
 from filterd.config.mqtt import MqttSettings
 from filterd.config.sites import DiscoverSettings, PlaylistName, PlaylistSettings, StreamPattern
 from filterd.config.values import MAX_STREAMS, Listen, ListenAddress, check_host, is_stream_name
+from filterd.core.settings import Section
 from filterd.engine import EngineSettings
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.opening import PULLED_SCHEMES
-from filterd.settings import Section
 
 _SCHEMES = (*PULLED_SCHEMES, "whep", "wheps")
 

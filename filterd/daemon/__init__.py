@@ -1,1 +1,1 @@
-"""The supervisor and its worker processes."""
+"""Puts the daemon together, reloads it and checks its configuration. Start at service.py."""

@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 
-from filterd.archive.desk import Desk
-from filterd.archive.example import Example, read_example
-from filterd.archive.journal import Journal
+from filterd.archive.store_thread import Desk
+from filterd.archive.writer import Journal
 from filterd.config import Config
-from filterd.daemon.helper import IDLE, HelperError, helper
-from filterd.features.outline import outline
-from filterd.network import Backoff
-from filterd.outputs.board import Board
+from filterd.core.network import Backoff
+from filterd.features.search.outline import outline
+from filterd.processes.job_process import IDLE, HelperError, helper
+from filterd.search.example import Example, read_example
+from filterd.state.streams import Board
 from filterd.web.history import Archive
 
 log = logging.getLogger(__name__)

@@ -10,17 +10,17 @@ from itertools import chain
 import aiomqtt
 
 from filterd.config import Config, DiscoverSettings, MqttSettings, PlaylistSettings, StreamSettings
-from filterd.daemon.cluster.pool import try_cluster
-from filterd.daemon.mediamtx import publishers
+from filterd.core.errors import FilterdError, SourceError
 from filterd.engine import Engine
-from filterd.errors import FilterdError, SourceError
 from filterd.gate.forecast import forecast
 from filterd.gate.plan import live_target
 from filterd.ingest.source import Source
-from filterd.ingest.webrtc import use_addresses
-from filterd.ingest.webrtc_whep import whep_session
+from filterd.ingest.webrtc.session import use_addresses
+from filterd.ingest.webrtc.whep import whep_session
 from filterd.iptv.provider import Provider
-from filterd.outputs.mqtt import broker_name, cause_of_mqtt_failure, client_for
+from filterd.mqtt.client import broker_name, cause_of_mqtt_failure, client_for
+from filterd.supervisor.cluster.pool import try_cluster
+from filterd.supervisor.mediamtx import publishers
 
 _AT_ONCE = 4
 _KEY_FRAME_WAIT_S = 10.0

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filterd.config import Config
 from filterd.config.changes import changed_keys, redefined_policies
-from filterd.daemon.helper import helper
-from filterd.daemon.sources import Sources
+from filterd.core.errors import ConfigError, FilterdError
+from filterd.daemon.config_check import vetted
 from filterd.daemon.systemd import notify
-from filterd.daemon.vetting import vetted
-from filterd.errors import ConfigError, FilterdError
-from filterd.outputs.board import Board
+from filterd.processes.job_process import helper
+from filterd.state.streams import Board
+from filterd.supervisor.sources import Sources
 from filterd.web.tokens import Tokens
 
 log = logging.getLogger(__name__)

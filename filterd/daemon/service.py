@@ -10,21 +10,22 @@ from functools import partial
 from pathlib import Path
 
 from filterd.config import Config, Listen, MqttSettings, load_config
+from filterd.core.errors import FilterdError
 from filterd.daemon.archiving import archiving
-from filterd.daemon.control import taking_requests
-from filterd.daemon.gates import refuse_short_delays
 from filterd.daemon.reload import Reloader
-from filterd.daemon.sources import Sources
+from filterd.daemon.reload_socket import taking_requests
 from filterd.daemon.state_lock import holding
-from filterd.daemon.supervisor import Supervisor
 from filterd.daemon.systemd import feed_watchdog, notify
-from filterd.errors import FilterdError
-from filterd.outputs.board import Board
-from filterd.outputs.log import EventLog
-from filterd.outputs.publisher import Publisher
+from filterd.mqtt.publisher import Publisher
+from filterd.state.event_log import EventLog
+from filterd.state.streams import Board
+from filterd.supervisor.gates import refuse_short_delays
+from filterd.supervisor.sources import Sources
+from filterd.supervisor.supervisor import Supervisor
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.mediamtx import login_routes
 from filterd.web.server import Site, serving
+from filterd.web.stream_list import stream_list_routes
 from filterd.web.tokens import Tokens
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ async def running(config: Config) -> AsyncIterator[Service]:
             tokens = Tokens(config.http, config.state_dir)
             mqtt = config.mqtt
             if mqtt.url is None:
-                from filterd.outputs.broker import embedded_broker
+                from filterd.mqtt.broker import embedded_broker
 
                 mqtt = await stack.enter_async_context(embedded_broker(mqtt))
             publisher = Publisher(mqtt, board := Board(), config.state_dir)
@@ -64,13 +65,14 @@ async def running(config: Config) -> AsyncIterator[Service]:
             sources, gates = Sources(config, supervisor, board, tasks), supervisor.gates
             stack.callback(sources.stop)
             routes = [
-                *dashboard_routes(board, sources.roster, archive, tokens),
+                *dashboard_routes(board, archive, tokens),
+                *stream_list_routes(board, sources.roster, gates.overrides, tokens),
                 *login_routes(lambda: sources.config.discover, tokens),
             ]
             site = Site(board, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners)
             reloader = Reloader(sources, board, tokens)
             if config.proxy:
-                from filterd.daemon.proxy import serving_proxy
+                from filterd.daemon.proxy_server import serving_proxy
 
                 proxy = serving_proxy(config, board.metrics, publisher.publish)
                 reloader.listeners.append(await stack.enter_async_context(proxy))

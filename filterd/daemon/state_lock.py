@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 
 
 @contextmanager

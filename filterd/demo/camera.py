@@ -14,8 +14,8 @@ from aiortc.codecs.base import EncoderConfig
 from aiortc.codecs.h264 import H264Encoder
 from aiortc.rtp import RtpPacket
 
-from filterd.errors import SourceError
-from filterd.picture import Picture, fit
+from filterd.core.errors import SourceError
+from filterd.core.picture import Picture, fit
 
 Footage = Callable[[], Iterable[Picture]]
 

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from filterd.picture import ArrayPicture, Image
+from filterd.core.picture import ArrayPicture, Image
 
 FACE_S = (5.0, 8.0)
 _LENGTH_S = 13

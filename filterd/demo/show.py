@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.text import Text
 
 from filterd.config import Config, HttpSettings, Listen, MqttSettings, StreamSettings
-from filterd.daemon.pull import CLOSED
+from filterd.core.errors import FilterdError
+from filterd.core.events import UNJUDGED
 from filterd.daemon.service import Service, running
 from filterd.demo.camera import Footage, camera
-from filterd.errors import FilterdError
-from filterd.events import UNJUDGED
-from filterd.outputs.board import Message
-from filterd.outputs.log import describe
-from filterd.outputs.mqtt import client_for
+from filterd.mqtt.client import client_for
+from filterd.state.event_log import describe
+from filterd.state.streams import Message
+from filterd.worker.pull import CLOSED
 
 _ANY_PORT = Listen("127.0.0.1", 0)
 

@@ -1,39 +1,12 @@
 """Black borders: letterbox, pillarbox, or both."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from filterd.picture import Image, Picture, fit
+from filterd.core.picture import Box, Image, Picture, fit
 
 VIEW_SIDE = 320
 _BLACK = 20  # video-range luma, where black is 16; any brighter and dim scenes would be cropped
 _MAX_ZOOM = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Box:
-    """A rectangle in fractions of a picture's width and height."""
-
-    left: float = 0.0
-    top: float = 0.0
-    right: float = 1.0
-    bottom: float = 1.0
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    def crop(self, image: Image) -> Image:
-        height, width = image.shape[:2]
-        left, top = min(int(self.left * width), width - 1), min(int(self.top * height), height - 1)
-        return image[
-            top : max(top + 1, round(self.bottom * height)), left : max(left + 1, round(self.right * width))
-        ]
 
 
 def content_box(thumb: Image) -> Box:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 
 import cv2
 
-from filterd.picture import Image
+from filterd.core.picture import Image
+from filterd.inference.embedding import Embedder, Embedding
 
 SAMPLES_PER_S = 10
 
@@ -50,3 +51,12 @@ def rgb_histogram(sample: Sample) -> Image:
     """The share of pixels in each of 4 x 4 x 4 colours."""
     counts = cv2.calcHist([sample.rgb], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3)
     return counts.ravel() / (sample.rgb.size // 3)
+
+
+def embedding_of(sample: Sample, embedder: Embedder) -> Embedding:
+    """The embedding of a sample's view, computed once for all who ask."""
+    if Embedding not in sample.shared:
+        if sample.view is None:
+            raise ValueError("this sample has no view")
+        sample.shared[Embedding] = embedder.embed(sample.view)
+    return cast(Embedding, sample.shared[Embedding])

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from filterd.picture import THUMB_SIZE, Image
+from filterd.core.picture import THUMB_SIZE, Image
 
 _WIDTH, _HEIGHT = THUMB_SIZE
 _BLOCK_WEIGHTS = (0.15, 0.15, 0.15, 0.15, 0.4)  # the corners, then the middle

@@ -7,11 +7,11 @@ from typing import Literal, Protocol
 
 import av
 
-from filterd.events import UNJUDGED
-from filterd.gate.companions import Companions
+from filterd.core.events import UNJUDGED
 from filterd.gate.hold import Hold
 from filterd.gate.items import Cover, Item, Layout, Track, Unit
 from filterd.gate.plan import Target
+from filterd.gate.side_track_hold import Companions
 from filterd.gate.side_tracks import NewTracks, SideTracks
 from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.gate.splicer import Splicer

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from filterd.events import UNJUDGED
+from filterd.core.events import UNJUDGED
 from filterd.gate.items import TICK, VIDEO, Cover, Layout, Shape, Unit
 from filterd.gate.nal import as_entry
 from filterd.gate.silence import silence

@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
+from filterd.core.settings import Section
 from filterd.ingest.address import Address
-from filterd.settings import Section
 
 MAX_DELAY_S = 15.0
 

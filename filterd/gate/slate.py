@@ -6,10 +6,10 @@ import av
 import cv2
 import numpy as np
 
-from filterd.events import UNJUDGED
+from filterd.core.events import UNJUDGED
+from filterd.core.picture import Image, fit
 from filterd.gate.encoder import open_encoder
 from filterd.gate.items import TICK, Shape
-from filterd.picture import Image, fit
 
 _FRAMES = 15
 _BACKGROUND = (40, 40, 40)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
-from filterd.events import UNJUDGED
+from filterd.core.events import UNJUDGED
 from filterd.gate.encoder import Run
 from filterd.gate.hold import Hold
 from filterd.gate.items import VIDEO, Cover, Unit

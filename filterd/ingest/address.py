@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from filterd.settings import Section
+from filterd.core.settings import Section
 
 _LEGAL_IN_LOGIN = "!$&'()*+,;="  # RFC 3986, section 3.2.1
 # Logins and keys can be anywhere in a path. Only these parts are taken to be neither.

@@ -9,13 +9,13 @@ import av
 from av.format import Flags
 from av.stream import Discard, Disposition, Stream
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
-from filterd.ingest.hls_segments import HlsClient
+from filterd.ingest.hls.renditions import PlayedTime, Presentation, describe
+from filterd.ingest.hls.segments import HlsClient
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import open_session
 from filterd.ingest.parts import Part, parts_of, segment_parts
-from filterd.ingest.renditions import PlayedTime, Presentation, describe
 from filterd.ingest.signatures import Kind
 
 NO_VIDEO = "it has no video track"

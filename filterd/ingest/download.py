@@ -15,10 +15,10 @@ import requests
 import urllib3
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 
-from filterd.errors import SourceError, UntrustedError
+from filterd.core.errors import SourceError, UntrustedError
+from filterd.core.network import cause_of_failure
 from filterd.ingest.address import Address
 from filterd.ingest.opening import REFUSED_LOGIN, TIMED_OUT, UNKNOWN_PATH
-from filterd.network import cause_of_failure
 
 _LEAST_PATIENCE_S = 20.0
 _SKIPPED_BYTES = 1 << 18  # reading past so many costs less than a new request

@@ -6,9 +6,9 @@ from contextlib import suppress
 from os.path import realpath
 from pathlib import Path
 
-from filterd.errors import SourceError
-from filterd.ingest.hls_playlist import MAX_PLAYLIST_BYTES, Resource, read_playlist
-from filterd.ingest.hls_segments import local_path
+from filterd.core.errors import SourceError
+from filterd.ingest.hls.playlist import MAX_PLAYLIST_BYTES, Resource, read_playlist
+from filterd.ingest.hls.segments import local_path
 from filterd.ingest.signatures import HEAD_BYTES, Kind, is_text, kind_of
 
 SOUND_SUFFIXES = {

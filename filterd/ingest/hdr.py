@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorTrc
 
-from filterd.picture import Image
+from filterd.core.picture import Image
 
 _REFERENCE_WHITE_NITS = 203
 _KNEE = 0.7

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import aiohttp
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
+from filterd.core.network import cause_of_failure
 from filterd.ingest.address import Address
 from filterd.ingest.opening import REFUSED_LOGIN, UNKNOWN_PATH
-from filterd.network import cause_of_failure
 
 _LONGEST_S = 900.0
 

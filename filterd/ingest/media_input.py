@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.signatures import HEAD_BYTES, kind_of
 

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import av
 from av.container import InputContainer
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
+from filterd.core.network import cause_of_failure
 from filterd.ingest.address import Address
-from filterd.network import cause_of_failure
 
 PULLED_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
 REFUSED_LOGIN = "the server refused the user name or password (401)"

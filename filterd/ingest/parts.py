@@ -9,11 +9,11 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from filterd.errors import SourceError
-from filterd.ingest.hls_segments import SegmentRuns, head_of
+from filterd.core.errors import SourceError
+from filterd.ingest.hls.packed_audio import PACKED_FORMATS
+from filterd.ingest.hls.segments import SegmentRuns, head_of
 from filterd.ingest.media_input import MediaInput, reader_of
 from filterd.ingest.opening import CONFINED, NOT_CONFINED, cause_of, open_path, open_reader
-from filterd.ingest.packed_audio import PACKED_FORMATS
 from filterd.ingest.signatures import HEAD_BYTES, ts_packet_bytes
 from filterd.ingest.transport import TransportSplitter
 

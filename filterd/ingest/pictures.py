@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
+from filterd.core.picture import THUMB_SIZE, Image, thumb_of
 from filterd.features.borders import VIEW_SIDE
 from filterd.ingest.hdr import tone_map
 from filterd.ingest.planes import Planes
-from filterd.picture import THUMB_SIZE, Image, thumb_of
 
 _UNSPECIFIED = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)

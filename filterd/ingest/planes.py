@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from filterd.picture import Image
+from filterd.core.picture import Image
 
 _PLANAR_8_BIT = {"yuv420p", "yuv422p", "yuv444p"}
 _FULL_RANGE = 2

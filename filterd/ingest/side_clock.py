@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from filterd.ingest.demuxer import Demuxed
-from filterd.ingest.timeline import Timeline
+from filterd.ingest.timestamps import Timeline
 
 _MAX_WAITING = 1000
 _WAIT_FRAMES = 8

@@ -10,18 +10,18 @@ from typing import Any, Self
 
 import av
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.ingest.decoder import shortcuts
 from filterd.ingest.demuxer import Demuxed, Demuxer, Tracks
-from filterd.ingest.extent import Extent
-from filterd.ingest.health import Health
-from filterd.ingest.losses import Losses
+from filterd.ingest.integrity.health import Health
+from filterd.ingest.integrity.losses import Losses
+from filterd.ingest.integrity.truncation import Extent
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import DECODER_OPTIONS, TOO_LARGE, cause_of, is_too_large
 from filterd.ingest.pictures import DecodedPicture, PictureMaker
-from filterd.ingest.shortcuts import shortcuts
 from filterd.ingest.side_clock import SideClock
-from filterd.ingest.timeline import FILE_JUMP_S, LIVE_JUMP_S, Timeline
+from filterd.ingest.timestamps import FILE_JUMP_S, LIVE_JUMP_S, Timeline
 
 _SKIP_DAMAGE_SILENTLY = ("matroska", "mpegts", "mpeg", "mpegvideo", "flv", "asf", "ogg")
 _REORDER_PACKETS = 64

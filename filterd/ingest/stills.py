@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageOps
 
-from filterd.errors import SourceError
-from filterd.picture import ArrayPicture
+from filterd.core.errors import SourceError
+from filterd.core.picture import ArrayPicture
 
 MAX_PICTURE_BYTES = 256 << 20
 MAX_PIXELS = 120_000_000

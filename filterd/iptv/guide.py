@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.iptv.lineup import Lineup
 
 MAX_GUIDE_MIB = 1024

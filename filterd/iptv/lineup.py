@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from filterd.config import PlaylistSettings, StreamSettings
 from filterd.config.values import MAX_NAME
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.opening import PULLED_SCHEMES
 from filterd.iptv.groups import GroupFilter
 from filterd.iptv.m3u import Entry, m3u_line, read_m3u

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from bs4.dammit import UnicodeDammit
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import MAX_HEADERS, is_header
 
 MAX_ENTRIES = 250_000

@@ -9,12 +9,12 @@ from pathlib import Path
 import aiohttp
 
 from filterd.config import PlaylistSettings
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
+from filterd.core.network import Backoff
 from filterd.ingest.address import Address
 from filterd.ingest.http import http_request, read_at_most
 from filterd.iptv.guide import GuideFilter
 from filterd.iptv.lineup import Lineup
-from filterd.network import Backoff
 
 log = logging.getLogger(__name__)
 

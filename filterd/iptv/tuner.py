@@ -9,7 +9,7 @@ from itertools import count
 from typing import Protocol
 
 from filterd.config import StreamSettings
-from filterd.errors import FilterdError
+from filterd.core.errors import FilterdError
 from filterd.iptv.provider import Provider
 
 MAX_IDLE = 100

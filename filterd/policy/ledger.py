@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from filterd.classify.detector import EXPLICIT, REVEALING
-from filterd.events import UNJUDGED, Verdict
+from filterd.core.events import UNJUDGED, Verdict
+from filterd.inference.detector import EXPLICIT, REVEALING
 
 KEPT_S = 120.0
 _NEWS_SCORE = 0.05  # a block is announced again once its score has risen by so much

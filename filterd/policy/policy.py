@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import get_close_matches
 
+from filterd.analysis.score_sum import REACH_S, THRESHOLDS, Thresholds
 from filterd.classify.episode_model import EpisodeModel
-from filterd.errors import ConfigError
-from filterd.events import Episode, Event, Genre
-from filterd.policy.evidence import REACH_S, THRESHOLDS, Thresholds
-from filterd.policy.genres import PREFIX, GenreRules
+from filterd.core.errors import ConfigError
+from filterd.core.events import Episode, Event, Genre
 from filterd.policy.ledger import NOT_JUDGED, Cause, Rank
+from filterd.policy.rules import PREFIX, GenreRules
 from filterd.policy.settings import PolicySettings, Sensitivity
 
 _STRETCH_DELAY_S = 4.6  # an episode, or a stretch of a shot with the look-ahead that finds its cut

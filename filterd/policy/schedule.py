@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from filterd.settings import Section
+from filterd.core.settings import Section
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SETS_OF_DAYS = {"weekdays": range(5), "weekends": range(5, 7), "weekend": range(5, 7), "daily": range(7)}

@@ -3,8 +3,8 @@
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from filterd.policy.genres import Rule
-from filterd.settings import Section
+from filterd.core.settings import Section
+from filterd.policy.rules import Rule
 
 Sensitivity = Literal["low", "normal", "high"]
 

@@ -6,7 +6,7 @@ from itertools import count
 from urllib.parse import urljoin
 from xml.etree import ElementTree
 
-from filterd.ingest.hls_playlist import MAX_URL
+from filterd.ingest.hls.playlist import MAX_URL
 from filterd.proxy.playlists import Listing, Place, Playlist, Template
 
 _COUNTER = re.compile(r"\$(?:Number|SubNumber|Time)(?:%0\d+d)?\$")

@@ -2,7 +2,7 @@
 
 import re
 
-from filterd.ingest.hls_playlist import Resource, read_playlist
+from filterd.ingest.hls.playlist import Resource, read_playlist
 from filterd.proxy.exchange import canonical
 from filterd.proxy.playlists import Encryption, Listing, Playlist
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.events import Genre
+from filterd.core.events import Genre
 
 
 class Task(Enum):

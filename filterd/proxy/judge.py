@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from filterd.analysis.analyzer import Analyzer
-from filterd.errors import SourceError
-from filterd.events import UNJUDGED, Summary, Verdict
-from filterd.policy.evidence import MARGIN_S
+from filterd.analysis.score_sum import MARGIN_S
+from filterd.core.errors import SourceError
+from filterd.core.events import UNJUDGED, Summary, Verdict
+from filterd.engine.analyzer import Analyzer
+from filterd.offline.scan import judge
 from filterd.proxy.jobs import Job, Outcome, Task
 from filterd.proxy.mp4_index import cut_out, read_index
 from filterd.proxy.objections import LATE_START_S, gravest_reason, is_objection, judge_whole
 from filterd.proxy.pictures import judge_picture
 from filterd.proxy.slates import silence_for, slate_for
 from filterd.proxy.survey import Lane, survey
-from filterd.scan.judge import judge
 
 _ADJOINING_S = 0.5
 _EPISODE_S = 4.0

@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.opening import CONFINED, open_reader
 from filterd.proxy.jobs import SampleIndex
 

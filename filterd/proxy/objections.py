@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from filterd.analysis.analyzer import Analyzer
-from filterd.events import UNJUDGED, Genre, Summary, Verdict
-from filterd.policy.genres import PREFIX
+from filterd.core.events import UNJUDGED, Genre, Summary, Verdict
+from filterd.engine.analyzer import Analyzer
+from filterd.offline.scan import Progress, judge
 from filterd.policy.ledger import Cause, Rank, gravest
+from filterd.policy.rules import PREFIX
 from filterd.proxy.jobs import Outcome
-from filterd.scan.judge import Progress, judge
 
 LATE_START_S = 0.2
 _FOLLOWED_REPORTS = 3  # of progress, for which a block is followed in case its reason grows graver

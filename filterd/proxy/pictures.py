@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from filterd.analysis.analyzer import Analyzer
+from filterd.engine.analyzer import Analyzer
 from filterd.ingest.stills import is_icon, size_of
 from filterd.proxy.jobs import Outcome
 from filterd.proxy.objections import judge_whole

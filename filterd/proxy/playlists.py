@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urljoin
 
-from filterd.ingest.hls_playlist import MAX_ENTRIES, MAX_PLAYLIST_BYTES, MAX_URL, HlsPlaylist
+from filterd.ingest.hls.playlist import MAX_ENTRIES, MAX_PLAYLIST_BYTES, MAX_URL, HlsPlaylist
 from filterd.proxy.exchange import canonical
 
 _MAX_TEMPLATES = 2000

@@ -10,7 +10,7 @@ from filterd.proxy.jobs import Job, Outcome, Task
 from filterd.proxy.playlists import Listing
 from filterd.proxy.sessions import Sessions
 from filterd.proxy.slates import padded
-from filterd.proxy.verdicts import Verdicts
+from filterd.proxy.verdict_cache import Verdicts
 
 _TINY_PICTURE_BYTES = 512
 

@@ -8,28 +8,28 @@ from datetime import UTC, datetime
 from functools import partial
 
 from filterd.config import Config
-from filterd.errors import SourceError
-from filterd.events import UNJUDGED, Media
-from filterd.ingest.hls_playlist import MAX_PLAYLIST_BYTES
+from filterd.core.errors import SourceError
+from filterd.core.events import UNJUDGED, Media
+from filterd.ingest.hls.playlist import MAX_PLAYLIST_BYTES
 from filterd.ingest.signatures import Kind, is_text, kind_of, undisguised
 from filterd.ingest.stills import is_icon
-from filterd.policy.genres import GenreRules
+from filterd.policy.rules import GenreRules
 from filterd.proxy import sniff
 from filterd.proxy.audience import is_bypassed, policy_for
 from filterd.proxy.body import Body
 from filterd.proxy.dash import read_dash
 from filterd.proxy.downloads import Downloads, outcome_of_part
 from filterd.proxy.exchange import Reply, Response, UnreadableError, refusal
-from filterd.proxy.films import FilmPassage, Films, header_of
 from filterd.proxy.hls import read_hls
 from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.large_files import FilmPassage, Films, header_of
 from filterd.proxy.pictures import media_type_of, plain_picture
 from filterd.proxy.playlists import Listing, Place
 from filterd.proxy.reading import BodyReader, head_of
-from filterd.proxy.report import Report
+from filterd.proxy.reporter import Report
 from filterd.proxy.segments import Segments, require_readable
 from filterd.proxy.sessions import Sessions
-from filterd.proxy.verdicts import Judge, Verdicts
+from filterd.proxy.verdict_cache import Judge, Verdicts
 
 _PROBE_BYTES = 64  # Safari asks for a video's first two bytes
 _PLAIN_COMPANION_BYTES = 4096

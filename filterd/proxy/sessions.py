@@ -10,9 +10,9 @@ from urllib.parse import urljoin
 
 from cachetools import LRUCache
 
-from filterd.ingest.cipher import SegmentCipher
-from filterd.ingest.hls_playlist import MAX_URL
-from filterd.ingest.hls_segments import inline_data
+from filterd.ingest.hls.cipher import SegmentCipher
+from filterd.ingest.hls.playlist import MAX_URL
+from filterd.ingest.hls.segments import inline_data
 from filterd.proxy.exchange import Client, Response, UnreadableError, canonical
 from filterd.proxy.playlists import Encryption, Listing, Place, Playlist
 

@@ -18,7 +18,7 @@ from filterd.gate.playout import Timed
 from filterd.gate.silence import silence
 from filterd.gate.slate import slate
 from filterd.gate.sound_encoder import framed
-from filterd.ingest.packed_audio import PACKED_FORMATS, tag_bytes
+from filterd.ingest.hls.packed_audio import PACKED_FORMATS, tag_bytes
 from filterd.proxy.survey import Lane, Stamp, Survey
 
 _CODECS = {"mpegts": ("h264", "hevc"), "mov": ("h264", "hevc", "vp9")}

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import av
 from av.stream import Disposition, Stream
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.gate.items import Shape, Track
+from filterd.ingest.hls.packed_audio import PACKED_FORMATS, start_in, tag_bytes
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import MAX_PIXELS, open_reader
-from filterd.ingest.packed_audio import PACKED_FORMATS, start_in, tag_bytes
 from filterd.ingest.parts import Part, parts_of
 from filterd.ingest.signatures import is_packed_audio, kind_of
 

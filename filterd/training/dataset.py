@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filterd.errors import FilterdError
+from filterd.core.errors import FilterdError
 from filterd.ingest.folders import videos_below
 
 MANIFEST = "manifest.csv"

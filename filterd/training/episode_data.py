@@ -10,17 +10,16 @@ import numpy as np
 
 from filterd.analysis.costs import Costs
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.window import Frame, Window
-from filterd.classify.appearance import Appearance
+from filterd.analysis.sampler import Frame, Window
 from filterd.classify.episode_model import UNRECOGNISED
 from filterd.classify.model_files import Arrays
-from filterd.errors import SourceError
-from filterd.events import Episode
-from filterd.features.borders import Box
-from filterd.features.episode import EpisodeFeatures
-from filterd.hub import derived, load_embedder
+from filterd.core.errors import SourceError
+from filterd.core.events import Episode
+from filterd.core.picture import THUMB_SIZE, Box, Image, Picture, resize, thumb_of
+from filterd.features.skin.appearance import Appearance
+from filterd.features.skin.episode import EpisodeFeatures
+from filterd.inference.hub import derived, load_embedder
 from filterd.ingest.source import read_pictures
-from filterd.picture import THUMB_SIZE, Image, Picture, resize, thumb_of
 
 _DIM = 0.4
 _WHOLE = Box()

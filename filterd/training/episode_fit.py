@@ -10,10 +10,10 @@ from scipy.linalg import block_diag
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from filterd.classify.appearance import PARTS
 from filterd.classify.episode_model import Bands, EpisodeModel
 from filterd.classify.svm import Floats
-from filterd.features.episode import STRUCTURE_VALUES
+from filterd.features.skin.appearance import PARTS
+from filterd.features.skin.episode import STRUCTURE_VALUES
 from filterd.training.dataset import Clip, DataError
 from filterd.training.episode_set import EpisodeSet, Flags
 from filterd.training.fuzzy_svm import FuzzySvm

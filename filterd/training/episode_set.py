@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.classify.detector import EXPLICIT, REVEALING
-from filterd.features.episode import FEATURE_VERSION
+from filterd.features.skin.episode import FEATURE_VERSION
+from filterd.inference.detector import EXPLICIT, REVEALING
 from filterd.training.dataset import Clip, DataError, as_label, read_dataset
 from filterd.training.episode_data import load_appearance, measure
 from filterd.training.extract import extract

@@ -16,8 +16,8 @@ from rich.console import Console
 from rich.progress import track
 
 from filterd.classify.model_files import Arrays
-from filterd.errors import SourceError
-from filterd.hub import cache_dir, store
+from filterd.core.errors import SourceError
+from filterd.inference.hub import cache_dir, store
 from filterd.training.dataset import Clip, DataError
 
 Measure = Callable[[Path], Arrays]

@@ -11,7 +11,7 @@ import numpy as np
 
 from filterd.classify.genre_tree import Chooser
 from filterd.classify.svm import Floats, Svm
-from filterd.features.stretch import EMBEDDING
+from filterd.features.genre.stretch import EMBEDDING
 from filterd.training.genre_examples import Examples, Indices
 
 _FOLDS = 3

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from filterd.classify.genre_tree import OTHER, GenrePath
 from filterd.classify.model_files import SHIPPED, Arrays
 from filterd.classify.svm import Floats
-from filterd.features.stretch import FEATURE_VERSION, FEATURES
-from filterd.hub import load_embedder
+from filterd.features.genre.stretch import FEATURE_VERSION, FEATURES
+from filterd.inference.hub import load_embedder
 from filterd.training.dataset import Clip, read_dataset
 from filterd.training.extract import extract
 from filterd.training.genre_features import COPIES, measure

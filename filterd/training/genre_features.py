@@ -9,17 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from filterd.analysis.sampler import track
 from filterd.analysis.stretches import Span, StretchTracker
-from filterd.analysis.window import track
 from filterd.classify.model_files import Arrays
-from filterd.errors import SourceError
-from filterd.events import Event
+from filterd.core.errors import SourceError
+from filterd.core.events import Event
+from filterd.core.picture import Box, Image, fit, resize
 from filterd.features.borders import VIEW_SIDE, Box
+from filterd.features.genre.stretch import FEATURES, PACE_SPANS_S, Stretch
 from filterd.features.sample import Sample
-from filterd.features.stretch import FEATURES, PACE_SPANS_S, Stretch
-from filterd.hub import load_embedder
+from filterd.inference.hub import load_embedder
 from filterd.ingest.source import read_pictures
-from filterd.picture import Image, fit, resize
 
 COPIES = 2
 _RECUT = 0.35

@@ -9,7 +9,7 @@ import numpy as np
 
 from filterd.classify.genre_tree import OTHER, GenreModel, Reading
 from filterd.classify.programme import Programme
-from filterd.events import Genre
+from filterd.core.events import Genre
 from filterd.training.genre_choosers import CANDIDATES, Candidate
 from filterd.training.genre_examples import Examples
 from filterd.training.genre_growth import FEWEST_SOURCES, grow

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from filterd.errors import FilterdError
+from filterd.core.errors import FilterdError
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
 _PLOT_WIDTH, _PLOT_HEIGHT = 420, 280

@@ -1,17 +1,19 @@
-"""The dashboard's files, and all of the API that it uses. The files hold no data, and need no token."""
+"""The dashboard's files, and the event feed, history and search that it uses.
+
+The files hold no data, and need no token.
+"""
 
 from pathlib import Path
 
 from aiohttp import web
 
-from filterd.outputs.board import Board
-from filterd.web.feed import EventFeed
+from filterd.state.streams import Board
+from filterd.web.event_feed import EventFeed
 from filterd.web.history import Archive, history_routes
-from filterd.web.roster import Roster
 from filterd.web.search import search_routes
 from filterd.web.tokens import Tokens
 
-_STATIC = Path(__file__).with_name("static")
+_STATIC = Path(__file__).parents[1] / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; form-action 'none'; frame-ancestors 'none'",
@@ -19,7 +21,7 @@ _HEADERS = {
 }
 
 
-def dashboard_routes(board: Board, roster: Roster, archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
+def dashboard_routes(board: Board, archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
     files = {
         path.name: (path.read_bytes(), kind)
         for path in _STATIC.iterdir()
@@ -36,7 +38,6 @@ def dashboard_routes(board: Board, roster: Roster, archive: Archive, tokens: Tok
         web.get("/", file),
         web.get("/static/{name}", file),
         web.get("/v1/events/live", tokens.guard("view", EventFeed(board).follow)),
-        *roster.routes(tokens),
         *history_routes(archive, tokens),
         *search_routes(archive, tokens),
     ]

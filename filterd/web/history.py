@@ -13,12 +13,12 @@ from aiohttp import web
 from pydantic import AwareDatetime, Field
 
 from filterd.archive import history
-from filterd.archive.desk import Desk
-from filterd.archive.example import Example
-from filterd.archive.journal import Journal
 from filterd.archive.store import DAY_S, ArchiveError, Store
-from filterd.archive.timeline import Span, seconds_by_day
-from filterd.settings import Section
+from filterd.archive.store_thread import Desk
+from filterd.archive.writer import Journal
+from filterd.core.settings import Section
+from filterd.core.timeline import Span, seconds_by_day
+from filterd.search.example import Example
 from filterd.web.requests import from_query
 from filterd.web.tokens import Tokens
 

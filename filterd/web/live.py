@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from filterd.delivery.channel import MAX_BEHIND_S, Channel, Feed
+from filterd.delivery.channels import Channels
 from filterd.iptv.tuner import Tuner
-from filterd.outputs.board import Board
-from filterd.outputs.channel import MAX_BEHIND_S, Channel, Feed
-from filterd.outputs.channels import Channels
+from filterd.state.streams import Board
 from filterd.web.streams import stream_of
 from filterd.web.tokens import Tokens
 

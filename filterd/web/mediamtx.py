@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from filterd.config import DiscoverSettings
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.http import RefusedError, http_request
 from filterd.web.tokens import Tokens
 

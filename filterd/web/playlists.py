@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.iptv.lineup import Lineup
 from filterd.iptv.provider import Provider
 from filterd.iptv.tuner import Tuner

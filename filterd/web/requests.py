@@ -5,7 +5,7 @@ from typing import TypeVar
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from filterd.settings import first_problem
+from filterd.core.settings import first_problem
 from filterd.web.tokens import Handler
 
 M = TypeVar("M", bound=BaseModel)

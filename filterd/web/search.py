@@ -6,10 +6,10 @@ from aiohttp import web
 from pydantic import Field
 
 from filterd.archive import history
-from filterd.archive.search import MAX_RESULTS, Search, latest
-from filterd.archive.sketch import Sketch
-from filterd.errors import FilterdError
-from filterd.settings import Section
+from filterd.core.errors import FilterdError
+from filterd.core.settings import Section
+from filterd.search.ranking import MAX_RESULTS, Search, latest
+from filterd.search.sketch import Sketch
 from filterd.web.history import Archive
 from filterd.web.requests import from_body, from_query
 from filterd.web.tokens import Tokens

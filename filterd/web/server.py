@@ -12,13 +12,13 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from filterd.config import Listen
-from filterd.errors import ConfigError, SourceError
+from filterd.core.errors import ConfigError, SourceError
+from filterd.core.network import cause_of_failure
+from filterd.delivery.channels import Channels
 from filterd.iptv.tuner import BusyError, Tuner
-from filterd.network import cause_of_failure
-from filterd.outputs.board import Board
-from filterd.outputs.channels import Channels
-from filterd.outputs.overrides import Overrides
-from filterd.web.door import Door
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
+from filterd.web.connection_limiter import Door
 from filterd.web.live import live_routes
 from filterd.web.playlists import playlist_routes
 from filterd.web.requests import same_origin

@@ -7,10 +7,10 @@ from typing import Literal, Self
 from aiohttp import web
 from pydantic import Field, model_validator
 
-from filterd.events import UNJUDGED
-from filterd.outputs.board import Board, StreamState
-from filterd.outputs.overrides import Overrides
-from filterd.settings import Section
+from filterd.core.events import UNJUDGED
+from filterd.core.settings import Section
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board, StreamState
 from filterd.web.requests import from_body
 from filterd.web.tokens import Tokens
 

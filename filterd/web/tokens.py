@@ -10,8 +10,8 @@ from typing import Literal, get_args
 from aiohttp import web
 
 from filterd.config import HttpSettings
-from filterd.errors import ConfigError
-from filterd.files import replacing
+from filterd.core.errors import ConfigError
+from filterd.core.files import replacing
 
 Role = Literal["view", "publish", "admin"]
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]

@@ -8,7 +8,7 @@ from aiohttp import web
 from cachetools import LRUCache
 
 from filterd.config.values import MAX_STREAMS
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.web.tokens import Role, Tokens
 
 # Any page may publish: it is the token that admits it, and browsers do not add that by themselves.

@@ -4,7 +4,7 @@ import pytest
 from skimage import data
 
 from filterd.analysis.change import ChangeCheck
-from filterd.picture import ArrayPicture, resize
+from filterd.core.picture import ArrayPicture, resize
 from tests.support.footage import face
 
 WIDE = resize(data.coffee(), 900, 600)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from filterd.analysis.costs import Costs
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.window import Frame, Window, track
+from filterd.analysis.sampler import Frame, Window, track
 from tests.support.footage import pictures
 from tests.support.skin import discs, swinging, texture
 

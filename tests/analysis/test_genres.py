@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from filterd.analysis.costs import Costs
 from filterd.analysis.genres import GenreTracker
-from filterd.analysis.window import Frame, Window, track
+from filterd.analysis.sampler import Frame, Window, track
 from filterd.classify.genre_tree import load_genre_model
-from filterd.events import Genre, Shot
-from filterd.hub import load_embedder
+from filterd.core.events import Genre, Shot
+from filterd.inference.hub import load_embedder
 from tests.support.footage import pictures
 from tests.support.genre_footage import pan, scene
 

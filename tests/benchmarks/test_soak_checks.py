@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from benchmarks import soak_checks
-from filterd.events import Verdict, format_time, to_message
-from filterd.outputs.log import describe
+from benchmarks.soak import checks
+from filterd.core.events import Verdict, format_time, to_message
+from filterd.state.event_log import describe
 
 
 def reason_at(t):
@@ -50,7 +50,7 @@ def log():
 
 
 def failures(log):
-    return "\n".join(failure for check in soak_checks.CHECKS.values() for failure in check(log).failures)
+    return "\n".join(failure for check in checks.CHECKS.values() for failure in check(log).failures)
 
 
 def between(records, start, end):
@@ -58,7 +58,7 @@ def between(records, start, end):
 
 
 def test_a_sound_run_passes(log, capsys):
-    assert soak_checks.report(log)
+    assert checks.report(log)
     assert "6 of 6 inserts blocked, of which 1 were sent while the broker was away" in capsys.readouterr().out
 
 
@@ -66,7 +66,7 @@ def test_a_backlog_that_is_lost(log):
     log["events"] = [record for record in log["events"] if record["t"] != 82]
     assert "no block for the insert at 67.0 s" in failures(log)
     assert "never heard: block (FACE_MALE) from 67.50 s" in failures(log)
-    assert not soak_checks.report(log)
+    assert not checks.report(log)
 
 
 def test_events_out_of_order(log):

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.window import track
-from filterd.classify.appearance import PARTS
+from filterd.analysis.sampler import track
 from filterd.classify.episode_model import Bands, load_episode_model
 from filterd.features.sample import Sample
+from filterd.features.skin.appearance import PARTS
 from filterd.training.episode_data import load_appearance
 from tests.support.footage import face, pictures, scenery
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from filterd.classify.model_files import ModelFiles, load_model, save_model
-from filterd.errors import ModelError
+from filterd.core.errors import ModelError
 
 MODEL = ModelFiles("genre", 3, {"names": ["a"]}, {"weights": np.arange(4)})
 

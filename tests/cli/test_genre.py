@@ -4,10 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 from filterd.analysis.genres import GenreTracker
-from filterd.analysis.window import track
+from filterd.analysis.sampler import track
 from filterd.classify.genre_tree import load_genre_model
 from filterd.cli import app
-from filterd.events import Genre
+from filterd.core.events import Genre
 from filterd.training.dataset import DataError
 from tests.support.footage import pictures, write_video
 from tests.support.genre_footage import crossing, pan

@@ -4,10 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.window import track
+from filterd.analysis.sampler import track
 from filterd.classify.episode_model import load_episode_model
 from filterd.cli import app
-from filterd.errors import FilterdError
+from filterd.core.errors import FilterdError
 from filterd.training.episode_data import load_appearance
 from tests.support.footage import pictures, scenery, write_video
 from tests.support.skin import swinging

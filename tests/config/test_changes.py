@@ -4,7 +4,7 @@ import pytest
 
 from filterd.config import Config
 from filterd.config.changes import changed_keys, redefined_policies, refuse_fixed_keys
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 
 POLICIES = {
     "evening": {"timezone": "Europe/London", "rules": [{"days": "sun-thu", "block": ["news"]}]},

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from filterd.config import Config, load_config
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 
 
 def load(folder, text, encoding="utf-8"):

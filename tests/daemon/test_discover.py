@@ -9,15 +9,15 @@ from pydantic import ValidationError
 
 from filterd.config import Config
 from filterd.config.values import is_stream_name
-from filterd.daemon import discover
-from filterd.daemon.mediamtx import Publisher
-from filterd.daemon.messages import Released, Report, Start
-from filterd.daemon.process import LocalPool
-from filterd.daemon.supervisor import Supervisor
-from filterd.errors import SourceError
-from filterd.events import LATCHED, Status, Verdict
-from filterd.outputs.board import Board
-from filterd.outputs.metrics import Usage
+from filterd.core.errors import SourceError
+from filterd.core.events import LATCHED, Status, Verdict
+from filterd.state.metrics import Usage
+from filterd.state.streams import Board
+from filterd.supervisor import discover
+from filterd.supervisor.mediamtx import Publisher
+from filterd.supervisor.supervisor import Supervisor
+from filterd.supervisor.worker_link import LocalPool
+from filterd.worker.messages import Released, Report, Start
 
 
 class Site(LocalPool):
@@ -79,7 +79,7 @@ async def following(folder, monkeypatch, **settings):
         "GRACE_S": 0.05,
     }.items():
         monkeypatch.setattr(discover, name, value)
-    monkeypatch.setattr("filterd.daemon.gates.keep_publishing", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr("filterd.supervisor.gates.keep_publishing", lambda *_: asyncio.Event().wait())
     async with asyncio.TaskGroup() as tasks:
         supervisor = site.supervisor = Supervisor(config, site.board, tasks, site)
         follower = tasks.create_task(discover.Follower(config, supervisor, site.board).run())
@@ -128,7 +128,7 @@ async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("closed_first", [False, True])
 async def test_resting_takes_as_long_as_the_source_is_open(tmp_path, monkeypatch, closed_first):
-    monkeypatch.setattr("filterd.daemon.supervisor._RELEASE_S", 600)
+    monkeypatch.setattr("filterd.supervisor.supervisor._RELEASE_S", 600)
     async with following(tmp_path, monkeypatch) as site:
         site.paths = ["a"]
         await site.report("a")

@@ -8,8 +8,8 @@ from functools import partial
 import pytest
 
 from filterd.config import Config
-from filterd.daemon.gates import refuse_short_delays
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
+from filterd.supervisor.gates import refuse_short_delays
 from tests.support.daemon import Filterd, Subscriber
 from tests.support.numbered import SLATE, Clip
 from tests.support.servers import wait_for

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from filterd import hub
-from filterd.features import mobilenet
+from filterd.inference import hub, mobilenet
 from tests.support.namespaces import Capture, Machine, ip, isolated
 from tests.support.servers import MediaMtx, Process, program, wait_for
 

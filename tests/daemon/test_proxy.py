@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 
 from filterd.config import Config
-from filterd.daemon.proxy import Judges, serving_proxy
-from filterd.outputs.metrics import Metrics
+from filterd.daemon.proxy_server import Judges, serving_proxy
 from filterd.proxy.jobs import Job
-from filterd.proxy.report import Report
+from filterd.proxy.reporter import Report
+from filterd.state.metrics import Metrics
 from tests.support.daemon import icap_request
 from tests.support.footage import with_faces, write_video
 from tests.support.school import TOKEN

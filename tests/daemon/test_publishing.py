@@ -1,15 +1,15 @@
 import asyncio
 import socket
 
-from filterd.daemon import publishing
-from filterd.events import Status
+from filterd.core.events import Status
+from filterd.delivery import rtsp_publishing
+from filterd.delivery.channels import Channels
 from filterd.gate.settings import PublishSettings
-from filterd.outputs.board import Board
-from filterd.outputs.channels import Channels
+from filterd.state.streams import Board
 
 
 async def test_a_server_that_never_answers_costs_only_its_session(monkeypatch, caplog):
-    monkeypatch.setattr(publishing, "MAX_BEHIND_S", 0.5)
+    monkeypatch.setattr(rtsp_publishing, "MAX_BEHIND_S", 0.5)
     board = Board()
     board.add("tv", "default", "block")
     board.update("tv", Status("idle"))
@@ -17,7 +17,7 @@ async def test_a_server_that_never_answers_costs_only_its_session(monkeypatch, c
         settings = PublishSettings(url=f"rtsp://me:s3cret@127.0.0.1:{frozen.getsockname()[1]}/live/s3cret")
         async with asyncio.TaskGroup() as tasks:
             channels = Channels(board, tasks, lambda name: None)
-            publisher = tasks.create_task(publishing.keep_publishing("tv", settings, channels, board))
+            publisher = tasks.create_task(rtsp_publishing.keep_publishing("tv", settings, channels, board))
             with (await channels.watch("tv")).feed() as viewer:
                 while "cannot publish" not in caplog.text:
                     assert await viewer.take()

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 
-from filterd.classify.detector import nudenet_path
+from filterd.inference.detector import nudenet_path
 from tests.support.daemon import FACES, Filterd, Subscriber
 from tests.support.engines import rewire
 from tests.support.footage import with_faces, write_video

@@ -9,15 +9,15 @@ import pytest
 from filterd.config import Config
 from filterd.config.added import NetworkStream, save_added
 from filterd.config.changes import redefined_policies
-from filterd.daemon import discover
-from filterd.daemon.mediamtx import Publisher
-from filterd.daemon.messages import Configure, Start, Stop
-from filterd.daemon.process import LocalPool
-from filterd.daemon.sources import Sources
-from filterd.daemon.supervisor import Supervisor
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 from filterd.iptv.tuner import BusyError
-from filterd.outputs.board import Board
+from filterd.state.streams import Board
+from filterd.supervisor import discover
+from filterd.supervisor.mediamtx import Publisher
+from filterd.supervisor.sources import Sources
+from filterd.supervisor.supervisor import Supervisor
+from filterd.supervisor.worker_link import LocalPool
+from filterd.worker.messages import Configure, Start, Stop
 
 
 class Rig(LocalPool):
@@ -156,7 +156,7 @@ async def test_discovered_streams_follow_their_section_and_yield_to_the_file(tmp
         return {path: Publisher(type="rtmpConn", id=path) for path in "ab"}
 
     monkeypatch.setattr(discover, "publishers", publishers)
-    monkeypatch.setattr("filterd.daemon.gates.keep_publishing", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr("filterd.supervisor.gates.keep_publishing", lambda *_: asyncio.Event().wait())
     async with running(tmp_path) as rig:
         rig.reload(discover={})
         await rig.settle(2)

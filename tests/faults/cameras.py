@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import partial
 from urllib.parse import quote
 
-from filterd.daemon.stream import MAX_LAG_S
+from filterd.worker.stream_loop import MAX_LAG_S
 from tests.faults.trials import Trial, setter
 from tests.support.camera import FPS, Camera, payloads_of, too_large_key
 from tests.support.servers import wait_for

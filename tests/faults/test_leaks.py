@@ -14,7 +14,7 @@ from tests.support.publisher import Publisher
 from tests.support.servers import wait_for
 
 AT_ONCE = 8
-_NO_WAITING = "from filterd.network import Backoff; Backoff.after = lambda *_: 0.05\n"
+_NO_WAITING = "from filterd.core.network import Backoff; Backoff.after = lambda *_: 0.05\n"
 
 
 class Size(NamedTuple):

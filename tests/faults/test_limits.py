@@ -12,10 +12,10 @@ from pathlib import Path
 import av
 import pytest
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
-from filterd.ingest.webrtc import Session
+from filterd.ingest.webrtc.session import Session
 from tests.faults.cameras import huge_keys
 from tests.support.camera import Camera, encode, encoder_for, too_large_key
 from tests.support.footage import scenery

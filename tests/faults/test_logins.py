@@ -7,7 +7,7 @@ import socket
 import pytest
 from pydantic import SecretStr
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from tests.support.camera import Camera

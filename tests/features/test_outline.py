@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from filterd.features.outline import OUTLINE, outline
+from filterd.features.search.outline import OUTLINE, outline
 from tests.support.scenes import Scene
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from filterd.features.periodicity import PERIODICITY, Glimpse, periodicity
+from filterd.features.skin.periodicity import PERIODICITY, Glimpse, periodicity
 from tests.support.skin import backdrop, discs, samples, swinging, texture
 
 

@@ -7,7 +7,7 @@ from scipy.stats import multivariate_normal
 
 from filterd.classify.model_files import SHIPPED
 from filterd.features.sample import Sample
-from filterd.features.skin import skin_pixels, skin_regions, skin_share
+from filterd.features.skin.regions import skin_pixels, skin_regions, skin_share
 from tests.support.skin import HEIGHT, SKIN, WIDTH, backdrop, discs
 
 

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from filterd.features import colour, edges
-from filterd.features.stretch import EMBEDDING, FEATURES, Stretch
+from filterd.features.genre import colour, edges
+from filterd.features.genre.stretch import EMBEDDING, FEATURES, Stretch
 from tests.support.genre_footage import crossing, flat, pan, samples, scene
 
 RED, GREEN, BLUE = flat((255, 0, 0)), flat((0, 255, 0)), flat((0, 0, 255))

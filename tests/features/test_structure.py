@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from filterd.features.sample import Sample
-from filterd.features.structure import STRUCTURE, structure
+from filterd.features.skin.structure import STRUCTURE, structure
 from tests.support.skin import SKIN, backdrop, discs
 
 

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from filterd.features.volume import VOLUME, Layer, optimal_path, volume
+from filterd.features.skin.volume import VOLUME, Layer, optimal_path, volume
 from tests.support.skin import backdrop, discs, samples
 
 

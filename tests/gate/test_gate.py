@@ -5,7 +5,7 @@ from itertools import pairwise
 import av
 import pytest
 
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 from filterd.gate import hold
 from filterd.gate.gate import ALLOW, Gate
 from filterd.gate.items import VIDEO, Cover, Track, Unit

@@ -7,11 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from filterd.gate.censor import censor
 from filterd.gate.nal import packet_of
 from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
+from filterd.offline.censor import censor
 from tests.support.broadcasts import FPS, Piece, drawn_pieces, joined, tones
 from tests.support.gating import MarkerJudge, broadcast, gated
 from tests.support.numbered import Clip, ffmpeg, numbers, watch

@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from filterd.errors import SourceError
-from filterd.ingest import health as module
+from filterd.core.errors import SourceError
 from filterd.ingest.demuxer import Demuxed
-from filterd.ingest.health import Health
+from filterd.ingest.integrity import health as module
+from filterd.ingest.integrity.health import Health
 
 
 def packet(pts, mark):

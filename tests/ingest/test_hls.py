@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 
-from filterd.errors import SourceError
-from filterd.gate.censor import censor
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
+from filterd.offline.censor import censor
 from tests.support.broadcasts import Piece, tones
 from tests.support.gating import MarkerJudge
 from tests.support.numbered import Clip, ffmpeg, numbers, watch

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from av.video.reformatter import Colorspace
 
+from filterd.core.picture import resize
 from filterd.ingest.pictures import PictureMaker
-from filterd.picture import resize
 from tests.support.footage import face
 
 

@@ -4,7 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
 from tests.support.footage import face, with_faces, write_video

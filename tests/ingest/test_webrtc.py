@@ -5,10 +5,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
-from filterd.ingest.webrtc import Session, use_addresses
-from filterd.ingest.webrtc_whep import whep_session
+from filterd.ingest.webrtc.session import Session, use_addresses
+from filterd.ingest.webrtc.whep import whep_session
 from tests.support.publisher import Publisher
 
 

@@ -8,7 +8,7 @@ from aiortc.codecs.h264 import h264_depayload
 from aiortc.jitterbuffer import JitterBuffer, JitterFrame
 from aiortc.rtp import RtpPacket
 
-from filterd.ingest.webrtc_media import MAX_FRAME_PACKETS, _JitterBuffer, _Numbered, _VideoDecoder
+from filterd.ingest.webrtc.aiortc_patches import MAX_FRAME_PACKETS, _JitterBuffer, _Numbered, _VideoDecoder
 from tests.support.camera import encode, encoder_for, payloads_of
 from tests.support.footage import scenery
 

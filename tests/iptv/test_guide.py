@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from filterd.config import load_config
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.iptv.provider import Provider
 
 PLAYLIST = """#EXTM3U url-tvg="http://127.0.0.1:9/never"

@@ -5,8 +5,8 @@ import pytest
 
 from filterd.config import Config, PlaylistSettings
 from filterd.config.values import is_stream_name
+from filterd.core.errors import SourceError
 from filterd.daemon.checks import findings
-from filterd.errors import SourceError
 from filterd.iptv.lineup import Lineup
 from filterd.iptv.provider import Provider
 

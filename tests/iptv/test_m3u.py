@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.iptv.m3u import MAX_LINE, m3u_line, read_m3u
 
 URL = "http://tv.example/1.ts"

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from filterd.config import PlaylistSettings
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 from filterd.iptv import tuner as module
 from filterd.iptv.provider import Provider
 from filterd.iptv.tuner import BusyError, Tuner

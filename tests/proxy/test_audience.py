@@ -1,7 +1,7 @@
 import pytest
 
 from filterd.config import load_config
-from filterd.errors import ConfigError
+from filterd.core.errors import ConfigError
 from filterd.proxy.audience import is_bypassed, policy_for
 from filterd.proxy.exchange import Client
 from tests.support.school import EXAMPLE

@@ -7,7 +7,7 @@ import re
 import av
 import pytest
 
-from filterd.ingest.cipher import SegmentCipher
+from filterd.ingest.hls.cipher import SegmentCipher
 from tests.support.broadcasts import Piece, joined, tones
 from tests.support.numbered import SLATE, Clip, ffmpeg, numbers, watch
 from tests.support.school import Squid, package

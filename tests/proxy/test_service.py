@@ -6,12 +6,12 @@ from types import SimpleNamespace
 from prometheus_client import CollectorRegistry
 
 from filterd.config import Config
-from filterd.events import Genre
+from filterd.core.events import Genre
 from filterd.proxy import service
 from filterd.proxy.exchange import Client, Headers, Response
-from filterd.proxy.films import Films
 from filterd.proxy.jobs import Outcome
-from filterd.proxy.report import Report
+from filterd.proxy.large_files import Films
+from filterd.proxy.reporter import Report
 from filterd.proxy.sessions import Sessions
 
 FILE = b"\0\0\0\x18ftypisom" + bytes(range(256)) * 100

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from filterd.ingest.hls_playlist import MAX_ENTRIES
+from filterd.ingest.hls.playlist import MAX_ENTRIES
 from filterd.proxy import hls
 from filterd.proxy.dash import read_dash
 from filterd.proxy.exchange import Client, Headers, Response, UnreadableError

@@ -3,7 +3,7 @@
 import numpy as np
 
 from filterd.archive.recorder import AllowedShot
-from filterd.features.likeness import LIKENESS_SIZE, packed
+from filterd.features.search.likeness import LIKENESS_SIZE, packed
 
 
 def likeness(seed):

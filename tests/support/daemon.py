@@ -58,7 +58,7 @@ class Filterd(Process):
     @property
     def workers(self):
         """The children that analyse."""
-        return [pid for pid in self.children if b"daemon.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        return [pid for pid in self.children if b"worker.main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
     def get(self, path, method="GET", body=None):
         """The status and the body."""

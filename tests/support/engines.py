@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from filterd.classify.detector import EXPLICIT, NUDENET_LABELS, nudenet_path
 from filterd.engine import Engine, EngineSettings
+from filterd.inference.detector import EXPLICIT, NUDENET_LABELS, nudenet_path
 
 FACE_LABELS = ["FACE_FEMALE", "FACE_MALE"]
 EXPLICIT_LABELS = [label for label, category in NUDENET_LABELS.items() if category == EXPLICIT]

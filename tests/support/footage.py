@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from skimage import data
 
-from filterd.picture import ArrayPicture
+from filterd.core.picture import ArrayPicture
 
 
 @cache

@@ -5,7 +5,6 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from filterd.gate.censor import censor
 from filterd.gate.gate import Gate
 from filterd.gate.items import Layout
 from filterd.gate.mux import TransportStream
@@ -13,6 +12,7 @@ from filterd.gate.plan import Target
 from filterd.gate.playout import Playout
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
+from filterd.offline.censor import censor
 from tests.support.engines import NOON
 from tests.support.numbered import Seen, numbers, watch
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from filterd.errors import SourceError
+from filterd.core.errors import SourceError
 
 
 def size_of(path):

@@ -13,7 +13,7 @@ from fractions import Fraction
 import av
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCRtpSender, RTCSessionDescription
 
-from filterd.ingest.webrtc import use_addresses
+from filterd.ingest.webrtc.session import use_addresses
 from tests.support.camera import FPS, encode, encoder_for, too_large_key
 from tests.support.footage import face, scenery
 from tests.support.servers import wait_for

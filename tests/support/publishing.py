@@ -3,10 +3,10 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from filterd.events import Status, Verdict
-from filterd.outputs.board import Board
-from filterd.outputs.overrides import Overrides
-from filterd.outputs.publisher import Publisher
+from filterd.core.events import Status, Verdict
+from filterd.mqtt.publisher import Publisher
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
 from tests.support.daemon import Subscriber
 from tests.support.servers import wait_for
 

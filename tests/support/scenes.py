@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from filterd.archive.sketch import Sketch
+from filterd.search.sketch import Sketch
 
 _TURN = np.linspace(0, 2 * np.pi, 20, endpoint=False)
 SHAPES = {

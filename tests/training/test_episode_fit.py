@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from filterd.classify.appearance import PARTS
+from filterd.features.skin.appearance import PARTS
 from filterd.training.dataset import Clip
 from filterd.training.episode_fit import Recipe, fold_models
 from filterd.training.episode_report import Evaluation

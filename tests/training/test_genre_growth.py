@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from filterd.features.stretch import FEATURES
+from filterd.features.genre.stretch import FEATURES
 from filterd.training.dataset import Clip
 from filterd.training.genre_choosers import Candidate
 from filterd.training.genre_examples import Examples, place

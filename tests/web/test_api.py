@@ -8,12 +8,12 @@ import pytest
 
 from filterd.config import Config, Listen
 from filterd.config.values import MAX_STREAMS
+from filterd.core.events import Genre, Status, Verdict
 from filterd.daemon.archiving import archiving
-from filterd.events import Genre, Status, Verdict
-from filterd.outputs.board import Board
-from filterd.outputs.overrides import Overrides
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
+from filterd.supervisor.api_streams import Roster
 from filterd.web.dashboard import dashboard_routes
-from filterd.web.roster import Roster
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from filterd.web import door
-from filterd.web.feed import MAX_FOLLOWERS
+from filterd.web import connection_limiter
+from filterd.web.event_feed import MAX_FOLLOWERS
 from filterd.web.live import MAX_VIEWERS
 from filterd.web.search import MAX_UPLOAD_BYTES
 from tests.support.daemon import Filterd
@@ -110,7 +110,7 @@ def test_an_endless_upload_is_refused(send, path):
 
 
 def test_long_heads_are_refused(send, daemon):
-    assert reply(send(request("GET /healthz", *["A: b"] * door.MAX_HEADERS)))[0] == 400
+    assert reply(send(request("GET /healthz", *["A: b"] * connection_limiter.MAX_HEADERS)))[0] == 400
     assert reply(send(request(f"GET /{'a' * 10_000}")))[0] == 400
     junk = "RESPMOD icap://filterd/" + "a" * 900_000
     assert all(map(hangs_up, [send(junk, daemon.icap_port) for _ in range(SPARE_BYTES // len(junk))]))
@@ -124,7 +124,10 @@ def test_a_stranger_who_asks_too_often_is_refused_and_those_with_a_token_are_not
         answered.append(b"")
         while answered[-1].count(b"HTTP/1.1 4") < 100:
             answered[-1] += peer.recv(1 << 16)
-    assert b"".join(answered).count(b" 401 ") >= door.STRANGERS_REQUESTS_PER_S * door.BURST_S - 1
+    assert (
+        b"".join(answered).count(b" 401 ")
+        >= connection_limiter.STRANGERS_REQUESTS_PER_S * connection_limiter.BURST_S - 1
+    )
     assert reply(send(request("GET /v1/streams?token=view")))[0] == 200
     assert reply(send(request("GET /healthz")))[0] == 200
 
@@ -133,7 +136,7 @@ def test_silent_connections_make_room_for_others(send):
     known = send(request("GET /healthz?token=view"))
     assert reply(known)[0] == 200
     silent = []
-    for _ in range(door.MAX_STRANGERS // 50 + 1):
+    for _ in range(connection_limiter.MAX_STRANGERS // 50 + 1):
         silent += [send("GET /") for _ in range(50)]
         known.sendall(request("GET /healthz").encode())
         assert reply(known)[0] == 200

@@ -4,11 +4,11 @@ import time
 import aiohttp
 
 from filterd.config import HttpSettings, Listen
-from filterd.events import Status
-from filterd.outputs.board import Board
-from filterd.outputs.channel import Batch
-from filterd.outputs.channels import Channels
-from filterd.outputs.overrides import Overrides
+from filterd.core.events import Status
+from filterd.delivery.channel import Batch
+from filterd.delivery.channels import Channels
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
 from filterd.web import live
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens

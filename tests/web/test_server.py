@@ -6,10 +6,10 @@ import aiohttp
 import pytest
 
 from filterd.config import HttpSettings, Listen
-from filterd.errors import SourceError
-from filterd.outputs.board import Board
-from filterd.outputs.overrides import Overrides
-from filterd.web import door
+from filterd.core.errors import SourceError
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
+from filterd.web import connection_limiter
 from filterd.web.server import Site, serving
 from filterd.web.tokens import Tokens
 
@@ -137,15 +137,15 @@ def test_tokens_are_made_once_for_their_owner_alone(tmp_path):
 
 
 async def test_each_token_has_a_rate_of_its_own(http, monkeypatch):
-    monkeypatch.setattr(door, "REQUESTS_PER_S", 0.01)
-    monkeypatch.setattr(door, "BURST_S", 250)
+    monkeypatch.setattr(connection_limiter, "REQUESTS_PER_S", 0.01)
+    monkeypatch.setattr(connection_limiter, "BURST_S", 250)
     replies = [await http.get(f"/metrics?token={token}") for token in "vvva"]
     assert [reply.status for reply in replies] == [200, 200, 429, 200]
     assert replies[2].headers["Retry-After"] == "1"
 
 
 async def test_a_connection_past_the_limit_is_refused_until_another_closes(http, monkeypatch):
-    monkeypatch.setattr(door, "MAX_CONNECTIONS", 1)
+    monkeypatch.setattr(connection_limiter, "MAX_CONNECTIONS", 1)
     url = (await http.get("/healthz")).url.with_query(token="v")
     async with aiohttp.ClientSession() as first:
         assert (await first.get(url)).status == 200
@@ -157,7 +157,7 @@ async def test_a_connection_past_the_limit_is_refused_until_another_closes(http,
 
 async def test_an_unfinished_request_is_not_waited_for(http, monkeypatch):
     url = (await http.get("/healthz")).url
-    monkeypatch.setattr(door, "IDLE_S", 0.05)
+    monkeypatch.setattr(connection_limiter, "IDLE_S", 0.05)
     reader, writer = await asyncio.open_connection(url.host, url.port)
     writer.write(b"GET /healthz HTTP/1.1\r\n")
     with suppress(ConnectionError):

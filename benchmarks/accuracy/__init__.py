@@ -1,0 +1,1 @@
+"""How often filterd is right: blocks, leaks, cuts and genres."""

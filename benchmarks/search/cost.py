@@ -1,0 +1,61 @@
+"""What the archive adds to a stream, in milliseconds of one core per second of video."""
+
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filterd.analysis.costs import Costs
+from filterd.archive.recorder import Recorder
+from filterd.config import ArchiveSettings
+from filterd.engine import Engine, EngineSettings
+from filterd.features.search.outline import outline
+from filterd.ingest.source import read_pictures
+from filterd.processes import pipes
+
+_EVERY_NTH_CLIP = 25
+_ADDED, _IDLE = "recording and sending", "outlines, at idle priority"
+
+
+def timed(costs, function):
+    def call(*arguments):
+        with costs.of(_ADDED):
+            return function(*arguments)
+
+    return call
+
+
+def measure(path, analyzer, costs, pipe):
+    """As a worker does it, except that it takes notes after every frame."""
+    observe = analyzer.observe
+    analyzer.observe = lambda *observers: observe(*(timed(costs, observer) for observer in observers))
+    recorder, films = Recorder(analyzer, ArchiveSettings(), thumbnails=False), []
+
+    def send(events):
+        if (notes := recorder.take(events)).shots or notes.looks:
+            pipe.write(pipes.encode(notes))
+            pipe.flush()
+            films.extend(shot.film for shot in notes.shots)
+
+    for picture in read_pictures(path):
+        timed(costs, send)(analyzer.feed(picture, datetime.now(UTC)))
+    timed(costs, send)(analyzer.finish())
+    with costs.of(_IDLE):
+        for film in films:
+            outline(film)
+    return analyzer.judged_until
+
+
+def main(corpus):
+    engine, costs = Engine(EngineSettings(), ["default"]), Costs(time.process_time)
+    paths, began = sorted(corpus.glob("clips/*/*.mp4"))[::_EVERY_NTH_CLIP], time.process_time()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as sink:
+        video_s = sum(measure(path, engine.analyzer("default"), costs, sink.stdin) for path in paths)
+    rest_s = time.process_time() - began - sum(costs.seconds.values())
+    for stage, seconds in {"decoding and analysis": rest_s, **costs.seconds}.items():
+        print(f"{stage}: {1000 * seconds / video_s:.2f}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""An hour of streams under random faults."""

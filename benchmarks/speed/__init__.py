@@ -1,0 +1,1 @@
+"""What filterd costs in time and memory."""

@@ -1,0 +1,208 @@
+"""Writes what the daemon sees to the archive, in batches. Nothing waits for it, and it may fail."""
+
+import asyncio
+import logging
+import math
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from filterd.archive.recorder import AllowedShot, Notes
+from filterd.archive.store import ArchiveError, Store
+from filterd.archive.store_thread import Desk
+from filterd.config import ArchiveSettings
+from filterd.core.network import Backoff
+from filterd.core.picture import Image
+from filterd.core.timeline import Span, Timeline
+from filterd.state.streams import Board, Message
+
+log = logging.getLogger(__name__)
+
+_WRITE_EVERY_S = 1.0
+_BLOCKS_EVERY_S = 5.0
+_PRUNE_EVERY_S = 60.0
+_MAX_WAITING = 10_000
+_MAX_FILMS = 32
+_CLOCK_SLACK_S = 2.0
+_FAULT_SHOWN_S = 600.0
+_FAULTS_OF_THE_FILE = (sqlite3.DatabaseError, sqlite3.OperationalError)
+
+Entry = tuple[str, Callable[[Store], None]]  # a stream, and something to write about it
+
+
+@dataclass(frozen=True, slots=True)
+class Film:
+    """A shot that waits for its outline."""
+
+    stream: str
+    at: float
+    start_s: float
+    frames: Image
+
+
+@dataclass(slots=True)
+class _Stream:
+    timeline: Timeline = field(default_factory=Timeline)
+    origin: float = -math.inf
+    forced_until_s: float = 0.0
+
+
+class Journal:
+    """Listens to the board. While the disk fails, `error` says how, and the newest entries are kept."""
+
+    def __init__(self, settings: ArchiveSettings, desk: Desk, board: Board) -> None:
+        self.error: str | None = None
+        self.dropped = 0
+        self.films: asyncio.Queue[Film] = asyncio.Queue(_MAX_FILMS)
+        self._settings, self._desk, self._board = settings, desk, board
+        self._streams: dict[str, _Stream] = {}
+        self._waiting: deque[Entry] = deque()
+        self._writing = asyncio.Lock()
+        self._shown_until_s = -math.inf
+
+    def publish(self, message: Message) -> None:
+        with self._contained():
+            stream = self._follow(message["stream"])
+            self._put(message["stream"], partial(Store.add_event, at=time.time(), message=message))
+            self._put_spans(stream.timeline.add(message, stream.origin))
+
+    def forget(self, stream: str) -> None:
+        """The stream has been removed. Its history stays."""
+        if known := self._streams.pop(stream, None):
+            self._put_spans(known.timeline.reach(time.time()))
+
+    def note(self, name: str, notes: Notes) -> None:
+        stream = self._follow(name)
+        if notes.failure:
+            self._lose(f"{name}: {notes.failure}")
+        if notes.looks:
+            self._put(name, partial(Store.add_looks, stream=name, origin=stream.origin, looks=notes.looks))
+        for shot in notes.shots:
+            if shot.start_s >= stream.forced_until_s:
+                self._put_shot(name, stream.origin + shot.start_s, shot)
+
+    def outlined(self, film: Film, outline: bytes) -> None:
+        self._put(film.stream, lambda store: store.add_outline(film.stream, film.at, film.start_s, outline))
+
+    async def erase(self, name: str) -> int:
+        """Deletes a stream's history, and returns how many rows it had."""
+
+        def erase(store: Store) -> int:
+            with store.writing():
+                rows = store.forget(name)
+            store.scrub()
+            return rows
+
+        async with self._writing:
+            self._waiting = deque(entry for entry in self._waiting if entry[0] != name)
+            if stream := self._streams.get(name):
+                stream.timeline.cut(time.time())
+            return await self._desk.do(erase)
+
+    async def run(self) -> None:
+        backoff, extended_s, pruned_s = Backoff(30), -math.inf, -math.inf
+        while True:
+            await asyncio.sleep(
+                _WRITE_EVERY_S
+                + (backoff.after() if self.error and self._shown_until_s < time.monotonic() else 0)
+            )
+            if time.monotonic() > extended_s + _BLOCKS_EVERY_S:
+                extended_s = time.monotonic()
+                with self._contained():
+                    self.extend_blocks()
+            await self.flush()
+            if time.monotonic() > pruned_s + _PRUNE_EVERY_S:
+                pruned_s = time.monotonic()
+                await self._attempt(lambda store: store.prune(self._settings, time.time()))
+
+    def extend_blocks(self) -> None:
+        """A block that still stands is stored with its end so far, so that a crash leaves none open."""
+        for stream in self._streams.values():
+            self._put_spans(stream.timeline.reach(time.time()))
+
+    async def flush(self) -> None:
+        async with self._writing:
+            batch, self._waiting = self._waiting, deque()
+
+            faults: list[Exception] = []
+
+            def write(store: Store) -> None:
+                with store.writing():
+                    for _, entry in batch:
+                        try:
+                            entry(store)
+                        except Exception as fault:
+                            if type(fault) in _FAULTS_OF_THE_FILE:
+                                raise
+                            # It would fail again, and hold up all the others.
+                            faults.append(fault)
+
+            if batch and not await self._attempt(write):
+                self._waiting = batch + self._waiting
+                self._drop_oldest()
+            elif faults:
+                self._lose(f"an entry could not be written: {faults[0]!r}", len(faults))
+            elif batch and self.error and time.monotonic() > self._shown_until_s:
+                self.error = None
+                log.info("the archive is being written again")
+
+    async def _attempt(self, job: Callable[[Store], object]) -> bool:
+        try:
+            await self._desk.do(job)
+        except ArchiveError as error:
+            self._fail(str(error))
+        except Exception as error:
+            self._lose(f"the archive failed: {error!r}", 0)
+        else:
+            return True
+        return False
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._lose(f"the archive failed: {error!r}")
+
+    def _lose(self, cause: str, entries: int = 1) -> None:
+        """A fault that is not the disk's. It is shown for a while, although the next write may succeed."""
+        self.dropped += entries
+        self._shown_until_s = time.monotonic() + _FAULT_SHOWN_S
+        self._fail(cause)
+
+    def _fail(self, cause: str) -> None:
+        if self.error is None:
+            log.error("%s; filtering goes on without the archive", cause)
+        self.error = cause
+
+    def _follow(self, name: str) -> _Stream:
+        """Ties positions to the clock, and notes an adult's block, of which the Analyzer knows nothing."""
+        stream, state = self._streams.setdefault(name, _Stream()), self._board.streams[name]
+        origin = time.time() - state.position_s
+        if abs(origin - stream.origin) > _CLOCK_SLACK_S:
+            stream.origin = origin
+        if state.forced and state.forced[0] == "block":
+            stream.forced_until_s = state.position_s
+        return stream
+
+    def _put_shot(self, name: str, at: float, shot: AllowedShot) -> None:
+        self._put(name, partial(Store.add_shot, stream=name, at=at, shot=replace(shot, film=None)))
+        if shot.film is not None and not self.films.full():
+            self.films.put_nowait(Film(name, at, shot.start_s, shot.film))
+
+    def _put_spans(self, spans: Iterable[Span]) -> None:
+        for span in spans:
+            self._put(span.stream, partial(Store.put_span, span=replace(span)))
+
+    def _put(self, name: str, entry: Callable[[Store], None]) -> None:
+        self._waiting.append((name, entry))
+        self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        while len(self._waiting) > _MAX_WAITING:
+            self._waiting.popleft()
+            self.dropped += 1

@@ -1,0 +1,1 @@
+"""Values and helpers that every layer uses: events, errors, pictures, files and settings."""

@@ -1,0 +1,44 @@
+"""Reads and tries a new configuration. This runs in a helper, since models take seconds and memory."""
+
+import os
+from pathlib import Path
+
+from filterd.config import Config, StreamSettings, load_config
+from filterd.config.changes import models_differ, redefined_policies, refuse_fixed_keys
+from filterd.core.errors import ModelError
+from filterd.engine import Engine
+from filterd.supervisor.gates import refuse_short_delays
+
+
+def vetted(
+    path: Path | None,
+    environment: dict[str, str],
+    old: Config,
+    added: dict[str, StreamSettings],
+    in_force: set[str],
+) -> Config:
+    """`added` are the API's streams, and `in_force` the policies by which streams are being judged."""
+    os.environ.clear()
+    os.environ.update(environment)
+    new = load_config(path)
+    refuse_fixed_keys(old, new)
+    policies = _policies_at_stake(old, new, in_force)
+    if policies or models_differ(old, new):
+        warnings = Engine(new, policies).warnings
+        if warnings and new.models.dir != old.models.dir:
+            raise ModelError(f"models.dir: {warnings[0]}")
+        refuse_short_delays(new.model_copy(update={"streams": added | new.streams}))
+    return new
+
+
+def _policies_at_stake(old: Config, new: Config, in_force: set[str]) -> set[str]:
+    """One that was at fault before, and that nobody has touched, stands in the way of no other change."""
+    before, sections = old.stream_sections, new.stream_sections
+    proxy = new.proxy.policies if new.proxy else set()
+    in_use = {*in_force, *proxy, *(section.policy for section in sections.values())}
+    return new.policies.keys() & {
+        *(name for name, policy in new.policies.items() if policy != old.policies.get(name)),
+        *(section.policy for place, section in sections.items() if section != before.get(place)),
+        *(proxy if new.proxy != old.proxy else ()),
+        *(redefined_policies(old, new) & in_use),
+    }

@@ -1,0 +1,100 @@
+"""Runs the service for web proxies: its ICAP port, and the processes that decode for it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from functools import partial
+
+from filterd.config import Config
+from filterd.config.changes import redefined_policies
+from filterd.core.errors import ConfigError, FilterdError
+from filterd.core.network import cause_of_failure
+from filterd.proxy import judge_main
+from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
+from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.judge_process import JudgeProcess
+from filterd.proxy.large_files import Films
+from filterd.proxy.reporter import Report
+from filterd.proxy.service import SegmentService
+from filterd.proxy.sessions import Sessions
+from filterd.state.metrics import Metrics
+from filterd.state.streams import Message
+from filterd.web.tokens import kept_token
+
+
+class Judges:
+    """Files take long, so they leave one process to the segments that players are waiting for."""
+
+    def __init__(self, config: Config, metrics: Metrics, report: Report) -> None:
+        self.config, self._metrics, self._report = config, metrics, report
+        self._all = [JudgeProcess() for _ in range(config.workers)]
+        self._idle: asyncio.Queue[JudgeProcess] = asyncio.Queue()
+        self._for_files = asyncio.Semaphore(max(1, config.workers - 1))
+
+    @property
+    def _policies(self) -> Collection[str]:
+        return self.config.proxy.policies if self.config.proxy else ()
+
+    async def start(self) -> None:
+        await self._all[0].start(self.config, self._policies)  # alone, since it may fetch the models
+        await asyncio.gather(*(judge.start(self.config, self._policies) for judge in self._all))
+        for judge in self._all:
+            self._idle.put_nowait(judge)
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(judge.stop() for judge in self._all))
+
+    async def judge(self, job: Job) -> Outcome:
+        assert self.config.proxy
+        timeout_s = self.config.proxy.timeout_s
+        async with AsyncExitStack() as turn:
+            try:
+                async with asyncio.timeout(timeout_s):
+                    await turn.enter_async_context(
+                        nullcontext() if job.task is not Task.FILE else self._for_files
+                    )
+                    judge = await self._idle.get()
+                turn.callback(self._idle.put_nowait, judge)
+                await judge.start(self.config, self._policies)
+            except (TimeoutError, FilterdError):
+                return Outcome(problem="no process was free to judge it", lasting=False)
+            self._report.analyses.inc()
+            with suppress(TimeoutError, FilterdError):
+                return await judge.ask(partial(judge_main.run, job), timeout_s)
+        self._metrics.worker_restarts.inc()
+        return Outcome(problem=f"its decoder crashed, or took over {timeout_s:g} s", lasting=False)
+
+
+@asynccontextmanager
+async def serving_proxy(
+    config: Config, metrics: Metrics, publish: Callable[[Message], None]
+) -> AsyncIterator[Callable[[Config], None]]:
+    """Yields the function that takes a reloaded configuration."""
+    assert config.proxy
+    given, listen = config.proxy.token, config.proxy.listen
+    token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
+    report = Report(metrics.registry, publish)
+    judges = Judges(config, metrics, report)
+    sessions, films = Sessions(), Films()
+    service = SegmentService(config, judges.judge, report, sessions, films)
+    icap = IcapServer(token, lambda response, body: service.answer(response, body))
+
+    def reconfigure(new: Config) -> None:
+        """A new service, so that no verdict is remembered. What is known of players' playlists stays."""
+        nonlocal service
+        assert new.proxy
+        if new.proxy != judges.config.proxy or new.proxy.policies & redefined_policies(judges.config, new):
+            judges.config = new
+            films.spans.clear()
+            service = SegmentService(new, judges.judge, report, sessions, films)
+
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(judges.stop)
+        await judges.start()
+        try:
+            server = await asyncio.start_server(icap.accept, *listen, limit=MAX_HEAD_BYTES, backlog=1024)
+        except OSError as error:
+            raise ConfigError(f"proxy.listen: cannot listen on {listen}: {cause_of_failure(error)}") from None
+        stack.callback(icap.hang_up)
+        stack.callback(server.close)
+        yield reconfigure

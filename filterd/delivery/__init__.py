@@ -1,0 +1,1 @@
+"""Takes gated video to viewers: channels for HTTP, and publishing over RTSP."""

@@ -1,0 +1,22 @@
+"""The block-motion paper's motion vector."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from filterd.core.picture import Image
+from filterd.features.sample import Sample, grey
+
+_CHANGED = 20  # levels, over two steps
+
+
+def pixel_change_ratios(samples: Sequence[Sample]) -> Image:
+    """Equation 13: how often pixels change between a sample's two neighbours, in each of 4 x 4 parts."""
+    steps = [cv2.absdiff(grey(a), grey(b)) for a, b in pairwise(samples)]
+    counts = np.zeros(grey(samples[0]).shape, np.uint8)
+    for before, after in pairwise(steps):
+        counts += cv2.add(before, after) > _CHANGED
+    ratios = counts.astype(np.float32) / max(1, len(steps) - 1)
+    return cv2.resize(ratios, (4, 4), interpolation=cv2.INTER_AREA).ravel()

@@ -1,0 +1,1 @@
+"""The descriptors of a shot, by which the archive is searched."""

@@ -1,0 +1,55 @@
+"""All that is measured on an episode: each sample's share of the work, and its reduction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from filterd.features.sample import SAMPLES_PER_S
+from filterd.features.skin.periodicity import PERIODICITY, Glimpse, periodicity
+from filterd.features.skin.structure import STRUCTURE
+from filterd.features.skin.volume import VOLUME, Layer, volume
+
+FEATURE_VERSION = 1
+"""Raise it when any value that an episode model sees changes, `Appearance` included."""
+
+EPISODE_SAMPLES = 4 * SAMPLES_PER_S
+STRUCTURE_VALUES = EPISODE_SAMPLES * len(STRUCTURE)
+_REPORTED = ("volume", "volume_solidity", "peak_hz", "peak_amplitude", "still_camera", "reliability")
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What is kept of one sample. `appearance` is that of the latest view."""
+
+    position_s: float
+    structure: tuple[float, ...]
+    layer: Layer
+    glimpse: Glimpse
+    appearance: NDArray[Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeFeatures:
+    """`skin` holds `STRUCTURE` for each of 40 samples, then `VOLUME`, then `PERIODICITY`."""
+
+    skin: NDArray[Any]
+    appearance: NDArray[Any] | None
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> "EpisodeFeatures":
+        """Fewer steps than a whole episode's are stretched."""
+        stretched = (steps[index * len(steps) // EPISODE_SAMPLES] for index in range(EPISODE_SAMPLES))
+        skin = [value for step in stretched for value in step.structure]
+        skin += volume([step.layer for step in steps]) + periodicity([step.glimpse for step in steps])
+        seen = [step.appearance for step in steps if step.appearance is not None]
+        return cls(np.array(skin), np.mean(seen, axis=0) if seen else None)
+
+    def main_values(self) -> dict[str, float]:
+        area, _, solidity, *_ = (
+            self.skin[:STRUCTURE_VALUES].reshape(EPISODE_SAMPLES, -1).mean(axis=0).tolist()
+        )
+        named = dict(zip(VOLUME + PERIODICITY, self.skin[STRUCTURE_VALUES:].tolist(), strict=True))
+        return {"skin_area": area, "skin_solidity": solidity} | {name: named[name] for name in _REPORTED}

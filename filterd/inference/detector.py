@@ -1,0 +1,124 @@
+"""What the engine needs of a detector, and NudeNet as the default one."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from filterd.core.errors import ModelError
+from filterd.core.picture import Box, Image, resize
+from filterd.inference.onnx_session import open_session
+from filterd.inference.two_stage_nudenet import Keep, Screen
+
+EXPLICIT = "explicit"
+REVEALING = "revealing"
+
+# In the order of the network's output.
+NUDENET_LABELS: dict[str, str | None] = {
+    "FEMALE_GENITALIA_COVERED": None,
+    "FACE_FEMALE": None,
+    "BUTTOCKS_EXPOSED": EXPLICIT,
+    "FEMALE_BREAST_EXPOSED": EXPLICIT,
+    "FEMALE_GENITALIA_EXPOSED": EXPLICIT,
+    "MALE_BREAST_EXPOSED": REVEALING,
+    "ANUS_EXPOSED": EXPLICIT,
+    "FEET_EXPOSED": None,
+    "BELLY_COVERED": None,
+    "FEET_COVERED": None,
+    "ARMPITS_COVERED": None,
+    "ARMPITS_EXPOSED": None,
+    "FACE_MALE": None,
+    "BELLY_EXPOSED": REVEALING,
+    "MALE_GENITALIA_EXPOSED": EXPLICIT,
+    "ANUS_COVERED": None,
+    "FEMALE_BREAST_COVERED": None,
+    "BUTTOCKS_COVERED": None,
+}
+_STRIDE = 32
+_LEAST_SCORE = 0.1
+_SAME_OBJECT_OVERLAP = 0.45
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """`box` is None where the score is for the whole picture."""
+
+    label: str
+    score: float
+    model: str
+    box: Box | None = None
+
+
+class Detector(Protocol):
+    @property
+    def labels(self) -> Mapping[str, str | None]:
+        """Every label that it can give, with its category if it has one."""
+
+    def detect(self, view: Image, wanted: Collection[str]) -> list[Detection]:
+        """What it sees of the wanted labels. If it has failed, a score is not a number."""
+
+
+def nudenet_path() -> Path:
+    """The weights in their maker's package, found without importing it."""
+    return Path(str(distribution("nudenet").locate_file("nudenet/320n.onnx")))
+
+
+class NudeNet:
+    """NudeNet 320n, or a network of the same form at `path`. `keep` lets NudeNet itself run faster."""
+
+    labels = NUDENET_LABELS
+
+    def __init__(self, path: Path | None = None, keep: Keep | None = None) -> None:
+        self._name = path.stem if path else "nudenet-320n"
+        self._network = Screen(nudenet_path(), keep) if keep and not path else _Whole(path or nudenet_path())
+
+    def detect(self, view: Image, wanted: Collection[str] = NUDENET_LABELS) -> list[Detection]:
+        names = [name for name in self.labels if name in wanted]
+        rows = [row for row, name in enumerate(self.labels) if name in wanted]
+        pixels, width, height = _canvas(view, self._network.size)
+        output = self._network.run(pixels, rows, _LEAST_SCORE)
+        if output is None:
+            return []
+        # Each label is read on its own: a stronger harmless label on the same spot must not hide it.
+        all_scores = output[0, 4:][rows]
+        if not np.isfinite(all_scores).all():
+            return [Detection(names[0], math.nan, self._name)]
+        labels, anchors = np.nonzero(all_scores >= _LEAST_SCORE)
+        scores = all_scores[labels, anchors].tolist()
+        boxes = output[0, :4][:, anchors].T / [width, height, width, height]
+        boxes[:, :2] -= boxes[:, 2:] / 2
+        kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores, labels.tolist(), 0, _SAME_OBJECT_OVERLAP)
+        corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).clip(0, 1).tolist()
+        return [Detection(names[labels[i]], scores[i], self._name, Box(*corners[i])) for i in kept]
+
+
+class _Whole:
+    """A network run in one piece. `size` is its input's height and width, if they are fixed."""
+
+    def __init__(self, path: Path) -> None:
+        self._session = open_session(path)
+        given, made = self._session.get_inputs()[0], self._session.get_outputs()[0]
+        if len(given.shape) != 4 or len(made.shape) != 3 or made.shape[1] != 4 + len(NUDENET_LABELS):
+            raise ModelError(f"{path} does not have NudeNet's form: one picture in, boxes with 18 scores out")
+        self._input = given.name
+        self.size = tuple(given.shape[2:]) if all(isinstance(side, int) for side in given.shape[2:]) else None
+
+    def run(self, pixels: Image, rows: Sequence[int], least_score: float) -> Image:
+        return np.asarray(self._session.run(None, {self._input: pixels})[0])
+
+
+def _canvas(view: Image, size: tuple[int, ...] | None) -> tuple[Image, int, int]:
+    """The network's input, padded with black, and the width and height of the picture in it."""
+    height, width = view.shape[:2]
+    if size:
+        scale = min(size[0] / height, size[1] / width)
+        width, height = max(1, int(width * scale)), max(1, int(height * scale))
+        view = resize(view, width, height)
+    canvas = np.zeros((1, 3, *(size or (height + -height % _STRIDE, width + -width % _STRIDE))), np.float32)
+    np.multiply(view.transpose(2, 0, 1), np.float32(1 / 255), out=canvas[0, :, :height, :width])
+    return canvas, width, height

@@ -1,0 +1,100 @@
+"""A detector made from any ONNX image classifier."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from filterd.core.errors import ModelError
+from filterd.core.picture import Image, resize
+from filterd.core.settings import Section
+from filterd.inference.detector import EXPLICIT, REVEALING, Detection
+from filterd.inference.onnx_session import open_session
+
+
+class ClassifierSettings(Section):
+    """The model is `file` in the folder `path` or in the hub repository `hub`. `path` may be the file itself.
+
+    `labels` names its outputs in order. `mean` and `std` are in levels up to 255, ordered as `channels`.
+    """
+
+    path: Path | None = None
+    hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")] | None = None
+    file: Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")] = "model.onnx"
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+    labels: tuple[str, ...]
+    explicit: tuple[str, ...] = ()
+    revealing: tuple[str, ...] = ()
+    channels: Literal["rgb", "bgr"] = "rgb"
+    mean: tuple[float, float, float] = (127.5, 127.5, 127.5)
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (127.5, 127.5, 127.5)
+    size: int = Field(224, ge=16, le=1024)
+    activation: Literal["softmax", "sigmoid", "none"] = "softmax"
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.path is None) == (self.hub is None):
+            raise ValueError("a classifier has either `path` or `hub`")
+        if self.hub and not self.sha256:
+            raise ValueError("a model from the hub needs its file's `sha256`")
+        if unknown := {*self.explicit, *self.revealing} - {*self.labels}:
+            raise ValueError(f"{', '.join(sorted(unknown))} is not among `labels`")
+        return self
+
+    @property
+    def local_file(self) -> Path | None:
+        return self.path / self.file if self.path and self.path.is_dir() else self.path
+
+
+class WholeFrame:
+    """The whole view is squeezed into the network's square, so that its edges are seen too."""
+
+    def __init__(self, path: Path, settings: ClassifierSettings) -> None:
+        categories = dict.fromkeys(settings.revealing, REVEALING) | dict.fromkeys(settings.explicit, EXPLICIT)
+        self.labels = {label: categories.get(label) for label in settings.labels}
+        self._name = settings.hub or (settings.path or path).stem
+        self._settings = settings
+        self._session = open_session(path)
+        given = self._session.get_inputs()[0]
+        if len(given.shape) != 4 or given.type != "tensor(float)":
+            raise ModelError(f"{path} is not an image classifier: it does not take one float picture")
+        self._input = given.name
+        self._channels_last = given.shape[3] == 3
+        sides = given.shape[1:3] if self._channels_last else given.shape[2:]
+        self._height, self._width = (side if isinstance(side, int) else settings.size for side in sides)
+        try:
+            outputs = self._run(np.zeros((self._height, self._width, 3), np.uint8))
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class
+            raise ModelError(f"{path} fails on a picture: {str(error).splitlines()[0]}") from None
+        if len(outputs) != len(self.labels):
+            raise ModelError(f"{path} has {len(outputs)} outputs, but `labels` names {len(self.labels)}")
+        # A second softmax would squash every score towards the middle.
+        normalised = outputs.min() >= 0 and abs(outputs.sum() - 1) < 1e-3
+        self._activation = "none" if normalised else settings.activation
+        self._exclusive = normalised or settings.activation == "softmax"
+        if self._activation == "softmax" and len(outputs) == 1:
+            raise ModelError(f"{path} has one output: set `activation` to sigmoid or none")
+
+    def detect(self, view: Image, wanted: Collection[str]) -> list[Detection]:
+        outputs = self._run(view)
+        if self._activation == "softmax":
+            odds = np.exp(outputs - outputs.max())
+            outputs = odds / odds.sum()
+        elif self._activation == "sigmoid":
+            outputs = (1 + np.tanh(outputs / 2)) / 2
+        scores = dict(zip(self.labels, outputs.tolist(), strict=True))
+        for labels in (self._settings.explicit, self._settings.revealing):
+            if (
+                labels and self._exclusive
+            ):  # a network torn between two labels is still sure of their category
+                scores[max(labels, key=scores.__getitem__)] = sum(scores[label] for label in labels)
+        return [Detection(label, score, self._name) for label, score in scores.items() if label in wanted]
+
+    def _run(self, view: Image) -> Image:
+        settings = self._settings
+        pixels = resize(view, self._width, self._height)[..., :: -1 if settings.channels == "bgr" else 1]
+        batch = ((pixels - np.array(settings.mean)) / settings.std).astype(np.float32)[None]
+        batch = batch if self._channels_last else np.ascontiguousarray(batch.transpose(0, 3, 1, 2))
+        return np.ravel(self._session.run(None, {self._input: batch})[0])

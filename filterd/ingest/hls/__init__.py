@@ -1,0 +1,1 @@
+"""Reads HLS playlists and their segments."""

@@ -1,0 +1,1 @@
+"""Receives video over WebRTC."""

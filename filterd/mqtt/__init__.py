@@ -1,0 +1,1 @@
+"""Publishes events and states over MQTT, and takes commands from it."""

@@ -1,0 +1,95 @@
+"""The broker that runs when none is configured. Others may subscribe, and only the daemon may publish."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from amqtt.broker import Broker
+from amqtt.contexts import Action
+from amqtt.plugins.base import BaseAuthPlugin
+from pydantic import SecretStr
+
+from filterd.config import Listen, MqttSettings
+from filterd.core.errors import ConfigError
+from filterd.core.network import cause_of_failure
+
+log = logging.getLogger(__name__)
+
+_MAX_CLIENTS = 256
+_PASSWORD = secrets.token_urlsafe(32)
+
+
+def _is_daemon(session: Any) -> bool:
+    return secrets.compare_digest((session.password or "").encode(), _PASSWORD.encode())
+
+
+class Admission(BaseAuthPlugin):  # type: ignore[misc]
+    @dataclass
+    class Config:
+        pass
+
+    async def authenticate(self, *, session: Any) -> bool:
+        # amqtt publishes a will without asking the topic filter, so a will could forge an `allow`.
+        session.will_flag = session.will_flag and _is_daemon(session)
+        session.is_anonymous = True  # so that nothing piles up for a subscriber who is away
+        return True
+
+
+class _ReadOnlyBroker(Broker):  # type: ignore[misc]
+    async def _topic_filtering(self, session: Any, topic: str, action: Action) -> bool:
+        """Not a plugin: awaiting one in mid-broadcast loses the message if someone subscribes meanwhile."""
+        return action != Action.PUBLISH or _is_daemon(session)
+
+    async def _publish_retained_messages_for_subscription(
+        self, wanted: tuple[str, int], session: Any
+    ) -> None:
+        """amqtt would greet each new client with what is retained for everyone else's subscriptions."""
+        if any(session is subscriber for subscriber, _ in self._subscriptions.get(wanted[0], ())):
+            await super()._publish_retained_messages_for_subscription(wanted, session)
+
+
+@asynccontextmanager
+async def embedded_broker(settings: MqttSettings) -> AsyncIterator[MqttSettings]:
+    """Yields the settings with which the daemon logs in to it."""
+    broker = _ReadOnlyBroker(
+        {
+            "listeners": {"default": {"type": "external"}},
+            "session_expiry_interval": 60,
+            "plugins": {f"{__name__}.Admission": {}},
+        }
+    )
+    clients: set[asyncio.StreamWriter] = set()
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        clients.add(writer)
+        try:
+            if len(clients) <= _MAX_CLIENTS:
+                with suppress(ConnectionError, asyncio.CancelledError):
+                    await broker.stream_connected(reader, writer, "default")
+        finally:
+            clients.remove(writer)
+            writer.close()
+
+    await broker.start()
+    try:
+        server = await asyncio.start_server(serve, *settings.listen)
+    except OSError as error:
+        await broker.shutdown()
+        raise ConfigError(
+            f"the embedded broker cannot listen on {settings.listen}: {cause_of_failure(error)}. "
+            "Set mqtt.url to use another broker, or mqtt.listen to move this one"
+        ) from None
+    listen = Listen(*server.sockets[0].getsockname()[:2])
+    log.info("the embedded broker listens on %s", listen)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listen.host, listen.host)
+    login = {"url": SecretStr(f"mqtt://{Listen(host, listen.port)}"), "password": SecretStr(_PASSWORD)}
+    try:
+        yield settings.model_copy(update={**login, "username": "filterd", "listen": listen})
+    finally:
+        server.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(broker.shutdown(), 3)

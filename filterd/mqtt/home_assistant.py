@@ -1,0 +1,143 @@
+"""Announces each stream to Home Assistant, as a device of its MQTT discovery."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import get_args
+
+from filterd.config import MqttSettings
+from filterd.core.events import NOT_CONTENT, UNJUDGED, StreamStatus
+from filterd.mqtt.retained import Retained
+from filterd.state.streams import Message
+
+_BLOCKED = f"'ON' if value_json.verdict == 'block' and value_json.reason not in {[*NOT_CONTENT]} else 'OFF'"
+# Without `valid_until`, whose every refresh would be a row in Home Assistant's history.
+_ATTRIBUTES = (
+    "{{ ({'verdict': value_json.verdict, 'reason': value_json.reason, 'policy': value_json.policy, "
+    f"'unjudged': value_json.reason == '{UNJUDGED}'}} if value_json is defined else {{}}) | tojson }}}}"
+)
+_CONTROLS = {"override": "button", "end_override": "button", "policy": "select"}
+
+
+def _template(expression: str) -> str:
+    """A cleared topic is not JSON, and gives the state `unknown`."""
+    return f"{{{{ ({expression}) if value_json is defined else 'None' }}}}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+class Discovery:
+    """Daemons with different prefixes can share a broker: each knows its own devices by their ids."""
+
+    def __init__(self, settings: MqttSettings, retained: Retained) -> None:
+        self._settings, self._retained = settings, retained
+        self._birth = f"{settings.discovery_prefix}/status"
+        self._own = f"filterd_{_digest(settings.prefix)}_"
+        self._origin = {"name": "filterd", "sw_version": version("filterd")}
+        self._policies: list[str] = []
+        self._streams: dict[str, str] = {}  # by topic
+        self.subscriptions = [self._birth, self._topic("+")] if settings.home_assistant else []
+
+    def add(self, stream: str) -> None:
+        if self._settings.home_assistant and (topic := self._topic(self._id(stream))) not in self._streams:
+            self._streams[topic] = stream
+            self._retained.set(topic, self._device(stream))
+
+    def forget(self, stream: str) -> None:
+        if self._streams.pop(topic := self._topic(self._id(stream)), None):
+            self._retained.clear(topic)
+
+    def offer(self, policies: Iterable[str]) -> None:
+        self._policies = list(policies)
+        for topic, stream in self._streams.items():
+            if (device := self._device(stream)) != self._retained.content[topic]:
+                self._retained.set(topic, device)
+
+    def hear(self, topic: str, payload: bytes, retained: bool) -> None:
+        if topic == self._birth:
+            if payload == b"online" and not retained:
+                self._retained.resend(self._streams)
+        elif retained and payload and topic.split("/")[-2].startswith(self._own):
+            if topic in self._streams:
+                self._withdraw_controls(topic, payload)
+            else:
+                self._retained.resend([topic])
+
+    def _withdraw_controls(self, topic: str, earlier: bytes) -> None:
+        """An entity that is merely left out stays. It goes when it is sent with nothing but its platform."""
+        with suppress(ValueError, LookupError, TypeError):
+            if not self._settings.commands and "override" in json.loads(earlier)["components"]:
+                device = self._retained.content[topic]
+                gone = {key: {"platform": platform} for key, platform in _CONTROLS.items()}
+                self._retained.set(topic, device | {"components": device["components"] | gone})
+                self._retained.set(topic, device)
+
+    def _id(self, stream: str) -> str:
+        """Home Assistant takes fewer characters than a stream's name may have."""
+        return f"{self._own}{re.sub(r'[^A-Za-z0-9-]', '_', stream)}_{_digest(stream)}"
+
+    def _topic(self, device_id: str) -> str:
+        return f"{self._settings.discovery_prefix}/device/{device_id}/config"
+
+    def _device(self, stream: str) -> Message:
+        device_id, base = self._id(stream), f"{self._settings.prefix}/{stream}"
+        entities = self._sensors(base) | (self._controls(base) if self._settings.commands else {})
+        return {
+            "device": {"identifiers": [device_id], "name": f"filterd {stream}", "model": "Filtered stream"},
+            "origin": self._origin,
+            "availability": [{"topic": f"{self._settings.prefix}/available"}],
+            "availability_mode": "all",
+            "qos": 1,
+            "components": {key: {**one, "unique_id": f"{device_id}_{key}"} for key, one in entities.items()},
+        }
+
+    def _sensors(self, base: str) -> dict[str, Message]:
+        attributes = {"json_attributes_topic": f"{base}/verdict", "json_attributes_template": _ATTRIBUTES}
+        return {
+            "blocked": {
+                "platform": "binary_sensor",
+                "name": "Blocked",
+                "icon": "mdi:eye-off",
+                "state_topic": f"{base}/verdict",
+                "value_template": _template(_BLOCKED),
+                "expire_after": math.ceil(self._settings.valid_s),
+                **attributes,
+            },
+            "genre": {
+                "platform": "sensor",
+                "name": "Genre",
+                "icon": "mdi:television-classic",
+                "state_topic": f"{base}/genre",
+                "value_template": _template("value_json.genre"),
+            },
+            "status": {
+                "platform": "sensor",
+                "name": "Status",
+                "device_class": "enum",
+                "options": list(get_args(StreamStatus)),
+                "state_topic": f"{base}/status",
+                "value_template": _template("value_json.status"),
+                **attributes,
+            },
+        }
+
+    def _controls(self, base: str) -> dict[str, Message]:
+        button = {"command_topic": f"{base}/override/set"}
+        controls: dict[str, Message] = {
+            "override": {"name": "Allow for now", "payload_press": "allow", **button},
+            "end_override": {"name": "End override", "payload_press": "end", **button},
+            "policy": {
+                "name": "Policy",
+                "options": self._policies,
+                "command_topic": f"{base}/policy/set",
+                "state_topic": f"{base}/verdict",
+                "value_template": _template("value_json.policy"),
+            },
+        }
+        return {key: {"platform": _CONTROLS[key], **control} for key, control in controls.items()}

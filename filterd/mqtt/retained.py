@@ -1,0 +1,60 @@
+"""What the broker should retain, and what it has yet to be told. There is no socket here."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from filterd.state.streams import Message
+
+MAX_CHANGES = 10_000
+Change = tuple[str, Message | None]  # a topic and its content; None clears it
+
+
+class Retained:
+    """A connection gets the present content of every topic, and each change from then on.
+
+    What changed while the broker was away is never replayed: an old `allow` would pass for the present one.
+    """
+
+    def __init__(self) -> None:
+        self.content: dict[str, Message] = {}
+        self._connected = False
+        self._changes: deque[Change] = deque()
+        self._due: set[str] = set()
+
+    @property
+    def behind(self) -> bool:
+        return bool(self._changes or self._due)
+
+    def connect(self) -> None:
+        self._connected = True
+        self.resend(self.content)
+
+    def disconnect(self) -> None:
+        self._connected = False
+        self._changes.clear()
+        self._due.clear()
+
+    def set(self, topic: str, message: Message) -> None:
+        self.content[topic] = message
+        if self._connected and len(self._changes) < MAX_CHANGES:
+            self._changes.append((topic, message))
+            self._due.discard(topic)
+        else:
+            self.resend([topic])
+
+    def clear(self, topic: str) -> None:
+        """If it is set again at once, as when a stream is configured anew, nobody sees it empty."""
+        if self.content.pop(topic, None):
+            self.resend([topic])
+
+    def resend(self, topics: Iterable[str]) -> None:
+        """Each gets its present content, or is cleared if it has none."""
+        if self._connected:
+            self._due.update(topics)
+
+    def take(self, count: int) -> list[Change]:
+        batch = [self._changes.popleft() for _ in range(min(count, len(self._changes)))]
+        while self._due and len(batch) < count:
+            topic = self._due.pop()
+            batch.append((topic, self.content.get(topic)))
+        return batch

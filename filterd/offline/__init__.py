@@ -1,0 +1,1 @@
+"""Work on recordings, as fast as they decode: `scan`, `censor`, `index` and the scan report."""

@@ -1,0 +1,147 @@
+"""The gate, from file to file."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import av
+from av.container import OutputContainer
+from av.stream import Stream
+
+from filterd.core.errors import FilterdError, SourceError
+from filterd.core.files import replacing
+from filterd.engine.analyzer import Analyzer
+from filterd.gate.extras import copy_extras
+from filterd.gate.gate import Gate
+from filterd.gate.items import VIDEO, Cover, Item, Layout
+from filterd.gate.mux import Muxer
+from filterd.gate.plan import Target
+from filterd.gate.playout import Playout
+from filterd.gate.side_tracks import SideTracks, language_of, name_of, title_of
+from filterd.ingest.source import Source
+
+_INTERLEAVE_S = 1.0  # how far sound may be stored behind its pictures
+_AUDIO = ("aac", "ac3", "eac3", "mp3", "mp2", "dts")
+_PCM = ("pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_s32be", "pcm_f32le")
+_MP4 = Target(live=False, audio=(*_AUDIO, "alac", "flac", "opus"), text=("mov_text",), bitmaps=())
+_MOV = replace(_MP4, audio=(*_AUDIO, "alac", *_PCM))
+_TS = Target(live=False, audio=(*_AUDIO, "opus"))
+_MATROSKA = Target(
+    live=False,
+    audio=(*_MP4.audio, "vorbis", *_PCM),
+    text=("subrip", "ass", "webvtt"),
+    bitmaps=("dvb_subtitle", "hdmv_pgs_subtitle", "dvd_subtitle"),
+)
+_WEBM = Target(live=False, video=("vp9",), audio=("opus", "vorbis"), text=("webvtt",), bitmaps=())
+CONTAINERS = {
+    ".mp4": ("mp4", _MP4),
+    ".m4v": ("mp4", _MP4),
+    ".mov": ("mov", _MOV),
+    ".mkv": ("matroska", _MATROSKA),
+    ".webm": ("webm", _WEBM),
+    ".ts": ("mpegts", _TS),
+    ".mts": ("mpegts", _TS),
+    ".m2ts": ("mpegts", _TS),
+}
+
+
+@dataclass(slots=True)
+class Covered:
+    start_s: float
+    end_s: float
+    reason: str
+
+
+@dataclass(slots=True)
+class Report:
+    """`left_out` names what is not in the output and why, and `converted` what is there in another form."""
+
+    left_out: list[str] = field(default_factory=list)
+    converted: list[str] = field(default_factory=list)
+    covered: list[Covered] = field(default_factory=list)
+    duration_s: float = 0.0
+
+
+def container_for(path: Path) -> tuple[str, Target]:
+    if path.suffix.lower() not in CONTAINERS:
+        raise FilterdError(f"{path}: the output's name must end in one of {', '.join(CONTAINERS)}")
+    return CONTAINERS[path.suffix.lower()]
+
+
+def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | None = None) -> Report:
+    """Writes `path` whole, or leaves it as it was."""
+    kind, target = container_for(path)
+    target = replace(target, max_height=max_height)
+    sides, video = SideTracks(source.demuxer, target), source.video
+    codec, video_name = video.codec_context.codec.canonical_name, name_of(video)
+    with ExitStack() as closing:
+        if again := source.demuxer.reopened():
+            closing.callback(again.close)
+            with suppress(av.FFmpegError, SourceError):  # the second reading will tell of it
+                sides.survey(again)
+        items = _gated(source, analyzer, Gate(source, analyzer, target, _INTERLEAVE_S, sides=sides))
+        layout = next(items, None)
+        if not isinstance(layout, Layout):
+            raise SourceError("no picture in it could be decoded")
+        output = closing.enter_context(_writing(path, kind))
+        muxer = Muxer(output, layout, _templates(video, sides, layout, kind))
+        muxer.label(muxer.streams[VIDEO], language_of(video), title_of(video))
+        report = Report(copy_extras(source, output))
+        playout = Playout(layout, live=False)
+        covering = None
+        for item in items:
+            assert not isinstance(item, Layout)
+            muxer.write(playout.play([item]))
+            if isinstance(item, Cover):
+                if not covering or covering.reason != item.reason:
+                    report.covered.append(covering := Covered(item.position_s, 0, item.reason))
+                covering.end_s = playout.end_s
+            elif item.track == VIDEO:
+                covering = None
+    report.duration_s = playout.end_s
+    report.left_out += [*sides.left_out, *source.demuxer.left_out]
+    if kind == "mpegts" and any(track.title for track in layout.tracks):
+        report.left_out.append("the names of its tracks, which the output cannot carry")
+    if codec != layout.shape.codec:
+        report.converted.append(f"{video_name} to {layout.shape.codec}")
+    report.converted += sides.converted
+    return report
+
+
+def _templates(video: av.VideoStream, sides: SideTracks, layout: Layout, kind: str) -> dict[int, Stream]:
+    """AAC is described by our encoder, since a transport stream has no header for it."""
+    templates: dict[int, Stream] = {}
+    if kind in ("mp4", "mov") and layout.shape.codec == "hevc" and video.codec_tag in ("hvc1", "dvh1"):
+        templates[VIDEO] = video
+    for number, (stream, _) in sides.originals.items():
+        track = layout.tracks[number - 1]
+        if track.codec == "dvd_subtitle" or (track.kind == "audio" and track.codec != "aac"):
+            templates[number] = stream
+    return templates
+
+
+def _gated(source: Source, analyzer: Analyzer, gate: Gate) -> Iterator[Item]:
+    now = datetime.now(UTC)
+    for chunk in source.chunks():
+        if chunk.lost:
+            analyzer.interrupt()
+        for picture in chunk.pictures:
+            analyzer.feed(picture, now)
+        yield from gate.feed(chunk)
+    analyzer.finish()
+    yield from gate.finish()
+
+
+@contextmanager
+def _writing(path: Path, kind: str) -> Iterator[OutputContainer]:
+    options = {"movflags": "faststart"} if kind in ("mp4", "mov") else {}
+    try:
+        with (
+            replacing(path) as draft,
+            av.open(f"file:{draft}", "w", kind, container_options=options) as output,
+        ):
+            yield output
+    except (OSError, av.FFmpegError) as error:
+        raise FilterdError(f"{path} cannot be written: {error.strerror}") from None

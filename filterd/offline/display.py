@@ -1,0 +1,79 @@
+"""Shows a scan to a person: a progress bar on standard error, and the results on standard output."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
+from rich.text import Text
+
+from filterd.core.events import Event, Summary, Verdict
+from filterd.offline.scan import Progress
+
+
+def show(names: Sequence[str], items: Iterable[tuple[int, Event | Progress]]) -> None:
+    out, err = Console(soft_wrap=True), Console(stderr=True)
+    columns = TextColumn("Scanning"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    blocks: defaultdict[int, list[Verdict]] = defaultdict(list)
+    shares: dict[int, float] = {}
+    totals = {"allowed": 0, "blocked": 0, "not judged": 0}
+    # No refresh thread: the scan forks.
+    with Bar(
+        *columns,
+        console=err,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=out.is_terminal,
+        disable=not err.is_terminal,
+    ) as bar:
+        task = bar.add_task("", total=len(names))
+        for number, item in items:
+            match item:
+                case Progress():
+                    shares[number] = item.share or 0
+                case Verdict(verdict="block"):
+                    blocks[number].append(item)
+                case Summary():
+                    shares.pop(number, None)
+                    totals["not judged" if item.error else "blocked" if item.blocked else "allowed"] += 1
+                    (err if out.is_terminal and err.is_terminal else out).print(
+                        _result(names[number], item, blocks.pop(number, [])), soft_wrap=True
+                    )
+                case _:
+                    continue
+            bar.update(task, completed=sum(totals.values()) + sum(shares.values()), refresh=True)
+    if len(names) > 1:
+        out.print(", ".join(f"{count} {word}" for word, count in totals.items()), highlight=False)
+
+
+def _result(name: str, summary: Summary, blocks: Sequence[Verdict]) -> Text:
+    name = "".join(character if character.isprintable() else "?" for character in name)
+    if summary.error:
+        text = Text.assemble(("error", "bold yellow"), f"  {name}: {summary.error}")
+    else:
+        facts = ", ".join(filter(None, [_clock(summary.duration), summary.genre]))
+        colour = "bold red" if summary.blocked else "bold green"
+        text = Text.assemble((summary.verdict, colour), f"  {name} ({facts})")
+    for start, end in summary.blocked:
+        within = [block for block in blocks if start <= block.since < end]
+        # A later verdict from the same position takes the place of an earlier one.
+        standing = sorted(
+            {block.since: block for block in within}.values(), key=lambda block: block.score or 0
+        )
+        reasons = {block.reason: _why(block) for block in standing}
+        text.append(f"\n       {_clock(start)} to {_clock(end)}  {'; '.join(reasons.values())}")
+    return text
+
+
+def _why(block: Verdict) -> str:
+    if block.score is None:
+        return block.reason
+    label = "" if block.label in (None, block.reason) else f"{block.label}, "
+    return f"{block.reason} ({label}score {block.score:.2f})"
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"

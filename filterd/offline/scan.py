@@ -1,0 +1,104 @@
+"""Drives the Analyzer over one recording, or one file of pictures."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+
+from filterd.core.errors import SourceError
+from filterd.core.events import Event, Verdict
+from filterd.engine.analyzer import Analyzer
+from filterd.ingest.address import Address
+from filterd.ingest.media_input import MediaInput
+from filterd.ingest.signatures import Kind
+from filterd.ingest.source import Source
+from filterd.ingest.stills import MAX_PICTURE_BYTES, PictureSequence, film_in, picture_sequences
+from filterd.offline.tally import Tally
+
+_PROGRESS_EVERY_S = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """`share` is None where the length is unknown."""
+
+    share: float | None
+
+
+_Reading = Callable[[Analyzer, Tally], Iterator[Event | Progress]]
+
+
+def judge(address: Address | bytes, new_analyzer: Callable[[], Analyzer]) -> Iterator[Event | Progress]:
+    """The events of a recording, ending with its summary, also when it cannot be read.
+
+    A viewer can switch to any video track or page of a file, so a block in any of them counts.
+    """
+    tally = Tally()
+    try:
+        for number, reading in enumerate(_readings(address)):
+            analyzer = new_analyzer()
+            for item in reading(analyzer, tally):
+                if isinstance(item, Progress):
+                    yield item
+                elif not number or isinstance(item, Verdict):
+                    tally.add(item)
+                    if not number or (isinstance(item, Verdict) and item.verdict == "block"):
+                        yield item
+            tally.end_track(analyzer.judged_until)
+    except SourceError as error:
+        tally.fail(str(error))
+    yield tally.summary()
+
+
+def _readings(address: Address | bytes) -> Iterator[_Reading]:
+    """One for each track, page or animation, and the main one first."""
+    media = MediaInput(address) if MediaInput.reads(address) else None
+    long_mjpeg = media and media.head.startswith(b"\xff\xd8") and (media.size or 0) > MAX_PICTURE_BYTES
+    if media and media.kind is Kind.PICTURE and not long_mjpeg:
+        with media:
+            data = media.whole(MAX_PICTURE_BYTES)
+        yield from (partial(_analyse_pictures, pictures) for pictures in picture_sequences(data))
+        if film := film_in(data):
+            yield from _readings(film)
+        return
+    with Source(media or address) as source:
+        yield partial(_analyse_source, source)
+    for rank in sorted(source.demuxer.other_ranks):
+        with Source(address, rank=rank) as other:
+            yield partial(_analyse_source, other)
+
+
+def _analyse_pictures(
+    pictures: PictureSequence, analyzer: Analyzer, tally: Tally
+) -> Iterator[Event | Progress]:
+    try:
+        for picture in pictures:
+            yield from analyzer.feed(picture, datetime.now(UTC))
+    except SourceError as error:
+        tally.fail(str(error))
+    yield from analyzer.finish()
+
+
+def _analyse_source(source: Source, analyzer: Analyzer, tally: Tally) -> Iterator[Event | Progress]:
+    reported_s = reached_s = 0.0
+    read_to_the_end = False
+    try:
+        for chunk in source.chunks():
+            if chunk.lost:
+                yield from analyzer.interrupt()
+            for picture in chunk.pictures:
+                yield from analyzer.feed(picture, datetime.now(UTC))
+            read_to_the_end = chunk.packet is None
+            if read_to_the_end and chunk.lost:
+                yield from analyzer.interrupt()
+            elif chunk.packet is not None and chunk.is_video:
+                reached_s = max(reached_s, chunk.position_s)
+            if source.end_s > reported_s + _PROGRESS_EVERY_S:
+                reported_s = source.end_s
+                yield Progress(source.share)
+    except SourceError as error:
+        tally.fail(str(error))
+        if not read_to_the_end:
+            reached_s = max(reached_s, source.demuxer.duration_s or 0)
+            yield from analyzer.interrupt()
+    yield from analyzer.finish(reached_s)

@@ -1,0 +1,68 @@
+"""Sums up a recording's events."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from filterd.core.events import UNJUDGED, Event, Genre, Shot, Summary, Verdict
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.duration_s = 0.0
+        self.error: str | None = None
+        self._spans: list[tuple[float, float]] = []
+        self._blocked_since: float | None = None
+        self._judged_from_s = math.inf
+        self._genre_seconds: defaultdict[str, float] = defaultdict(float)
+        self._cuts: list[float] = []
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Verdict):
+            self._judged_from_s = min(self._judged_from_s, event.since)
+        match event:
+            case Verdict(verdict="block"):
+                since = self._blocked_since
+                self._blocked_since = event.since if since is None else min(since, event.since)
+                if event.reason == UNJUDGED and not self.error:
+                    self.error = (
+                        f"the model {event.model} gave a score that is not a number"
+                        if event.model
+                        else f"it is damaged: pictures from {event.since:.1f} s could not be decoded"
+                    )
+            case Verdict():
+                self._end_block(event.since)
+            case Genre():
+                self._genre_seconds[event.genre] += event.end - event.start
+            case Shot(transition="cut" | "gradual"):
+                self._cuts.append(event.start)
+
+    def end_track(self, end_s: float) -> None:
+        self._end_block(end_s)
+        self.duration_s = max(self.duration_s, end_s)
+
+    def fail(self, cause: str) -> None:
+        self.error = cause
+
+    def summary(self) -> Summary:
+        lost_start = [(0.0, self._judged_from_s)] if self.error and 0 < self._judged_from_s < math.inf else []
+        blocked = _merged([*lost_start, *self._spans])
+        genre = max(self._genre_seconds, key=self._genre_seconds.__getitem__, default=None)
+        verdict: Literal["block", "allow"] = "block" if blocked or self.error else "allow"
+        return Summary(self.duration_s, verdict, blocked, genre, tuple(self._cuts), self.error)
+
+    def _end_block(self, end_s: float) -> None:
+        if self._blocked_since is not None:
+            self._spans.append((self._blocked_since, end_s))
+            self._blocked_since = None
+
+
+def _merged(spans: Iterable[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
+    merged: list[tuple[float, float]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return tuple(merged)

@@ -1,1 +1,0 @@
-"""MQTT and Prometheus."""

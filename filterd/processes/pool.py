@@ -1,0 +1,77 @@
+"""Works on several inputs at once, each in a process of its own, so that a crash costs only that input."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import TypeVar, cast
+
+from filterd.core.events import Event, Summary
+from filterd.core.files import end_child
+from filterd.engine.analyzer import Analyzer
+from filterd.ingest.address import Address
+from filterd.offline.scan import Progress, judge
+
+CRASHED = "the decoder crashed on it"
+# Forked children start at once, and share the models that the parent has loaded.
+_FORK = multiprocessing.get_context("fork")
+
+Input = TypeVar("Input")
+T = TypeVar("T")
+
+
+def judge_all(
+    addresses: Iterable[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
+) -> Iterator[tuple[int, Event | Progress]]:
+    """Every input ends with a summary."""
+    crashed = Summary(0.0, "block", (), None, (), CRASHED)
+    return in_parallel(lambda address: judge(address, new_analyzer), addresses, jobs, crashed)
+
+
+def in_parallel(
+    work: Callable[[Input], Iterable[T]], inputs: Iterable[Input], jobs: int | None, crashed: T
+) -> Iterator[tuple[int, T]]:
+    """Each item with the number of its input, and last `crashed` if its process died."""
+    jobs = jobs or len(os.sched_getaffinity(0))
+    waiting = enumerate(inputs)
+    running: dict[Connection, tuple[int, BaseProcess]] = {}
+    try:
+        while True:
+            for number, given in islice(waiting, jobs - len(running)):
+                reader, writer = _FORK.Pipe(duplex=False)
+                arguments = work, given, writer, [reader, *running]
+                child = _FORK.Process(target=_send_items, args=arguments, daemon=True)
+                child.start()
+                writer.close()
+                running[reader] = number, child
+            if not running:
+                return
+            for reader in cast(list[Connection], wait(running)):
+                try:
+                    item = reader.recv()
+                except (EOFError, OSError):
+                    reader.close()
+                    number, process = running.pop(reader)
+                    process.join()
+                    if process.exitcode:
+                        yield number, crashed
+                else:
+                    yield running[reader][0], item
+    finally:
+        for _, process in running.values():
+            end_child(process)
+
+
+def _send_items(
+    work: Callable[[Input], Iterable[T]], given: Input, writer: Connection, readers: list[Connection]
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for reader in readers:  # or this process would wait for ever if its parent were killed
+        reader.close()
+    with suppress(BrokenPipeError):
+        for item in work(given):
+            writer.send(item)

@@ -1,1 +1,0 @@
-"""Judges recordings as fast as they decode."""

@@ -1,0 +1,1 @@
+"""Finds shots in the archive, by example and by sketch."""

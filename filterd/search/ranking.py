@@ -1,0 +1,110 @@
+"""Ranks the archive's shots by example, as in the hierarchy paper, and by sketch."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from filterd.archive.history import time_of
+from filterd.archive.store import Store
+from filterd.core.picture import Image
+from filterd.search.example import Example
+from filterd.search.sketch import Sketch
+from filterd.search.sketch_distance import SketchDistance
+from filterd.search.vector_cache import Shelf
+
+MAX_RESULTS = 1000
+SURE = 0.95  # branches are searched until they hold this much of the query's probability
+Found = dict[str, Any]
+
+
+class Search:
+    """For one thread and one archive. It holds in memory the descriptors that it has needed so far."""
+
+    def __init__(self) -> None:
+        self._branches: dict[str, Shelf] = {}
+        self._outlines = Shelf("SELECT id, shot, outline AS data FROM outlines")
+
+    def like(self, store: Store, example: Example, limit: int, sure: float = SURE) -> Found:
+        """Widens, likeliest branch first, while the classifier is unsure or too few shots have been seen."""
+        query = np.frombuffer(example.likeness, np.int8).astype(np.float32)
+        distance = partial(_angular_distance, query / np.linalg.norm(query))
+        branches: list[str] = []
+        compared: list[Image] = []
+        for genre in sorted(_genres(store), key=lambda genre: -example.genres.get(genre, 0)):
+            covered = sum(example.genres.get(branch, 0) for branch in branches)
+            if covered >= sure and sum(map(len, compared)) >= limit:
+                break
+            branches.append(genre)
+            shelf = Shelf("SELECT id, id AS shot, likeness AS data FROM shots WHERE genre = ?", genre)
+            compared += self._branches.setdefault(genre, shelf).compare(store.db, distance)
+        return {"branches": branches, **_nearest(store, compared, limit)}
+
+    def like_shot(self, store: Store, shot: int, limit: int) -> Found | None:
+        """None if there is no such shot. It is not among the results."""
+        row = store.db.execute(
+            "SELECT genre, confidence, likeness FROM shots WHERE id = ?", (shot,)
+        ).fetchone()
+        if row is None:
+            return None
+        found = self.like(store, Example({row[0]: row[1]}, row[2]), limit + 1)
+        return found | {"shots": [other for other in found["shots"] if other["id"] != shot][:limit]}
+
+    def sketched(self, store: Store, sketch: Sketch, limit: int) -> Found:
+        compared = self._outlines.compare(store.db, SketchDistance(sketch))
+        return {"tone": sketch.tone, **_nearest(store, compared, limit)}
+
+
+def latest(store: Store, limit: int) -> Found:
+    rows = store.db.execute("SELECT id FROM shots ORDER BY id DESC LIMIT ?", (limit,)).fetchall()
+    return {"shots": _shots(store, ((shot, None) for (shot,) in rows))}
+
+
+def _genres(store: Store) -> list[str]:
+    """One seek in the index for each, where DISTINCT would read all of it."""
+    genres = [""]
+    while genre := store.db.execute("SELECT min(genre) FROM shots WHERE genre > ?", genres[-1:]).fetchone()[
+        0
+    ]:
+        genres.append(genre)
+    return genres[1:]
+
+
+def _angular_distance(direction: Image, rows: Image) -> Image:
+    vectors = rows.view(np.int8).astype(np.float32)
+    # Not a matrix product, for which BLAS would wake its threads.
+    along, squares = np.einsum("ij,j->i", vectors, direction), np.einsum("ij,ij->i", vectors, vectors)
+    return np.asarray(np.maximum(1 - along / np.sqrt(squares), 0))
+
+
+def _nearest(store: Store, compared: list[Image], limit: int) -> Found:
+    pairs = np.vstack([np.empty((0, 2)), *compared])
+    if (count := len(pairs)) > limit:
+        pairs = pairs[np.argpartition(pairs[:, 1], limit)[:limit]]
+    ranked = ((int(shot), round(distance, 4)) for shot, distance in pairs[pairs[:, 1].argsort()].tolist())
+    return {"compared": count, "shots": _shots(store, ranked)}
+
+
+def _shots(store: Store, ranked: Iterable[tuple[int, float | None]]) -> list[dict[str, Any]]:
+    query = (
+        "SELECT stream, from_file, at, start, end, genre, path, id IN (SELECT shot FROM pictures) "
+        "FROM shots WHERE id = ?"
+    )
+    return [
+        {
+            "id": shot,
+            "stream": stream,
+            "file": bool(from_file),
+            "time": time_of(at),
+            "start": round(start, 3),
+            "end": round(end, 3),
+            "genre": genre,
+            "path": json.loads(path),
+            "picture": bool(picture),
+            "distance": distance,
+        }
+        for shot, distance in ranked
+        for stream, from_file, at, start, end, genre, path, picture in store.db.execute(query, (shot,))
+    ]

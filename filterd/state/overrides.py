@@ -1,0 +1,234 @@
+"""What an adult has decided over the verdicts: timed overrides, a chosen policy, and the latch."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from filterd.core.errors import ConfigError
+from filterd.core.events import LATCHED, NOT_CONTENT, OVERRIDE, Override, format_time
+from filterd.core.files import replacing
+from filterd.state.streams import Board, Forced, Message
+
+log = logging.getLogger(__name__)
+
+MAX_ABSENT = 10_000
+
+
+class _Block(BaseModel):
+    until: AwareDatetime | None = None
+
+
+class _Record(BaseModel):
+    """An allow holds only for the source and policy in `allowed_for`, and may have `suspended` a block."""
+
+    blocks: int = 0
+    verdict: Literal["allow", "block"] | None = None
+    until: AwareDatetime | None = None
+    policy: str | None = None
+    instead_of: str | None = None
+    allowed_for: str | None = None
+    suspended: _Block | None = None
+
+    def expire(self) -> None:
+        """The override is over. A block that it suspended returns, unless its own time is up."""
+        block = self.suspended
+        self.verdict = self.until = self.allowed_for = self.suspended = None
+        if block and (block.until is None or block.until > datetime.now(UTC)):
+            self.verdict, self.until = "block", block.until
+
+
+class _Saved(BaseModel):
+    format: Literal[1] = 1
+    streams: dict[str, _Record] = {}
+
+
+@dataclass(slots=True)
+class _Stream:
+    record: _Record
+    latch_after: int | None
+    identity: str
+    in_block: bool = False
+    timer: asyncio.TimerHandle | None = None
+
+    @property
+    def latched(self) -> bool:
+        return self.latch_after is not None and self.record.blocks >= self.latch_after
+
+
+class Overrides:
+    """Kept on disk, so that a restart lifts nothing. `tell` passes a change on to the stream's gate."""
+
+    def __init__(self, state_dir: Path, board: Board, tell: Callable[[str], None]) -> None:
+        self._path = state_dir / "overrides.json"
+        self._board, self._tell = board, tell
+        self._streams: dict[str, _Stream] = {}
+        self._configured: dict[str, str] = {}
+        self._originals: dict[str, str] = {}
+        try:
+            saved = _Saved.model_validate_json(self._path.read_bytes()).streams
+            self._saved = _Saved(streams={name: saved[name] for name in saved if saved[name] != _Record()})
+        except FileNotFoundError:
+            self._saved = _Saved()
+        except (OSError, ValidationError):
+            raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
+
+    def share(self, copy: str, original: str) -> None:
+        """Comes first of all. The copy has no record of its own, and must go before its original does."""
+        self._originals[copy] = original
+
+    def showings(self, name: str) -> list[str]:
+        """The stream's original and all its copies."""
+        name = self._original(name)
+        return [name, *(copy for copy, original in self._originals.items() if original == name)]
+
+    def add(self, name: str, latch_after: int | None, identity: str = "") -> None:
+        """Also takes a stream's new settings. `identity` stands for its source and its policy."""
+        if name in self._originals:
+            return self._apply(self._originals[name])
+        if (old := self._streams.get(name)) and old.timer:
+            old.timer.cancel()
+        record = self._saved.streams.setdefault(name, _Record())
+        self._streams[name] = _Stream(record, latch_after, identity)
+        if record.allowed_for in (None, identity):
+            self._apply(name)
+        else:
+            self._expire(name)
+
+    def policy_of(self, name: str, configured: str, choices: Container[str]) -> str:
+        """Comes before `add`. A choice lapses once it is not offered, or the stream is configured anew."""
+        self._configured[name := self._original(name)] = configured
+        record = self._saved.streams.get(name)
+        if record and record.policy:
+            if record.instead_of == configured and record.policy in choices:
+                return record.policy
+            record.policy = record.instead_of = None
+            self._save()
+        return configured
+
+    def choose(self, name: str, policy: str) -> None:
+        name = self._original(name)
+        record, configured = self._streams[name].record, self._configured[name]
+        record.policy, record.instead_of = (None, None) if policy == configured else (policy, configured)
+        self._save()
+
+    def describe(self, name: str) -> dict[str, object]:
+        stream = self._streams[self._original(name)]
+        record = stream.record
+        until = format_time(record.until) if record.until else None
+        return {"verdict": record.verdict, "until": until, "latched": stream.latched, "blocks": record.blocks}
+
+    def set(
+        self, name: str, verdict: Literal["allow", "block"] | None, duration_s: float | None = None
+    ) -> None:
+        """None lifts the override, and any block beneath it. Without a duration it stands until then."""
+        stream = self._streams[name := self._original(name)]
+        record = stream.record
+        if verdict != "allow":
+            record.suspended = None
+        elif record.verdict == "block":
+            record.suspended = _Block(until=record.until)
+        record.verdict, record.allowed_for = verdict, stream.identity if verdict == "allow" else None
+        record.until = datetime.now(UTC) + timedelta(seconds=duration_s) if duration_s else None
+        self._announce_override(name)
+
+    def unlatch(self, name: str) -> None:
+        name = self._original(name)
+        self._streams[name].record.blocks = 0
+        self._streams[name].in_block = False
+        self._announce(name, Override("unlatch"))
+
+    def publish(self, message: Message) -> None:
+        """Counts blocks. One that an outage or an override interrupts is counted once."""
+        stream = self._streams.get(name := self._original(message["stream"]))
+        if not stream or not stream.latch_after or stream.latched or message["type"] != "verdict":
+            return
+        if message["reason"] in NOT_CONTENT:
+            return
+        was_blocked, stream.in_block = stream.in_block, message["verdict"] == "block"
+        if stream.in_block and not was_blocked:
+            stream.record.blocks += 1
+            # Not from within the board's own announcement.
+            asyncio.get_running_loop().call_soon(self._counted, name, stream.latched)
+
+    def forget(self, stream: str) -> None:
+        """An allow ends here. Blocks are kept, or a publisher could clear a latch by connecting again."""
+        if self._originals.pop(stream, None):
+            return
+        if timer := self._streams.pop(stream).timer:
+            timer.cancel()
+        self._configured.pop(stream, None)
+        records = self._saved.streams
+        if (record := records[stream]).verdict == "allow":
+            record.expire()
+            self._save()
+        if records.pop(stream) != _Record():
+            records[stream] = record
+            absent = [name for name in records if name not in self._streams]
+            absent.sort(key=lambda name: (records[name].verdict is not None, records[name].blocks))
+            for name in absent[:-MAX_ABSENT]:
+                del records[name]
+
+    def unlatch_absent(self, name: str) -> bool:
+        """False unless this stream has gone and left a count of blocks."""
+        record = self._saved.streams.get(name)
+        if name in self._streams or record is None or not record.blocks:
+            return False
+        record.blocks = 0
+        if record == _Record():
+            del self._saved.streams[name]
+        log.info("%s: override: unlatch", name)
+        self._save()
+        return True
+
+    def _original(self, name: str) -> str:
+        return self._originals.get(name, name)
+
+    def _counted(self, name: str, latches: bool) -> None:
+        if latches and name in self._streams:
+            self._announce(name, Override("latch"))
+        else:
+            self._save()
+
+    def _expire(self, name: str) -> None:
+        self._streams[name].record.expire()
+        self._announce_override(name)
+
+    def _announce_override(self, name: str) -> None:
+        record = self._streams[name].record
+        self._announce(
+            name, Override(record.verdict or "end", format_time(record.until) if record.until else None)
+        )
+
+    def _announce(self, name: str, event: Override) -> None:
+        self._board.publish(name, event)
+        self._apply(name)
+        self._save()
+
+    def _apply(self, name: str) -> None:
+        stream = self._streams[name]
+        record = stream.record
+        if stream.timer:
+            stream.timer.cancel()
+        if record.until:
+            left_s = (record.until - datetime.now(UTC)).total_seconds()
+            if left_s <= 0:
+                return self._expire(name)
+            stream.timer = asyncio.get_running_loop().call_later(left_s, self._expire, name)
+        forced: Forced | None = ("block", LATCHED) if stream.latched else None
+        for showing in self.showings(name):
+            self._board.force(showing, (record.verdict, OVERRIDE) if record.verdict else forced)
+            self._tell(showing)
+
+    def _save(self) -> None:
+        try:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with replacing(self._path) as draft:
+                draft.write_text(self._saved.model_dump_json())
+        except OSError as error:
+            log.error("%s: %s; overrides and latches will not survive a restart", self._path, error.strerror)

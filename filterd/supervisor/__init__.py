@@ -1,0 +1,1 @@
+"""Decides which streams run, and on which worker. Start at supervisor.py."""

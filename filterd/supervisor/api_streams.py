@@ -1,0 +1,99 @@
+"""The streams that were added through the API."""
+
+import asyncio
+import logging
+from typing import Protocol
+
+from filterd.config import Config, StreamSettings
+from filterd.config.added import NetworkStream, load_added, save_added
+from filterd.config.values import MAX_STREAMS
+from filterd.core.errors import ConfigError
+from filterd.core.events import Status
+from filterd.state.streams import Board
+
+log = logging.getLogger(__name__)
+
+
+class Runner(Protocol):
+    """What the roster needs of the supervisor."""
+
+    def add(self, name: str, settings: StreamSettings) -> None: ...
+
+    def remove(self, name: str) -> None: ...
+
+
+class Roster:
+    """Starts the streams that were added earlier. Those of the configuration must be running already."""
+
+    def __init__(self, config: Config, board: Board, runner: Runner) -> None:
+        self._board, self._runner = board, runner
+        self.changing = asyncio.Lock()
+        self._saved = load_added(config.state_dir)
+        self.streams: dict[str, StreamSettings] = {}
+        self.reconfigure(config)
+
+    def refuse_conflicts(self, config: Config) -> None:
+        """A reload must not take away what a running stream needs."""
+        for name, stream in self.streams.items():
+            if problem := _conflict(name, stream, config):
+                raise ConfigError(f"the stream {name}, added by API, must be removed first: {problem}")
+        if len(self.streams) + len(config.streams) > MAX_STREAMS:
+            raise ConfigError(f"with those added by API, there would be over {MAX_STREAMS} streams")
+
+    def reconfigure(self, config: Config) -> None:
+        self._config = config
+        for name, stream in self._saved.items():
+            if name in self.streams:
+                continue
+            if problem := self._objection(name, stream):
+                log.error("%s, added by API, is not started: %s", name, problem)
+            else:
+                self._start(name, stream)
+
+    @property
+    def policies(self) -> list[str]:
+        """Those that a new stream may name."""
+        return list(self._config.policies)
+
+    async def add(self, name: str, stream: NetworkStream) -> None:
+        """Saves the stream and starts it. Raises ConfigError if it is refused, OSError if it is not saved."""
+        async with self.changing:
+            if problem := self._objection(name, stream):
+                raise ConfigError(problem)
+            await self._save(self._saved | {name: stream})
+            self._start(name, stream)
+
+    async def remove(self, name: str) -> None:
+        """Undoes `add`, and raises as it does."""
+        async with self.changing:
+            if name not in self.streams:
+                raise ConfigError("this stream comes from the configuration file; remove it there")
+            await self._save({other: stream for other, stream in self._saved.items() if other != name})
+            del self.streams[name]
+            self._board.lose(name, Status("ended", "it was removed"))
+            self._runner.remove(name)
+
+    def _objection(self, name: str, stream: NetworkStream) -> str | None:
+        if name in self._board.streams:
+            return "there is a stream of this name already"
+        if len(self._board.streams) >= MAX_STREAMS:
+            return f"there are {MAX_STREAMS} streams, which is the limit"
+        return _conflict(name, stream, self._config)
+
+    def _start(self, name: str, stream: NetworkStream) -> None:
+        self.streams[name] = stream
+        self._runner.add(name, stream)
+
+    async def _save(self, streams: dict[str, NetworkStream]) -> None:
+        await asyncio.to_thread(save_added, self._config.state_dir, streams)
+        self._saved = streams
+
+
+def _conflict(name: str, stream: StreamSettings, config: Config) -> str | None:
+    if name in config.streams:
+        return "the configuration file has a stream of this name"
+    if playlist := config.playlist_of(name):
+        return f"names that start with '{playlist}.' are the playlist's"
+    if stream.policy not in config.policies:
+        return f"there is no policy {stream.policy!r}; there are {', '.join(config.policies)}"
+    return None

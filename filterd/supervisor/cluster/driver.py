@@ -1,0 +1,133 @@
+"""The daemon's Ray driver. It is a process apart, because Ray ends a driver that has lost its cluster."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any
+
+import ray
+from ray.exceptions import AuthenticationError, RayError
+
+from filterd.core.errors import FilterdError
+from filterd.processes import pipes
+from filterd.supervisor.cluster.actor import Actor
+from filterd.supervisor.cluster.messages import Capacity, Dismiss, Door, Join, Trouble, Want
+from filterd.supervisor.worker_link import CHILD_ENVIRONMENT
+
+_EXIT_S = 1.0
+_PLACING_S = 120.0
+_SHUN_S = 20.0
+_RETRY_S = 10.0
+_COUNT_S = 1.0
+_ACTOR: Any = ray.remote(Actor)
+
+
+class Keeper:
+    """Keeps one post's actor."""
+
+    def __init__(self, join: Join, tell: Callable[[object], None]) -> None:
+        self._join, self._tell = join, tell
+        self._actor: Any = None
+        self._node: str | None = None
+        self._working: asyncio.Future[Any] | None = None
+
+    async def provide(self, want: Want) -> None:
+        # By default Ray takes up to a minute to miss a node, and until then would wait for it.
+        shunned = self._node if want.elsewhere else None
+        if shunned:
+            self.dismiss()
+        while True:
+            try:
+                async with asyncio.timeout(_SHUN_S if shunned else _PLACING_S):
+                    return self._tell(await self._next_door(want, shunned))
+            except TimeoutError:
+                self.dismiss()
+                shunned = None  # it may be back, and have the only room
+            except (RayError, FilterdError) as error:
+                self._tell(Trouble(_cause(error), want.post))
+                shunned = self._node
+                self.dismiss()
+                await asyncio.sleep(_RETRY_S)
+
+    def dismiss(self) -> None:
+        if self._actor is not None:
+            ray.kill(self._actor)
+        self._actor = self._node = self._working = None
+
+    async def _next_door(self, want: Want, shunned: str | None) -> Door:
+        if self._actor is None:
+            self._actor = _ACTOR.options(
+                num_cpus=want.cpus,
+                max_restarts=-1,
+                scheduling_strategy="SPREAD",
+                label_selector={"ray.io/node-id": f"!{shunned}"} if shunned else None,
+                runtime_env={"env_vars": CHILD_ENVIRONMENT},
+            ).remote()
+        elif self._working and not (await asyncio.wait([self._working], timeout=_EXIT_S))[0]:
+            ray.kill(self._actor, no_restart=False)
+            await asyncio.wait([self._working])
+        self._node, build = await self._actor.introduce.options(max_task_retries=-1).remote()
+        node = next(node for node in await asyncio.to_thread(ray.nodes) if node["NodeID"] == self._node)
+        host = node["NodeManagerAddress"]
+        if build != self._join.build:
+            raise FilterdError(f"{host} has another version of filterd ({build}, not {self._join.build})")
+        port, certificate = await self._actor.listen.remote(host, self._join.certificate)
+        self._working = asyncio.gather(self._actor.work.remote(), return_exceptions=True)
+        return Door(want.post, host, port, certificate, node["NodeManagerPort"])
+
+
+def _cause(error: Exception) -> str:
+    """Ray's messages are pages long."""
+    text = str(error)
+    if isinstance(error, AuthenticationError):
+        return "Ray's token is missing or wrong: RAY_AUTH_TOKEN must be the same here as on the head"
+    if "No module named 'filterd" in text:
+        return "a node has no filterd, or one too old, in the Python environment of its Ray"
+    if text.startswith("Version mismatch"):
+        return " ".join(text.split())
+    if str(error.__cause__).startswith("No node info found"):
+        return "this machine is no node of it: run `ray start` here, as the user who runs filterd"
+    return text.strip().rpartition("\n")[2][:300]
+
+
+async def _count(tell: Callable[[object], None]) -> None:
+    while True:
+        resources = await asyncio.to_thread(ray.cluster_resources)
+        tell(Capacity(int(resources.get("CPU", 0))))
+        await asyncio.sleep(_COUNT_S)
+
+
+async def _serve(tell: Callable[[object], None]) -> None:
+    pipe = await pipes.reader()
+    join: Join = await pipes.read(pipe)
+    os.chdir("/")  # Ray puts the driver's folder on every worker's import path
+    ray.init(join.address, log_to_driver=False)
+    keepers: dict[int, Keeper] = {}
+    providing: dict[int, asyncio.Task[None]] = {}
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_count(tell))
+        while True:
+            match await pipes.read(pipe):
+                case Want(post) as want:
+                    keeper = keepers.setdefault(post, Keeper(join, tell))
+                    providing[post] = tasks.create_task(keeper.provide(want))
+                case Dismiss(post) if post in keepers:
+                    providing.pop(post).cancel()
+                    keepers.pop(post).dismiss()
+                case None:
+                    os._exit(0)
+
+
+def main() -> None:
+    tell = pipes.sender(pipes.take_standard_output())
+    for output in (1, 2):  # Ray's own chatter is in its log folder
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output)
+    try:
+        asyncio.run(_serve(tell))
+    except Exception as error:  # Ray raises built-in errors of many kinds
+        tell(Trouble(_cause(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)))
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""Follows MediaMTX: each `raw/<x>` is a stream for as long as it has a publisher, gated to `live/<x>`."""
+
+import asyncio
+import hashlib
+import logging
+import re
+import time
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from filterd.config import Config, DiscoverSettings, StreamSettings
+from filterd.config.values import is_stream_name
+from filterd.core.errors import SourceError
+from filterd.core.events import LATCHED, Status
+from filterd.state.streams import Board
+from filterd.supervisor.mediamtx import Publisher, kick, publishers
+from filterd.supervisor.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.5
+GRACE_S = 5.0  # the held end of a stream plays out, and a publisher who lost the link may return
+
+
+@dataclass(slots=True)
+class _Followed:
+    name: str
+    seen_s: float
+    kicked: Publisher | None = None
+
+
+class Follower:
+    def __init__(self, config: Config, supervisor: Supervisor, board: Board) -> None:
+        self._config = config
+        self._supervisor, self._board = supervisor, board
+        self._followed: dict[str, _Followed] = {}
+        self._waiting: list[str] = []  # in order of arrival
+
+    @property
+    def _settings(self) -> DiscoverSettings:
+        assert self._config.discover
+        return self._config.discover
+
+    @property
+    def streams(self) -> dict[str, StreamSettings]:
+        return {each.name: stream_settings(self._settings, path) for path, each in self._followed.items()}
+
+    def reconfigure(self, config: Config) -> list[str]:
+        """Not during `run`. Lets go of the streams that must be removed, and returns their names."""
+        self._config = config
+        if not config.discover:
+            self._board.metrics.waiting_streams.set(0)
+        ousted = [
+            path
+            for path, each in self._followed.items()
+            if not config.discover or each.name in config.streams or config.playlist_of(each.name)
+        ]
+        return [self._followed.pop(path).name for path in ousted]
+
+    async def run(self) -> None:
+        problem = None
+        while True:
+            try:
+                present = await publishers(self._settings)
+            except SourceError as error:
+                if str(error) != problem:
+                    log.warning("MediaMTX's API: %s; no new stream gets a public path", problem := str(error))
+                self._expire({path for path in self._followed if self._status(path) in ("live", "stalled")})
+            else:
+                if problem:
+                    log.info("MediaMTX's API answers again")
+                problem = None
+                self._expire(set(present))
+                self._admit(present)
+                if self._settings.kick:
+                    await self._kick_latched(present)
+            await asyncio.sleep(POLL_S)
+
+    def _status(self, path: str) -> str:
+        return str(self._board.streams[self._followed[path].name].latest["status"]["status"])
+
+    def _expire(self, present: set[str]) -> None:
+        now_s = time.monotonic()
+        for path, followed in list(self._followed.items()):
+            if path in present:
+                followed.seen_s = now_s
+            elif now_s - followed.seen_s > GRACE_S:
+                del self._followed[path]
+                self._board.lose(followed.name, Status("ended"))
+                self._supervisor.remove(followed.name)
+
+    def _admit(self, present: dict[str, Publisher]) -> None:
+        waited, self._waiting = dict.fromkeys(self._waiting), []
+        for path in waited | present:
+            if path in self._followed or path not in present:
+                continue
+            name = stream_name(path)
+            if obstacle := self._obstacle(name):
+                if path not in waited:
+                    log.warning("%s gets no public path: %s", name, obstacle)
+                self._waiting.append(path)
+            else:
+                self._supervisor.add(name, stream_settings(self._settings, path))
+                self._followed[path] = _Followed(name, time.monotonic())
+        self._board.metrics.waiting_streams.set(len(self._waiting))
+
+    def _obstacle(self, name: str) -> str | None:
+        if name in self._board.streams or self._config.playlist_of(name):
+            return "another stream has this name"
+        if len(self._followed) >= (limit := self._settings.limit(self._config.workers)):
+            return f"max_streams is {limit}"
+        return "the workers are overloaded" if self._supervisor.overloaded else None
+
+    async def _kick_latched(self, present: dict[str, Publisher]) -> None:
+        for path, followed in self._followed.items():
+            publisher = present.get(path)
+            if self._board.streams[followed.name].forced == ("block", LATCHED) and publisher:
+                first_try, followed.kicked = publisher != followed.kicked, publisher
+                try:
+                    await kick(self._settings, publisher)
+                    log.info("%s: latched, so its publisher was kicked", followed.name)
+                except SourceError as error:
+                    if first_try:
+                        log.warning("%s: its publisher cannot be kicked: %s", followed.name, error)
+
+
+def stream_name(path: str) -> str:
+    """The path itself if it can be. Publishers choose paths, and names go into topics, URLs and the log."""
+    if is_stream_name(path):
+        return path
+    words = "-".join(re.findall(r"\w+", path))[:48]
+    return f"{words or 'path'}-{hashlib.sha256(path.encode()).hexdigest()[:12]}"
+
+
+def stream_settings(settings: DiscoverSettings, path: str) -> StreamSettings:
+    raw, live = (
+        settings.address(settings.rtsp, quote(prefix + path)) for prefix in (settings.raw, settings.live)
+    )
+    publish = {**dict(live), "webrtc": settings.webrtc}
+    passed_on = settings.model_dump(include=settings.PASSED_ON)
+    return StreamSettings.model_validate({**dict(raw), **passed_on, "publish": publish})

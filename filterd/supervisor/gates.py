@@ -1,0 +1,80 @@
+"""The daemon's side of every stream's gate: its viewers, its publisher, and the overrides."""
+
+import asyncio
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+
+from filterd.config import Config, StreamSettings
+from filterd.core.errors import ConfigError, FilterdError
+from filterd.delivery.channels import Channels
+from filterd.delivery.rtsp_publishing import keep_publishing
+from filterd.engine import Engine
+from filterd.gate.gate import ALLOW
+from filterd.gate.settings import PublishSettings
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
+from filterd.worker.messages import Steering
+
+
+def refuse_short_delays(config: Config) -> None:
+    """What a policy needs depends on its models, so they are loaded, but only if a delay is configured."""
+    delayed = {
+        place: stream for place, stream in config.stream_sections.items() if stream.delay_s is not None
+    }
+    if not delayed:
+        return
+    try:
+        engine = Engine(config, {stream.policy for stream in delayed.values()})
+    except FilterdError:
+        return  # the workers report this, and check the delay once they have the models
+    for place, stream in delayed.items():
+        try:
+            stream.delay_for(engine.analyzer(stream.policy).policy.delay_s)
+        except ConfigError as error:
+            raise ConfigError(f"{'.'.join(place)}: {error}") from None
+
+
+class Gates:
+    """`changed` is called with a stream's name when its `steering` is no longer the same."""
+
+    def __init__(
+        self, state_dir: Path, board: Board, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
+    ) -> None:
+        self.channels = Channels(board, tasks, changed)
+        self.overrides = Overrides(state_dir, board, self._overridden)
+        self._changed = changed
+        board.listeners.append(self.overrides)
+        self._board, self._tasks = board, tasks
+        self._publishers: dict[str, tuple[PublishSettings, asyncio.Task[None]]] = {}
+
+    def add(self, name: str, settings: StreamSettings) -> None:
+        identity = sha256(repr((settings.url.get_secret_value(), settings.policy)).encode()).hexdigest()
+        self.overrides.add(name, settings.latch_after, identity)
+        if settings.publish and name not in self._publishers:
+            publishing = keep_publishing(name, settings.publish, self.channels, self._board)
+            self._publishers[name] = settings.publish, self._tasks.create_task(publishing)
+
+    def change(self, name: str, settings: StreamSettings) -> None:
+        """Its viewers stay, also those of a server to which it is still published."""
+        if name in self._publishers and self._publishers[name][0] != settings.publish:
+            self._stop_publishing(name)
+        self.add(name, settings)
+
+    def close(self, name: str) -> None:
+        self._stop_publishing(name)
+        self.channels.close(name)
+
+    def steering(self, name: str) -> Steering:
+        forced = self._board.streams[name].forced
+        return Steering(
+            self.channels.viewing(name), forced and (ALLOW if forced[0] == "allow" else forced[1])
+        )
+
+    def _overridden(self, name: str) -> None:
+        self.channels.follow_override(name)
+        self._changed(name)
+
+    def _stop_publishing(self, name: str) -> None:
+        if name in self._publishers:
+            self._publishers.pop(name)[1].cancel()

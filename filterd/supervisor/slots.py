@@ -1,0 +1,76 @@
+"""What the supervisor knows of each worker and of the streams on it."""
+
+import asyncio
+import math
+from dataclasses import dataclass, field
+
+from filterd.config import StreamSettings
+from filterd.state.metrics import SHED_STREAM
+from filterd.supervisor.worker_link import WorkerLink
+from filterd.worker.inbox import Playhead
+from filterd.worker.messages import Command, Stop
+
+_REPEAT_S = 600.0  # two failures this close together are taken to have one cause
+
+
+@dataclass(eq=False)
+class Run:
+    key: int
+    name: str
+    settings: StreamSettings
+    playhead: Playhead = field(default_factory=Playhead)
+    heard_s: float = math.inf
+    reported: bool = False
+    ended: bool = False
+    shed: int = 0
+    released: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def movable(self) -> bool:
+        """A file would start again, and a WHIP publisher would be cut off."""
+        return self.reported and self.settings.scheme not in ("", "whip")
+
+
+@dataclass(eq=False)
+class Seat:
+    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams.
+
+    It is `fresh` until it has had a worker, and `away` while none is to be expected soon.
+    """
+
+    apart: bool = False
+    fresh: bool = True
+    away: bool = False
+    runs: dict[int, Run] = field(default_factory=dict)
+    link: WorkerLink | None = None
+    task: asyncio.Task[None] | None = None
+    failed_s: float = -math.inf
+    hung: list[Run] = field(default_factory=list)
+
+    @property
+    def strained(self) -> bool:
+        """Its worker is leaving out looks, or whole streams."""
+        return any(run.shed >= SHED_STREAM - 1 for run in self.runs.values())
+
+    def tell(self, run: Run, command: Command) -> None:
+        """Only a worker that has the run is told."""
+        if self.link and not run.ended:
+            self.link.send(command)
+
+    def vacate(self, run: Run) -> None:
+        del self.runs[run.key]
+        self.tell(run, Stop(run.key))
+
+    def suspects(self, now_s: float) -> list[Run]:
+        """Notes a failure. After repeated ones, returns the streams to move to a new worker.
+
+        A crash does not tell which stream caused it, so the streams are halved until it is alone.
+        """
+        runs = [run for run in self.runs.values() if not run.ended]
+        hung, self.hung = [run for run in self.hung if run in runs], []
+        if not any(run.reported for run in runs):
+            return []  # it failed before it had touched a stream
+        repeated, self.failed_s = now_s - self.failed_s < _REPEAT_S, now_s
+        if not repeated:
+            return []
+        return hung if 0 < len(hung) < len(runs) else runs[: len(runs) // 2]

@@ -1,0 +1,62 @@
+"""Events as they happen, as server-sent events."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from aiohttp import web
+
+from filterd.state.streams import Board, Message
+
+MAX_FOLLOWERS = 100
+_MAX_BEHIND = 1000
+_HEARTBEAT_S = 10.0
+
+
+class EventFeed:
+    """Listens to the board. A follower that falls behind is cut off, and starts afresh when it returns."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._followers: set[asyncio.Queue[Message]] = set()
+        board.listeners.append(self)
+
+    def publish(self, message: Message) -> None:
+        for queue in list(self._followers):
+            try:
+                queue.put_nowait(message)
+            except asyncio.QueueFull:
+                self._followers.remove(queue)
+
+    def forget(self, stream: str) -> None:
+        """There is no event for a stream's removal."""
+
+    async def follow(self, request: web.Request) -> web.StreamResponse:
+        """Begins with each stream's latest status, verdict and genre."""
+        if len(self._followers) >= MAX_FOLLOWERS:
+            raise web.HTTPServiceUnavailable(text=f"the feed has its limit of {MAX_FOLLOWERS} followers\n")
+        response = web.StreamResponse(
+            headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
+        )
+        response.force_close()
+        messages = [message for state in self._board.streams.values() for message in state.latest.values()]
+        queue: asyncio.Queue[Message] = asyncio.Queue(_MAX_BEHIND)
+        self._followers.add(queue)
+        try:
+            with suppress(ConnectionError, TimeoutError):
+                await response.prepare(request)
+                while queue in self._followers:
+                    text = "".join(f"data: {json.dumps(message)}\n\n" for message in messages) or ":\n\n"
+                    await asyncio.wait_for(response.write(text.encode()), _HEARTBEAT_S)
+                    messages = await _next(queue)
+        finally:
+            self._followers.discard(queue)
+        return response
+
+
+async def _next(queue: asyncio.Queue[Message]) -> list[Message]:
+    try:
+        async with asyncio.timeout(_HEARTBEAT_S):
+            return [await queue.get()]
+    except TimeoutError:
+        return []

@@ -1,0 +1,84 @@
+"""The API's list of streams, and adding to and removing from it."""
+
+from collections import defaultdict
+from typing import Any
+
+from aiohttp import web
+from pydantic import TypeAdapter, ValidationError
+
+from filterd.config.added import NetworkStream
+from filterd.config.schema import StreamName
+from filterd.core.errors import ConfigError
+from filterd.core.settings import first_problem
+from filterd.state.overrides import Overrides
+from filterd.state.streams import Board
+from filterd.supervisor.api_streams import Roster
+from filterd.web.requests import from_body
+from filterd.web.streams import stream_of
+from filterd.web.tokens import Tokens
+
+_NAME = TypeAdapter(StreamName)
+_HEALTH = {
+    "filterd_lag_seconds": "lag_s",
+    "filterd_frames_total": "frames",
+    "filterd_dropped_frames_total": "dropped_frames",
+    "filterd_reconnects_total": "reconnects",
+}
+
+
+def stream_list_routes(
+    board: Board, roster: Roster, overrides: Overrides, tokens: Tokens
+) -> list[web.RouteDef]:
+    def describe(name: str) -> dict[str, Any]:
+        """A stream without its address, which would tell a viewer where the unfiltered source is."""
+        state = board.streams[name]
+        return {
+            "name": name,
+            "policy": state.policy,
+            "removable": name in roster.streams,
+            "override": overrides.describe(name),
+            **{kind: state.latest.get(kind) for kind in ("status", "verdict", "genre")},
+        }
+
+    async def listing(_: web.Request) -> web.Response:
+        health: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        for family in board.metrics.registry.restricted_registry(_HEALTH).collect():
+            for sample in family.samples:
+                health[sample.labels["stream"]][_HEALTH[sample.name]] = round(sample.value, 3)
+        streams = [describe(name) | {"health": health[name]} for name in board.streams]
+        return web.json_response({"streams": streams, "policies": roster.policies})
+
+    async def add(request: web.Request) -> web.Response:
+        try:
+            name = _NAME.validate_python(request.match_info["stream"])
+        except ValidationError as error:
+            raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
+        stream = await from_body(NetworkStream, request)
+        try:
+            await roster.add(name, stream)
+        except ConfigError as error:
+            refusal = web.HTTPConflict if name in board.streams else web.HTTPBadRequest
+            raise refusal(text=f"{error}\n") from None
+        except OSError as error:
+            raise _not_saved(error) from None
+        return web.json_response(describe(name), status=201)
+
+    async def remove(request: web.Request) -> web.Response:
+        try:
+            await roster.remove(stream_of(request, board))
+        except ConfigError as error:
+            stream_of(request, board)  # another request may have removed it first
+            raise web.HTTPConflict(text=f"{error}\n") from None
+        except OSError as error:
+            raise _not_saved(error) from None
+        return web.Response(status=204)
+
+    return [
+        web.get("/v1/streams", tokens.guard("view", listing)),
+        web.put("/v1/streams/{stream}", tokens.guard("admin", add)),
+        web.delete("/v1/streams/{stream}", tokens.guard("admin", remove)),
+    ]
+
+
+def _not_saved(error: OSError) -> web.HTTPException:
+    return web.HTTPInsufficientStorage(text=f"nothing was changed: {error.strerror}\n")

@@ -1,0 +1,237 @@
+"""A worker: one Engine, and for each of its streams a source and a loop. Run as a module, it serves pipes."""
+
+import asyncio
+import gc
+import logging
+import math
+import os
+import sys
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
+from typing import IO, TYPE_CHECKING, Any
+
+from filterd.archive.recorder import Recorder
+from filterd.config import Config, StreamSettings
+from filterd.core.errors import FilterdError, SourceError
+from filterd.core.events import Status
+from filterd.core.logs import start_logging
+from filterd.core.network import Backoff
+from filterd.engine import EngineSettings
+from filterd.engine.analyzer import Analyzer
+from filterd.processes import pipes
+from filterd.processes.core_dumps import forbid_core_dumps
+from filterd.worker.messages import (
+    REPORT_S,
+    Answer,
+    Command,
+    Configure,
+    HangUp,
+    Offer,
+    Released,
+    Reply,
+    Report,
+    Start,
+    Steer,
+    Steering,
+    Stop,
+    Trickle,
+)
+from filterd.worker.models import Models
+from filterd.worker.overload import Governor
+from filterd.worker.pull import Puller
+from filterd.worker.stream_loop import Stream
+
+if TYPE_CHECKING:
+    from filterd.worker.webrtc import WhipEndpoint
+
+log = logging.getLogger("filterd.worker")
+
+_WIND_DOWN_S = 1.0
+_CLOSING_S = 10.0
+
+
+class Worker:
+    """`send` is called from every stream's thread."""
+
+    def __init__(self, config: Config, send: Callable[[Reply], None]) -> None:
+        self._config = config
+        self._send = send
+        self._models = Models(config)
+        self._runs: dict[int, asyncio.Task[None]] = {}
+        self._steerings: dict[int, Steering] = {}
+        self._streams: dict[int, Stream] = {}
+        self._endpoints: dict[int, WhipEndpoint] = {}
+        self._pulling: dict[int, StreamSettings] = {}
+        self._collect_at_s = math.inf
+
+    async def serve(self, commands: AsyncIterator[Command]) -> None:
+        """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
+        async with asyncio.TaskGroup() as tasks:
+            governing = tasks.create_task(self._govern())
+            async for command in commands:
+                match command:
+                    case Configure():
+                        self._configure(command, tasks)
+                    case Start():
+                        self._steerings[command.key] = Steering()
+                        self._runs[command.key] = tasks.create_task(self._run(command))
+                        self._runs[command.key].add_done_callback(partial(self._release, command.key))
+                    case Steer():
+                        self._steerings[command.key] = command.steering
+                    case Stop():
+                        del self._steerings[command.key]
+                        self._runs.pop(command.key).cancel()
+                        self._collect_at_s = min(self._collect_at_s, time.monotonic() + _WIND_DOWN_S)
+                    case Offer():
+                        tasks.create_task(self._answer(command))
+                    case Trickle() if command.key in self._endpoints:
+                        await self._endpoints[command.key].trickle(command.session, command.fragment)
+                    case HangUp() if command.key in self._endpoints:
+                        self._endpoints[command.key].hang_up(command.session)
+            for task in (governing, *self._runs.values()):
+                task.cancel()
+
+    def _configure(self, command: Configure, tasks: asyncio.TaskGroup) -> None:
+        config = command.config
+        if any(getattr(config, key) != getattr(self._config, key) for key in EngineSettings.model_fields):
+            self._models = Models(config)
+        self._config, self._models.expected = config, command.policies
+        if command.preload:
+            tasks.create_task(asyncio.to_thread(self._models.preload))
+
+    def _release(self, key: int, _: object) -> None:
+        """A run that is stopped at once never begins, so this is no part of it. A puller tells for itself."""
+        if key not in self._pulling:
+            self._send(Released(key))
+
+    async def _run(self, start: Start) -> None:
+        analyzer = await self._analyzer_for(start)
+        archive = self._config.archive
+        archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
+        recorder = Recorder(analyzer, archive, start.settings.thumbnails)
+        stream = Stream(
+            start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()), recorder
+        )
+        self._streams[start.key] = stream
+        try:
+            await asyncio.gather(_on_thread(stream.run), self._feed(stream, start.settings))
+        finally:
+            stream.stopping = True
+            del self._streams[start.key]
+            if endpoint := self._endpoints.pop(start.key, None):
+                endpoint.hang_up()
+
+    async def _analyzer_for(self, start: Start) -> Analyzer:
+        status, backoff = Status("connecting"), Backoff(60)
+
+        async def load() -> Analyzer:
+            nonlocal status
+            while True:
+                try:
+                    analyzer = await asyncio.to_thread(self._models.analyzer, start.settings.policy)
+                    start.settings.delay_for(analyzer.policy.delay_s)
+                    await self._predecessor_closed(start.settings)
+                    return analyzer
+                except FilterdError as error:
+                    status = Status("offline", str(error))
+                await asyncio.sleep(backoff.after())
+
+        loading = asyncio.create_task(load())
+        try:
+            while not (await asyncio.wait([loading], timeout=REPORT_S))[0]:
+                self._send(Report(start.key, status, start.start_s))
+            return loading.result()
+        finally:
+            loading.cancel()
+
+    async def _predecessor_closed(self, settings: StreamSettings) -> None:
+        """Providers and cameras limit connections, so a stream that starts again must not hold two."""
+        deadline_s = time.monotonic() + _CLOSING_S
+        while time.monotonic() < deadline_s and any(
+            key not in self._runs and old.url == settings.url for key, old in self._pulling.copy().items()
+        ):
+            await asyncio.sleep(0.02)
+
+    async def _feed(self, stream: Stream, settings: StreamSettings) -> None:
+        if settings.scheme not in ("whip", "whep", "wheps"):
+            puller = Puller(settings, stream.inbox, stream.playhead)
+            stream.source_hangs = lambda: puller.hangs
+            self._pulling[stream.key] = settings
+
+            def pull() -> None:
+                puller.run()
+                del self._pulling[stream.key]
+                self._send(Released(stream.key))
+
+            return await _on_thread(pull)
+        # WebRTC takes memory and seconds to import, so only workers that need it do, and off the event loop.
+        await asyncio.to_thread(import_module, "filterd.worker.webrtc")
+        from filterd.ingest.webrtc.session import use_addresses
+        from filterd.worker.webrtc import WhipEndpoint, pull_whep
+
+        use_addresses([str(address) for address in self._config.webrtc.addresses])
+        if settings.scheme == "whip":
+            self._endpoints[stream.key] = WhipEndpoint(stream.inbox, stream.playhead)
+        else:
+            await pull_whep(settings, stream.inbox, stream.playhead)
+
+    async def _answer(self, offer: Offer) -> None:
+        endpoint = self._endpoints.get(offer.key)
+        try:
+            self._send(
+                Answer(offer.session, await endpoint.answer(offer.session, offer.sdp) if endpoint else "")
+            )
+        except SourceError as error:
+            self._send(Answer(offer.session, refusal=str(error)))
+
+    async def _govern(self) -> None:
+        governor = Governor()
+        while True:
+            await asyncio.sleep(REPORT_S)
+            self._shed(governor)
+            # An ended stream's pictures lie in reference cycles, which Python may otherwise keep for hours.
+            if time.monotonic() > self._collect_at_s:
+                self._collect_at_s = math.inf
+                gc.collect()
+
+    def _shed(self, governor: Governor) -> None:
+        streams = self._streams.values()
+        lag_s = max((stream.take_lag_s() for stream in streams), default=0.0)
+        busy = [stream for stream in streams if stream.status.status in ("live", "stalled")]
+        busy.sort(key=lambda stream: (stream.priority, -stream.key))
+        levels = dict(zip(busy, governor.step(lag_s, len(busy), time.monotonic()), strict=True))
+        for stream in streams:
+            stream.shed = levels.get(stream, 0)
+
+
+async def _on_thread(function: Callable[[], None]) -> None:
+    """On a thread of its own: these run for as long as their stream, and would exhaust a shared pool."""
+    executor = ThreadPoolExecutor(1)
+    done = executor.submit(function)
+    executor.shutdown(wait=False)
+    await asyncio.wrap_future(done)
+
+
+async def serve_pipes(incoming: IO[Any], outgoing: IO[bytes]) -> None:
+    """Ends the process when it is done."""
+    forbid_core_dumps()
+    pipe = await pipes.reader(incoming)
+
+    async def commands() -> AsyncIterator[Command]:
+        while command := await pipes.read(pipe):
+            yield command
+        os._exit(0)
+
+    try:
+        await Worker(Config(), pipes.sender(outgoing)).serve(commands())
+    except Exception:
+        log.exception("a worker failed")
+        os._exit(1)  # an orderly exit would wait for threads that may be stuck in FFmpeg
+
+
+if __name__ == "__main__":
+    start_logging()
+    asyncio.run(serve_pipes(sys.stdin, pipes.take_standard_output()))

@@ -1,0 +1,128 @@
+"""What the supervisor and its workers say to each other.
+
+A `key` names one run of one stream, so that late messages of a stopped run are not taken for its successor's.
+"""
+
+from dataclasses import dataclass
+
+from filterd.archive.recorder import Notes
+from filterd.config import Config, StreamSettings
+from filterd.core.events import Event, Status
+from filterd.delivery.channel import Viewing
+from filterd.engine import EngineSettings
+from filterd.gate.items import Item
+from filterd.state.metrics import Usage
+
+REPORT_S = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Steering:
+    """What a stream's gate is to do. Without a viewing there is none. `override` is as a `Gate` takes it."""
+
+    viewing: Viewing | None = None
+    override: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Configure:
+    """A worker's first command. A later one is for the runs that start from then on."""
+
+    config: Config
+    policies: frozenset[str] = frozenset()
+    preload: bool = False
+
+    @classmethod
+    def of(cls, config: Config) -> "Configure":
+        """Leaves out what a worker has no use for: the tokens, and the logins of other workers' streams."""
+        needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
+        policies = frozenset(section.policy for section in config.stream_sections.values())
+        return cls(Config(**needed), policies, bool(config.most_passing_streams or config.cluster))
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Only if it is `outlined` do its shots come with the film that the search by sketch needs."""
+
+    key: int
+    settings: StreamSettings
+    start_s: float
+    outlined: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Steer:
+    key: int
+    steering: Steering
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    key: int
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A WHIP publisher's offer. It is met by an `Answer`."""
+
+    key: int
+    session: str
+    sdp: str
+
+
+@dataclass(frozen=True, slots=True)
+class Trickle:
+    """Further ICE candidates of a WHIP publisher, as a fragment of SDP."""
+
+    key: int
+    session: str
+    fragment: str
+
+
+@dataclass(frozen=True, slots=True)
+class HangUp:
+    key: int
+    session: str
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Sent by a stream's own loop, at once for news and else every `REPORT_S`. Silence is a hang."""
+
+    key: int
+    status: Status
+    position_s: float
+    events: tuple[Event, ...] = ()
+    usage: Usage | None = None
+    notes: Notes | None = None
+    judged_s: float = 0.0
+    finite: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Released:
+    """A run's connection to its source is closed for good."""
+
+    key: int
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """With neither `sdp` nor `refusal`, the stream is not ready yet."""
+
+    session: str
+    sdp: str = ""
+    refusal: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Gated:
+    """What has left a stream's gate for one viewing."""
+
+    key: int
+    viewing: int
+    items: tuple[Item, ...]
+
+
+Command = Configure | Start | Steer | Stop | Offer | Trickle | HangUp
+Reply = Report | Released | Answer | Gated

@@ -1,0 +1,119 @@
+"""A stream's gate inside its worker. It exists only while somebody watches."""
+
+import logging
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import av
+
+from filterd.delivery.channel import Viewing
+from filterd.engine.analyzer import Analyzer
+from filterd.gate.gate import Gate
+from filterd.gate.items import Item, Layout
+from filterd.gate.plan import live_target
+from filterd.ingest.source import Chunk, Source
+from filterd.worker.inbox import Arrival, Connection
+from filterd.worker.messages import Gated, Start, Steering
+
+log = logging.getLogger(__name__)
+
+_BATCH_S = 0.15  # fewer and larger messages cost less, but WebRTC and conversations need each frame on time
+_RETRY_S = 5.0
+_MAX_SKEW_S = 0.2
+
+
+class Relay:
+    """A looped file's gates overlap, while one's end is being judged."""
+
+    def __init__(
+        self,
+        start: Start,
+        analyzer: Analyzer,
+        send: Callable[[Gated], None],
+        steering: Callable[[], Steering],
+    ) -> None:
+        self._steering = steering
+        self._key, self._settings, self._analyzer, self._send = start.key, start.settings, analyzer, send
+        self._batch_s = _BATCH_S if start.settings.mode == "hold" and not start.settings.publish else 0.0
+        self._viewing: Viewing | None = None
+        self._connection: Connection | None = None
+        self._gates: list[tuple[Gate, list[Item]]] = []  # each with what it has let out and we have not sent
+        self._newest_s = self._sent_s = self._failed_s = -math.inf
+        self._arrived_s = self._sound_offset_s = -math.inf
+
+    def feed(self, arrival: Arrival, chunk: Chunk) -> None:
+        """Call it after the Analyzer has seen the chunk's pictures."""
+        self._follow_steering()
+        if self._viewing is None or chunk.position_s < self._failed_s + _RETRY_S:
+            return
+        try:
+            with self._analyzer.costs.of("gate"):
+                self._feed(arrival.connection, chunk)
+            self._arrived_s = arrival.due_s
+        except Exception:  # the analysis goes on, and viewers get the slate
+            log.exception("a stream's gate failed")
+            self._gates, self._connection, self._failed_s = [], None, chunk.position_s
+
+    def hear(self, arrival: Arrival) -> None:
+        """WebRTC's sound. aiortc does not relate its clock to the video's, so their arrivals are lined up."""
+        if arrival.connection is self._connection and self._newest_s > -math.inf:
+            frame: av.AudioFrame = arrival.payload
+            time_s = frame.time or 0.0
+            offset_s = self._newest_s + arrival.due_s - self._arrived_s - time_s
+            if abs(offset_s - self._sound_offset_s) > _MAX_SKEW_S:
+                self._sound_offset_s = offset_s
+            self._gates[-1][0].hear(frame, time_s + self._sound_offset_s)
+
+    def interrupt(self) -> None:
+        """Call it after the Analyzer's own. Packets may be missing from here, so a new gate takes over."""
+        self._follow_steering()
+        while self._gates:
+            self._retire()
+        self._connection = None
+
+    def _follow_steering(self) -> None:
+        steering = self._steering()
+        if steering.viewing != self._viewing:
+            self._viewing, self._gates, self._connection = steering.viewing, [], None
+        for gate, _ in self._gates:
+            gate.override = steering.override
+
+    def _feed(self, connection: Connection, chunk: Chunk) -> None:
+        if connection is not self._connection:
+            self._open(connection)
+        self._newest_s = chunk.pictures[-1].position_s if chunk.pictures else self._newest_s
+        for gate, items in self._gates:
+            items += gate.feed(chunk) if gate is self._gates[-1][0] else gate.advance(self._newest_s)
+        while len(self._gates) > 1 and not self._gates[0][0].holds_pictures:
+            self._retire()
+        items = self._gates[0][1]
+        if items and (isinstance(items[0], Layout) or self._newest_s >= self._sent_s + self._batch_s):
+            self._flush(items)
+
+    def _open(self, connection: Connection) -> None:
+        assert self._viewing
+        settings = self._settings
+        gate = Gate(
+            connection if isinstance(connection, Source) else None,
+            self._analyzer,
+            live_target(settings, self._viewing.codec),
+            settings.delay_for(self._analyzer.policy.delay_s),
+            settings.mode,
+        )
+        gate.override = self._steering().override
+        self._gates.append((gate, []))
+        self._connection = connection
+
+    def _retire(self) -> None:
+        gate, items = self._gates.pop(0)
+        self._flush([*items, *gate.finish()])
+
+    def _flush(self, items: list[Item]) -> None:
+        """Each layout begins a message."""
+        starts = [n for n, item in enumerate(items) if not n or isinstance(item, Layout)]
+        if self._viewing:
+            for start, end in pairwise([*starts, len(items)]):
+                self._send(Gated(self._key, self._viewing.number, tuple(items[start:end])))
+        items.clear()
+        self._sent_s = self._newest_s

@@ -1,0 +1,181 @@
+"""One stream's loop: take from the inbox, decode, judge, gate, report. It alone touches the Analyzer."""
+
+import math
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import av
+
+from filterd.archive.recorder import Recorder
+from filterd.core.errors import SourceError
+from filterd.core.events import Event, Status, Verdict
+from filterd.engine.analyzer import Analyzer
+from filterd.ingest.source import Chunk, Source
+from filterd.state.metrics import SHED_STREAM, Usage
+from filterd.worker.inbox import Arrival, Inbox, Notice, Playhead
+from filterd.worker.messages import REPORT_S, Reply, Report, Start, Steering
+from filterd.worker.stream_gate import Relay
+
+STALL_S = 2.0
+MAX_LAG_S = 2.0
+_CAUGHT_UP_S = 0.3
+_DAMAGED_S = 1.0
+_LIVE = Status("live")
+_DAMAGED = Status("stalled", "the video is damaged; waiting for a key frame")
+_OVERLOADED = Status("stalled", "overloaded: video is left unjudged to keep up")
+
+
+class Stream:
+    """Other threads may fill `inbox`, set `shed`, `stopping` and `source_hangs`, and call `take_lag_s`."""
+
+    def __init__(
+        self,
+        start: Start,
+        analyzer: Analyzer,
+        send: Callable[[Reply], None],
+        steering: Callable[[], Steering] = Steering,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self.key = start.key
+        self.priority = start.settings.priority
+        self.inbox = Inbox()
+        self.playhead = Playhead(start.start_s)
+        self.status = Status("connecting")
+        self.shed = 0
+        self.stopping = False
+        self.source_hangs: Callable[[], bool] = bool
+        self._analyzer = analyzer
+        self._send = send
+        self._recorder = recorder
+        self._relay = Relay(start, analyzer, send, steering)
+        self._events: list[Event] = []
+        self._usage = Usage()
+        self._looks = 0
+        self._reported: Status | None = None
+        self._report_at_s = 0.0
+        self._stall_at_s = math.inf
+        self._least_lag_s = math.inf
+        self._skipping = False
+        self._finite: bool | None = None
+
+    def run(self) -> None:
+        try:
+            while not self.stopping:
+                match item := self.inbox.take(REPORT_S / 2):
+                    case Arrival():
+                        self._on_arrival(item)
+                    case Notice():
+                        self._on_notice(item)
+                self._check_for_stall()
+                self._report()
+        finally:
+            self.inbox.closed.set()
+
+    def take_lag_s(self) -> float:
+        """The least lag since the last call. A burst does not raise it; a standing queue does."""
+        lag_s, self._least_lag_s = self._least_lag_s, math.inf
+        return lag_s if lag_s < math.inf else 0.0
+
+    def _on_arrival(self, arrival: Arrival) -> None:
+        self._finite = isinstance(source := arrival.connection, Source) and source.demuxer.finite
+        self._wait_for(arrival)
+        if not self._admits(arrival):
+            self._usage.dropped += arrival.is_video
+            return
+        if isinstance(arrival.payload, av.AudioFrame):
+            self._relay.hear(arrival)
+            return
+        try:
+            with self._analyzer.costs.of("decode"):
+                chunks = arrival.connection.decode(arrival.payload)
+        except SourceError as error:
+            self._interrupt(Status("stalled", str(error)))
+            return
+        for chunk in chunks:
+            self._judge(chunk)
+            self._relay.feed(arrival, chunk)
+        if arrival.is_video and self.status.status in ("connecting", "offline"):
+            self.status = Status("connecting", "waiting for a key frame")
+
+    def _judge(self, chunk: Chunk) -> None:
+        analyzer = self._analyzer
+        if chunk.lost:
+            self._usage.dropped += 1
+            self._break_off()
+            lasting = not chunk.pictures and time.monotonic() > self.playhead.moved_s + _DAMAGED_S
+            if lasting and self.status != _DAMAGED:
+                self._interrupt(_DAMAGED)
+        for picture in chunk.pictures:
+            analyzer.shed = self.shed
+            self._events += analyzer.feed(picture, datetime.now(UTC))
+            self.playhead.move(picture.position_s + picture.duration_s)
+            self._stall_at_s = self.playhead.moved_s + max(STALL_S, 3 * picture.duration_s)
+            self._usage.frames += 1
+            self.status = _LIVE
+
+    def _wait_for(self, arrival: Arrival) -> None:
+        while (early_s := min(arrival.due_s - time.monotonic(), REPORT_S)) > 0 and not self.stopping:
+            time.sleep(early_s)
+            if arrival.is_video:
+                self._stall_at_s += early_s
+            self._report()
+
+    def _admits(self, arrival: Arrival) -> bool:
+        """Bounds the lag: past the limit, video is dropped undecoded up to a key frame that is on time."""
+        lag_s = self._usage.lag_s = time.monotonic() - arrival.due_s
+        self._least_lag_s = min(self._least_lag_s, lag_s)
+        given_up = self.shed >= SHED_STREAM
+        if not self._skipping and (given_up or lag_s > MAX_LAG_S or arrival.after_overflow):
+            self._skipping = True
+            self._interrupt(_OVERLOADED)
+        if self._skipping and not given_up and arrival.is_key and lag_s < _CAUGHT_UP_S:
+            self._skipping = False
+            arrival.connection.skip()
+        return not self._skipping
+
+    def _on_notice(self, notice: Notice) -> None:
+        if notice.status:
+            self._skipping = False
+            self._usage.lag_s = 0.0
+            self._usage.reconnects += notice.status.status == "offline"
+            if notice.status.status == "ended":
+                self._events += self._analyzer.finish()
+            self._interrupt(notice.status)
+        notice.taken.set()
+
+    def _check_for_stall(self) -> None:
+        if time.monotonic() > self._stall_at_s:
+            self._interrupt(Status("stalled", "no pictures are arriving"))
+
+    def _interrupt(self, status: Status) -> None:
+        self._break_off()
+        self._relay.interrupt()
+        self._stall_at_s = math.inf
+        self.status = status
+
+    def _break_off(self) -> None:
+        """Settling may allow the last few pictures. Nobody should act on that if a block follows at once."""
+        events = self._analyzer.interrupt()
+        if not self._analyzer.policy.allows_unjudged:
+            events = [e for e in events if not (isinstance(e, Verdict) and e.verdict == "allow")]
+        self._events += events
+
+    def _report(self) -> None:
+        now_s = time.monotonic()
+        if not self._events and self.status == self._reported and now_s < self._report_at_s:
+            return
+        if not self._events and self.source_hangs():
+            return  # the supervisor replaces a worker that falls silent
+        usage, self._usage = self._usage, Usage(lag_s=self._usage.lag_s)
+        usage.shed = self.shed
+        usage.looks, self._looks = self._analyzer.looks - self._looks, self._analyzer.looks
+        usage.stage_s = dict(self._analyzer.costs.seconds)
+        self._analyzer.costs.seconds.clear()
+        notes = self._recorder.take(self._events) if self._recorder else None
+        end_s, judged_s = self.playhead.end_s, self._analyzer.judged_until
+        self._send(
+            Report(self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s, self._finite)
+        )
+        self._events.clear()
+        self._reported, self._report_at_s = self.status, now_s + REPORT_S

@@ -1,0 +1,53 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from pydantic import ValidationError
+
+from filterd.core.events import Genre
+from filterd.policy.rules import GenreRules, Rule
+
+NOON = datetime(2025, 6, 2, 12, tzinfo=UTC)
+
+
+def shot(*path):
+    return Genre("cartoon", ("cartoon",), 0.9, 0.0, 1.0, path[-1], path, 0.9)
+
+
+def test_a_rule_acts_on_the_shot_and_not_on_the_programme():
+    advert = shot("real", "not-sport", "commercial")
+    assert GenreRules({"commercial"}, [], UTC).reason(advert, NOON) == "genre:commercial"
+    assert GenreRules({"cartoon"}, [], UTC).reason(advert, NOON) is None
+
+
+def test_any_node_of_the_path_matches():
+    rules = GenreRules(set(), [Rule(block=["genre:Sport"])], UTC)
+    assert rules.reason(shot("real", "sport", "tennis"), NOON) == "genre:sport"
+    assert rules.reason(shot("real", "not-sport", "news"), NOON) is None
+
+
+def test_only_cartoons_in_the_evening_of_a_named_zone():
+    rule = Rule.model_validate({"allow_only": ["genre:cartoon"], "days": "sun-thu", "from": "19:00"})
+    in_tokyo = GenreRules(set(), [rule], ZoneInfo("Asia/Tokyo"))
+    assert in_tokyo.reason(shot("news"), NOON) == "genre:news"
+    assert in_tokyo.reason(shot("cartoon"), NOON) is None
+    assert GenreRules(set(), [rule], UTC).reason(shot("news"), NOON) is None
+
+
+def test_allowing_a_genre_lifts_no_other_rule():
+    rules = GenreRules({"genre:tennis"}, [Rule(allow_only=["genre:sport"])], None)
+    assert rules.genres == {"tennis", "sport"}
+    assert rules.reason(shot("sport", "tennis"), NOON) == "genre:tennis"
+    assert rules.reason(shot("sport", "cricket"), NOON) is None
+
+
+def test_an_empty_list_allows_nothing():
+    assert GenreRules(set(), [Rule(allow_only=[])], UTC).reason(shot("cartoon"), NOON) == "genre:cartoon"
+
+
+@pytest.mark.parametrize(
+    "fields", [{}, {"block": ["genre:news"], "allow_only": ["genre:cartoon"]}, {"block": [{"genre": "news"}]}]
+)
+def test_an_unclear_rule_is_refused(fields):
+    with pytest.raises(ValidationError):
+        Rule.model_validate(fields)

@@ -1,0 +1,13 @@
+import os
+from functools import partial
+
+import pytest
+
+from filterd.processes.job_process import IDLE, HelperError, helper
+
+
+async def test_jobs_run_at_idle_priority_and_a_crash_is_an_error():
+    async with helper(IDLE) as call:
+        assert await call(partial(os.nice, 0)) == 19
+        with pytest.raises(HelperError):
+            await call(partial(os._exit, 1))
