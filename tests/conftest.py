@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 import filterd  # noqa: F401  (switches off the libraries' telemetry before any test imports them)
-from filterd.archive.store import Store
+from filterd.archive.store import ArchiveStore
 from tests.support.footage import with_faces, write_video
 from tests.support.namespaces import NO_NAMESPACES
 from tests.support.servers import MediaMtx, Mosquitto
@@ -49,5 +49,5 @@ def clean(tmp_path_factory):
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(Store(tmp_path)) as opened, opened.reading():
+    with closing(ArchiveStore(tmp_path)) as opened, opened.reading():
         yield opened

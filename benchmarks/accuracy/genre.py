@@ -12,9 +12,9 @@ from statistics import fmean, median
 
 import numpy as np
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.genres import GenreTracker
-from filterd.analysis.sampler import Frame, Window
+from filterd.analysis.sampler import Frame, Sampler
 from filterd.classify.genre_tree import OTHER, GenreModel
 from filterd.core.events import Genre
 from filterd.features.genre.stretch import PACE_SPANS_S
@@ -44,7 +44,7 @@ def segments(model: GenreModel, clips: list[Clip], dice: random.Random) -> Itera
 
     Gives each segment's genre, its start, and its Genre events with the positions at which they came out.
     """
-    window = Window({"genre": GenreTracker(model, load_embedder(None))}, Costs())
+    window = Sampler({"genre": GenreTracker(model, load_embedder(None))}, StageCosts())
     genres = sorted({clip.labels[-1] for clip in clips})
     end_s = 0.0
     for genre in dice.sample(genres, len(genres)):

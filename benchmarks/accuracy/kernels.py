@@ -19,7 +19,7 @@ from filterd.features.skin.periodicity import PERIODICITY
 from filterd.features.skin.volume import VOLUME
 from filterd.inference.detector import REVEALING
 from filterd.training.episode_data import COPIES
-from filterd.training.episode_fit import Recipe, fit_model, paper_projection
+from filterd.training.episode_fit import TrainingOptions, fit_model, paper_projection
 from filterd.training.episode_set import EpisodeSet, read_episodes, read_labelled
 from filterd.training.fuzzy_svm import KERNELS, FuzzySvm
 
@@ -60,7 +60,7 @@ def answers(train: EpisodeSet, test: EpisodeSet) -> Iterator[Answers]:
             yield f"fuzzy SVM, {kernel}, without {group}", *fuzzy(kernel, known[:, kept], unknown[:, kept])
     gated = vectors(zeroed_in_motion(train), zeroed_in_motion(test))
     yield "fuzzy SVM, rbf, periodicity zeroed in motion", *fuzzy("rbf", *gated)
-    model = fit_model(train, Recipe("half", REVEALING))
+    model = fit_model(train, TrainingOptions("half", REVEALING))
     yield "fuzzy SVM, rbf, and appearance", model.scores(test.skin, test.appearance), True
     undecided = model.weights[-2] / 2 + model.weights[-1]
     yield "appearance alone", sigmoid(test.appearance @ model.weights[:-2] + undecided), True

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.footage import Footage
 from filterd.core.picture import Image
 from filterd.inference.detector import EXPLICIT, NUDENET_LABELS, nudenet_path
-from filterd.inference.onnx_session import Session, open_session
+from filterd.inference.onnx_session import OnnxSession, open_session
 from filterd.ingest.pictures import Scalers
 from filterd.ingest.source import read_pictures
 
@@ -32,7 +32,7 @@ def exact_frames(path: Path) -> Iterator[av.VideoFrame]:
         yield from container.decode(video=0)
 
 
-def raw_scores(network: Session, view: Image) -> Image:
+def raw_scores(network: OnnxSession, view: Image) -> Image:
     """The highest of each label."""
     pixels = np.pad(view, [(0, 12), (0, 0), (0, 0)]).transpose(2, 0, 1)[None] / np.float32(255)
     return network.run(None, {"images": pixels})[0][0, 4:].max(axis=1)

@@ -21,7 +21,7 @@ from filterd.inference.detector import EXPLICIT, NUDENET_LABELS, REVEALING
 from filterd.ingest.source import read_pictures
 from filterd.policy.settings import PolicySettings
 from filterd.training.episode_data import COPIES
-from filterd.training.episode_fit import Recipe, fold_models
+from filterd.training.episode_fit import TrainingOptions, fold_models
 from filterd.training.episode_report import Evaluation
 from filterd.training.episode_set import read_episodes, read_labelled
 from filterd.training.extract import extract
@@ -75,7 +75,7 @@ def main() -> None:
     args = parser.parse_args()
     episodes = read_episodes(read_labelled(args.corpus), cache=args.cache, jobs=args.jobs)
     looked = extract(episodes.clips, measure, f"strict {engine_version()}", args.cache, args.jobs).arrays
-    recipe = Recipe("fold", REVEALING)
+    recipe = TrainingOptions("fold", REVEALING)
     deals = [
         Evaluation.of(episodes, fold_models(episodes, recipe, _FOLDS, seed)) for seed in range(args.deals)
     ]

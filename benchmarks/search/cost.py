@@ -6,8 +6,8 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filterd.analysis.costs import Costs
-from filterd.archive.recorder import Recorder
+from filterd.analysis.costs import StageCosts
+from filterd.archive.recorder import ShotRecorder
 from filterd.config import ArchiveSettings
 from filterd.engine import Engine, EngineSettings
 from filterd.features.search.outline import outline
@@ -30,7 +30,7 @@ def measure(path, analyzer, costs, pipe):
     """As a worker does it, except that it takes notes after every frame."""
     observe = analyzer.observe
     analyzer.observe = lambda *observers: observe(*(timed(costs, observer) for observer in observers))
-    recorder, films = Recorder(analyzer, ArchiveSettings(), thumbnails=False), []
+    recorder, films = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=False), []
 
     def send(events):
         if (notes := recorder.take(events)).shots or notes.looks:
@@ -48,7 +48,7 @@ def measure(path, analyzer, costs, pipe):
 
 
 def main(corpus):
-    engine, costs = Engine(EngineSettings(), ["default"]), Costs(time.process_time)
+    engine, costs = Engine(EngineSettings(), ["default"]), StageCosts(time.process_time)
     paths, began = sorted(corpus.glob("clips/*/*.mp4"))[::_EVERY_NTH_CLIP], time.process_time()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as sink:
         video_s = sum(measure(path, engine.analyzer("default"), costs, sink.stdin) for path in paths)

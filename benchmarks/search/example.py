@@ -18,11 +18,11 @@ import numpy as np
 
 from benchmarks.search.drawing import corpus_sketches, hatched
 from filterd.archive.recorder import AllowedShot
-from filterd.archive.store import Store
+from filterd.archive.store import ArchiveStore
 from filterd.features.search.likeness import likeness, packed
 from filterd.features.search.outline import outline
-from filterd.search.example import Example
-from filterd.search.ranking import SURE, Search
+from filterd.search.example import ExampleQuery
+from filterd.search.ranking import SURE, ShotSearch
 from filterd.training.genre_examples import read_clips, read_examples
 from filterd.training.genre_results import cross_validate
 from tests.support.scenes import Scene
@@ -47,7 +47,7 @@ def described(corpus, cache):
                     shots[-1].append((genre, seconds * vector))
             yield (
                 examples.clips[outcome.clip],
-                Example.of(stretches),
+                ExampleQuery.of(stretches),
                 [_shot(parts) for parts in shots if parts],
             )
 
@@ -69,7 +69,7 @@ def precision(store, clips):
     queries = [(clip, example) for clip, example, _ in clips if len(sources[clip.columns["class"]]) > 5]
     print(f"{len(queries)} queries; {len(clips)} clips of {sum(len(shots) for *_, shots in clips)} shots")
     for name, sure in _SEARCHES.items():
-        search, right, compared = Search(), [], []
+        search, right, compared = ShotSearch(), [], []
         for clip, example in queries:
             found = search.like(store, example, 40, sure)
             nearest = map(by_path.get, dict.fromkeys(shot["stream"] for shot in found["shots"]))
@@ -89,9 +89,9 @@ def speed(store, clips):
             store.add_outline("large", number, 0, drawn)
     print(f"{_LARGE} shots, {store.size_bytes / _LARGE:.0f} bytes each")
     for name, sure in _SEARCHES.items():
-        search = Search()
+        search = ShotSearch()
         _time(name, [partial(search.like, store, example, 5, sure) for _, example, _ in clips[::12]])
-    sketches, search = [hatched(*rest) for _, _, *rest in list(corpus_sketches())[::5]], Search()
+    sketches, search = [hatched(*rest) for _, _, *rest in list(corpus_sketches())[::5]], ShotSearch()
     _time("sketch", [partial(search.sketched, store, sketch, 5) for sketch in sketches])
 
 
@@ -111,7 +111,11 @@ def _time(name, queries):
 def main(corpus, cache=None):
     clips = list(described(corpus, cache))
     for part in (precision, speed):
-        with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store, store.reading():
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            closing(ArchiveStore(Path(folder))) as store,
+            store.reading(),
+        ):
             part(store, clips)
 
 

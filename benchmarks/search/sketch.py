@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.search.drawing import corpus_sketches, hatched
-from filterd.archive.store import Store
+from filterd.archive.store import ArchiveStore
 from filterd.engine import Engine, EngineSettings
 from filterd.ingest.address import Address
 from filterd.offline.index import add_recording
-from filterd.search.ranking import Search
+from filterd.search.ranking import ShotSearch
 from tests.support import scenes
 from tests.support.footage import write_video
 
@@ -33,8 +33,8 @@ def generated_sketches(folder):
 
 def measure(queries, state_dir, engine):
     """The archive holds each query's clip. A clip ranks where its best shot does."""
-    ranks, search = defaultdict(list), Search()
-    with closing(Store(state_dir)) as store, store.reading():
+    ranks, search = defaultdict(list), ShotSearch()
+    with closing(ArchiveStore(state_dir)) as store, store.reading():
         for video, *_ in queries:
             add_recording(store, Address.of(video), lambda: engine.analyzer("default"))
         for video, use, sketch, tone in queries:

@@ -16,7 +16,7 @@ from benchmarks.footage import Footage
 from benchmarks.speed import peers
 from filterd.engine import Engine, EngineSettings
 from filterd.ingest.address import Address
-from filterd.offline.scan import judge
+from filterd.offline.scan import scan_media
 
 FOOTAGE = [
     Footage("mixed", seconds=90),
@@ -60,7 +60,7 @@ def main(corpus: Path, words: list[str]) -> None:
             continue
         path, analyzer = footage.path(corpus), engine.analyzer("default", time.thread_time)
         before_s = cpu_s(partial(peers.decode, path, math.inf))
-        ours = cpu_s(partial(list, judge(Address.of(path), [analyzer].pop))) / footage.seconds
+        ours = cpu_s(partial(list, scan_media(Address.of(path), [analyzer].pop))) / footage.seconds
         decoding = (before_s + cpu_s(partial(peers.decode, path, math.inf))) / 2 / footage.seconds
         stages = (f"{stage} {s / footage.seconds * 1000:.1f}" for stage, s in analyzer.costs.seconds.items())
         print(f"{footage}\n  {'decoding alone':28}{decoding * 1000:7.1f} ms a second")

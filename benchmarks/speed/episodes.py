@@ -4,9 +4,9 @@ import sys
 import time
 from pathlib import Path
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.sampler import Frame, Window
+from filterd.analysis.sampler import Frame, Sampler
 from filterd.classify.episode_model import load_episode_model
 from filterd.ingest.source import read_pictures
 from filterd.training.episode_data import load_appearance
@@ -17,10 +17,10 @@ _EVERY_NTH_CLIP = 20
 def main(corpus: Path) -> None:
     model, paths = load_episode_model(None), sorted(corpus.glob("clips/*/*.mp4"))[::_EVERY_NTH_CLIP]
     for name, appearance in {"skin alone": None, "with appearance": load_appearance(None)}.items():
-        costs, video_s = Costs(time.process_time), 0.0
+        costs, video_s = StageCosts(time.process_time), 0.0
         for path in paths:
             window, pictures = (
-                Window({"episodes": EpisodeTracker(model, appearance)}, costs),
+                Sampler({"episodes": EpisodeTracker(model, appearance)}, costs),
                 read_pictures(path),
             )
             while True:

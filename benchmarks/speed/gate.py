@@ -18,8 +18,8 @@ import av
 
 from filterd.core.picture import Image
 from filterd.engine import Engine, EngineSettings
-from filterd.gate.items import Unit
-from filterd.gate.plan import Target
+from filterd.gate.items import MediaPacket
+from filterd.gate.plan import OutputFormat
 from tests.support.daemon import Filterd
 from tests.support.engines import faces_engine
 from tests.support.footage import face, scenery, write_video
@@ -117,7 +117,9 @@ def offline(corpus: Path, folder: Path, coding: str, heights: tuple[int | None, 
     engine = Engine(EngineSettings(), ["default"])
     for height in heights:
         began_s = time.process_time()
-        output = broadcast(gated(source, engine.analyzer("default"), Target(max_height=height), delay_s=2))
+        output = broadcast(
+            gated(source, engine.analyzer("default"), OutputFormat(max_height=height), delay_s=2)
+        )
         share = (time.process_time() - began_s) / 24
         print(f"{coding}, max_height {height}: {share:.0%} in all, {len(output.read()) / 3e6:.1f} Mbit/s out")
 
@@ -171,7 +173,9 @@ def react(folder: Path, cases: int = 15) -> None:
             )
             for mode, counts in leaks.items():
                 items = gated(path, engine.analyzer("faces"), mode=mode)
-                counts.append(sum(frames[round(i.position_s * 30)][1] for i in items if isinstance(i, Unit)))
+                counts.append(
+                    sum(frames[round(i.position_s * 30)][1] for i in items if isinstance(i, MediaPacket))
+                )
         for mode, counts in leaks.items():
             print(
                 f"{kind}, {mode}: face frames shown, median {statistics.median(counts)}, most {max(counts)}"

@@ -27,10 +27,10 @@ from filterd.core.events import Verdict
 from filterd.daemon.service import running
 from filterd.processes import pipes
 from filterd.supervisor.cluster.link import RemoteWorker
-from filterd.supervisor.cluster.messages import Door
-from filterd.supervisor.cluster.tls import Identity
+from filterd.supervisor.cluster.messages import WorkerAddress
+from filterd.supervisor.cluster.tls import TlsIdentity
 from filterd.supervisor.worker_link import LocalPool
-from filterd.worker.messages import Configure, Report, Start
+from filterd.worker.messages import Configure, StartStream, StreamReport
 from tests.support.servers import Mosquitto
 
 STREAMS_A_WORKER = 6
@@ -42,9 +42,9 @@ async def record(video):
     """A worker's reports, each with the time at which it came."""
     worker, reports = await LocalPool(1).start(), []
     worker.send(Configure(Config()))
-    worker.send(Start(0, StreamSettings(url=str(video), loop=True), 0))
+    worker.send(StartStream(0, StreamSettings(url=str(video), loop=True), 0))
     while not reports or reports[-1][1].position_s < FOOTAGE.seconds - 1:
-        if isinstance(report := await worker.receive(), Report) and report.status.status == "live":
+        if isinstance(report := await worker.receive(), StreamReport) and report.status.status == "live":
             reports.append((report.position_s, report))
     worker.kill()
     await worker.wait()
@@ -52,7 +52,7 @@ async def record(video):
 
 
 def play(recording, certificate, doors, sent_bytes):
-    identity = Identity()
+    identity = TlsIdentity()
     verdicts = [event for _, report in recording for event in report.events if isinstance(event, Verdict)]
 
     async def stream(start, writer):
@@ -72,13 +72,13 @@ def play(recording, certificate, doors, sent_bytes):
         with suppress(OSError, ExceptionGroup):
             async with asyncio.TaskGroup() as tasks:
                 while command := await pipes.read(reader):
-                    if isinstance(command, Start):
+                    if isinstance(command, StartStream):
                         tasks.create_task(stream(command, writer))
 
     async def serve():
         context = identity.context(certificate, server=True)
         server = await asyncio.start_server(worker, "127.0.0.1", ssl=context, backlog=1000)
-        doors.put(Door(0, *server.sockets[0].getsockname(), identity.certificate, 0))
+        doors.put(WorkerAddress(0, *server.sockets[0].getsockname(), identity.certificate, 0))
         await server.serve_forever()
 
     asyncio.run(serve())
@@ -94,7 +94,7 @@ def scrape(url):
 
 
 async def report(service, sent_bytes, state_dir):
-    streams = service.board.streams.values()
+    streams = service.states.streams.values()
 
     def readings():
         video_s = sum(state.position_s for state in streams)
@@ -117,7 +117,7 @@ async def report(service, sent_bytes, state_dir):
 
 
 async def measure(count, recording, folder, broker):
-    spawning, identity = multiprocessing.get_context("spawn"), Identity()
+    spawning, identity = multiprocessing.get_context("spawn"), TlsIdentity()
     doors, sent_bytes = spawning.Queue(), spawning.RawValue("q")
     player = spawning.Process(target=play, args=(recording, identity.certificate, doors, sent_bytes))
     player.start()

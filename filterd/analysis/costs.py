@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 
-class Costs:
+class StageCosts:
     """Seconds spent in each stage, by a clock that the caller supplies. Stages do not nest."""
 
     def __init__(self, clock: Callable[[], float] = float) -> None:
@@ -13,7 +13,7 @@ class Costs:
         self._stage = ""
         self._began = 0.0
 
-    def of(self, stage: str) -> "Costs":
+    def of(self, stage: str) -> "StageCosts":
         self._stage = stage
         return self
 

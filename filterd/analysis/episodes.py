@@ -3,22 +3,22 @@
 from collections import deque
 from typing import Protocol
 
-from filterd.analysis.key_frames import KeyFrames
-from filterd.analysis.sampler import Moment
+from filterd.analysis.key_frames import KeyFrameFinder
+from filterd.analysis.sampler import SampledFrame
 from filterd.classify.episode_model import UNRECOGNISED
 from filterd.core.events import Episode, Event
 from filterd.features.sample import SAMPLES_PER_S, Sample
 from filterd.features.skin.appearance import Appearance
-from filterd.features.skin.episode import EPISODE_SAMPLES, EpisodeFeatures, Step
-from filterd.features.skin.periodicity import Glimpse
+from filterd.features.skin.episode import EPISODE_SAMPLES, EpisodeFeatures, EpisodeSample
+from filterd.features.skin.periodicity import SkinPatch
 from filterd.features.skin.structure import structure
-from filterd.features.skin.volume import Layer
+from filterd.features.skin.volume import VolumeSlice
 
 _LEAST_SPACING = SAMPLES_PER_S  # between starts, so at most four episodes are open
 _LEAST_JUDGED = 2 * SAMPLES_PER_S  # a shorter remainder is judged together with what came before it
 
 
-class Judge(Protocol):
+class EpisodeClassifier(Protocol):
     def judge(self, features: EpisodeFeatures) -> tuple[str, float]:
         """An episode's result and score."""
 
@@ -29,19 +29,19 @@ class EpisodeTracker:
     Without `appearance` the model judges by skin alone, which is much cheaper and much weaker.
     """
 
-    def __init__(self, model: Judge | None, appearance: Appearance | None = None) -> None:
+    def __init__(self, model: EpisodeClassifier | None, appearance: Appearance | None = None) -> None:
         self.decided_until = 0.0
         self._model = model
         self._appearance = appearance
         self._restart()
 
     def _restart(self) -> None:
-        self._key_frames = KeyFrames()
+        self._key_frames = KeyFrameFinder()
         self._previous: Sample | None = None
-        self._steps: deque[Step] = deque(maxlen=EPISODE_SAMPLES)
+        self._steps: deque[EpisodeSample] = deque(maxlen=EPISODE_SAMPLES)
         self._open: list[int] = []  # how many samples each has, the oldest first
 
-    def step(self, moment: Moment) -> list[Event]:
+    def step(self, moment: SampledFrame) -> list[Event]:
         events: list[Event] = []
         for sample in moment.samples:
             if self._open and self._open[0] == EPISODE_SAMPLES:
@@ -63,14 +63,14 @@ class EpisodeTracker:
         self._restart()
         return events
 
-    def _measure(self, sample: Sample) -> Step:
+    def _measure(self, sample: Sample) -> EpisodeSample:
         last = self._steps[-1] if self._steps else None
         seen = self._appearance.describe(sample) if self._appearance else None
-        return Step(
+        return EpisodeSample(
             sample.position_s,
             structure(sample),
-            Layer.of(sample, last.layer if last else None),
-            Glimpse.of(sample, self._previous),
+            VolumeSlice.of(sample, last.layer if last else None),
+            SkinPatch.of(sample, self._previous),
             last.appearance if last and seen is None else seen,
         )
 

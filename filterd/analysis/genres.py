@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from filterd.analysis.stretches import Span, StretchTracker
+from filterd.analysis.stretches import StretchSamples, StretchTracker
 from filterd.classify.genre_tree import GenreModel
-from filterd.classify.programme import Programme
+from filterd.classify.programme import ProgrammeGenre
 from filterd.core.events import Event, Genre
 from filterd.features.genre.stretch import Stretch
 from filterd.inference.embedding import Embedder
 
-OnStretch = Callable[[Span, Stretch, Genre], None]
+OnStretch = Callable[[StretchSamples, Stretch, Genre], None]
 
 
 class GenreTracker(StretchTracker):
@@ -21,9 +21,9 @@ class GenreTracker(StretchTracker):
         self.on_stretch: OnStretch = lambda *_: None
         self._model = model
         self._embedder = embedder
-        self._programme = Programme()
+        self._programme = ProgrammeGenre()
 
-    def _classify(self, span: Span) -> list[Event]:
+    def _classify(self, span: StretchSamples) -> list[Event]:
         if self._model is None or self.paused:
             return []
         stretch = Stretch(span.samples, span.boundary_ages_s, self._embedder)

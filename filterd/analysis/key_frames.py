@@ -16,7 +16,7 @@ _FLAT_LEVELS = 2.0
 _MATCH_EVERY_S = 0.5  # bounds what a strobe costs
 
 
-class KeyFrames:
+class KeyFrameFinder:
     """A local minimum shows only afterwards, so each answer is about the sample before."""
 
     def __init__(self) -> None:

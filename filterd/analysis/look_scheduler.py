@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable
 
 from filterd.analysis.change import ChangeCheck
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.labels import Inspector
 from filterd.analysis.sampler import Frame
-from filterd.analysis.score_sum import Evidence
+from filterd.analysis.score_sum import ScoreSum
 from filterd.policy.ledger import Cause
 
 FLOOR_S = 1.0
@@ -20,14 +20,14 @@ _DRIFT_EVERY_S = 0.1  # or sooner, so that nothing shown for this long falls bet
 _NEIGHBOURS = 3
 
 
-class Looks:
+class LookScheduler:
     """The schedule for one unbroken run of pictures."""
 
     def __init__(
         self,
         inspector: Inspector,
-        evidence: Evidence,
-        costs: Costs,
+        evidence: ScoreSum,
+        costs: StageCosts,
         looked: Callable[[float, Cause | None], None],
     ) -> None:
         self.evidence = evidence

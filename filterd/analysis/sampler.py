@@ -8,7 +8,7 @@ from typing import Protocol
 
 import cv2
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.core.events import Event
 from filterd.core.picture import Image, Picture
 from filterd.features.borders import content_box, view_of
@@ -36,7 +36,7 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class SampledFrame:
     """One frame's thumb, and the samples that fell due with it: none, one, or in slow video several.
 
     Where several are due, all but the last repeat the previous sample's pixels and share its values.
@@ -54,16 +54,16 @@ class Tracker(Protocol):
     def decided_until(self) -> float:
         """No later event starts before this position. It never goes back."""
 
-    def step(self, moment: Moment) -> list[Event]: ...
+    def step(self, moment: SampledFrame) -> list[Event]: ...
 
     def finish(self, end_s: float) -> list[Event]:
         """Reports on all that is open, however short. A later `step` starts afresh."""
 
 
-class Window:
+class Sampler:
     """Samples the frames of one stream for its trackers."""
 
-    def __init__(self, trackers: Mapping[str, Tracker], costs: Costs) -> None:
+    def __init__(self, trackers: Mapping[str, Tracker], costs: StageCosts) -> None:
         self.trackers = dict(trackers)
         self.latest: Sample | None = None
         self._costs = costs
@@ -79,7 +79,7 @@ class Window:
         if reshaped or frame.position_s - self._due_s > _LONGEST_HOLD_S:
             events += self.finish(frame.position_s)
         with self._costs.of("sample"):
-            moment = Moment(frame.position_s, frame.thumb, tuple(self._samples(frame)))
+            moment = SampledFrame(frame.position_s, frame.thumb, tuple(self._samples(frame)))
         for name, tracker in self.trackers.items():
             with self._costs.of(name):
                 events += tracker.step(moment)
@@ -119,7 +119,7 @@ class Window:
 
 def track(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Event]:
     """Runs one tracker over a whole clip, on the very samples that it gets when serving."""
-    window = Window({"track": tracker}, Costs())
+    window = Sampler({"track": tracker}, StageCosts())
     end_s = 0.0
     for picture in pictures:
         yield from window.step(Frame(picture))

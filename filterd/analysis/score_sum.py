@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from filterd.policy.ledger import Cause, Ledger, Rank, Span, gravest
+from filterd.policy.ledger import BlockedSpan, Cause, Ledger, Rank, gravest
 from filterd.policy.settings import Sensitivity
 
 CERTAIN = 0.75  # blocks on one look, and nothing may overrule it
@@ -38,7 +38,7 @@ THRESHOLDS: dict[Sensitivity, Thresholds] = {
 }
 
 
-class Evidence:
+class ScoreSum:
     """A cumulative sum with hysteresis, over one unbroken run of pictures."""
 
     def __init__(self, thresholds: Thresholds, ledger: Ledger, start_s: float) -> None:
@@ -49,7 +49,7 @@ class Evidence:
         self._strongest: Cause | None = None
         self._sum = 0.0
         self._early = True
-        self._span: Span | None = None
+        self._span: BlockedSpan | None = None
         self._clean_since_s = math.inf
 
     @property
@@ -130,7 +130,7 @@ class Evidence:
             self._span = self._ledger.block(cause, self.decided_until)
             self._sum, self._strongest, self._clean_since_s = 0.0, None, math.inf
 
-    def _follow(self, span: Span, position_s: float) -> None:
+    def _follow(self, span: BlockedSpan, position_s: float) -> None:
         if self._latest and _score(self._latest) > self._thresholds.flag:
             span.cause = replace(gravest([span.cause, self._latest]), threshold=self._thresholds.flag)
         self._clean_since_s = min(self._clean_since_s, position_s) if self.clearing else math.inf

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from filterd.analysis.sampler import Moment
+from filterd.analysis.sampler import SampledFrame
 from filterd.analysis.shots import Boundary, ShotFinder
 from filterd.core.events import Event, Shot
 from filterd.features.sample import Sample
@@ -18,7 +18,7 @@ _SAMPLES_WORTH_A_VIEW = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class StretchSamples:
     """One stretch. If it has samples, one of them has a view; with none, it is too brief to judge alone."""
 
     start_s: float
@@ -31,7 +31,7 @@ class Span:
 class StretchTracker:
     """Reports each shot as it ends, and what `judge` makes of each stretch. Both tile the stream."""
 
-    def __init__(self, judge: Callable[[Span], list[Event]]) -> None:
+    def __init__(self, judge: Callable[[StretchSamples], list[Event]]) -> None:
         self._judge = judge
         self._open_since_s = self._shot_since_s = -math.inf
         self._transition: Literal["start", "cut", "gradual"] = "start"
@@ -44,7 +44,7 @@ class StretchTracker:
         """Where the open stretch began. The shot that it belongs to may have begun earlier."""
         return self._open_since_s
 
-    def step(self, moment: Moment) -> list[Event]:
+    def step(self, moment: SampledFrame) -> list[Event]:
         if self._finder is None:
             self._finder, self._transition = ShotFinder(), "start"
             self._open_since_s = self._shot_since_s = max(moment.position_s, self._open_since_s)
@@ -94,4 +94,4 @@ class StretchTracker:
             else:
                 samples = []
         ages_s = tuple(end_s - position_s for position_s in self._boundaries_s if position_s <= end_s)
-        return self._judge(Span(start_s, end_s, begins_shot, tuple(samples), ages_s))
+        return self._judge(StretchSamples(start_s, end_s, begins_shot, tuple(samples), ages_s))

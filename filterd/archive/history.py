@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from filterd.archive.store import FORMAT, Store
+from filterd.archive.store import FORMAT, ArchiveStore
 from filterd.core.events import format_time
-from filterd.core.timeline import Span
+from filterd.core.timeline import TimelineSpan
 
 _CONTEXT_S = 15.0  # shown on both sides of a block
 _LONGEST_EXPLAINED_S = 300.0
@@ -26,12 +26,12 @@ def time_of(at: float) -> str:
     return format_time(datetime.fromtimestamp(at, UTC))
 
 
-def describe(span: Span) -> dict[str, Any]:
+def describe(span: TimelineSpan) -> dict[str, Any]:
     named = {"id": span.id, "stream": span.stream, "kind": span.kind, "name": span.name}
     return named | {"start": time_of(span.start), "end": time_of(span.end)} | span.cause
 
 
-def spans(store: Store, period: Period) -> list[Span]:
+def spans(store: ArchiveStore, period: Period) -> list[TimelineSpan]:
     """Cut to the period, oldest first."""
     rows = store.db.execute(
         "SELECT id, stream, kind, name, max(start, ?1) AS first, min(at, ?2), cause FROM spans "
@@ -41,7 +41,7 @@ def spans(store: Store, period: Period) -> list[Span]:
     return [_span(row) for row in rows]
 
 
-def events(store: Store, period: Period, kind: str | None, after: int, limit: int) -> dict[str, Any]:
+def events(store: ArchiveStore, period: Period, kind: str | None, after: int, limit: int) -> dict[str, Any]:
     """One page, oldest first. `next` is the `after` of the following page."""
     rows = store.db.execute(
         "SELECT seq, body FROM events WHERE seq > ? AND at >= ? AND at < ? "
@@ -52,7 +52,7 @@ def events(store: Store, period: Period, kind: str | None, after: int, limit: in
     return {"events": [json.loads(body) for _, body in rows], "next": following}
 
 
-def why(store: Store, block_id: str) -> dict[str, Any] | None:
+def why(store: ArchiveStore, block_id: str) -> dict[str, Any] | None:
     """A block, and what was measured around it. Each `offset` is in seconds from the block's start."""
     query = "SELECT id, stream, kind, name, start, at, cause FROM spans WHERE id = ? AND kind = 'block'"
     if not (row := store.db.execute(query, (block_id,)).fetchone()):
@@ -80,7 +80,7 @@ def why(store: Store, block_id: str) -> dict[str, Any] | None:
     }
 
 
-def contents(store: Store) -> dict[str, Any]:
+def contents(store: ArchiveStore) -> dict[str, Any]:
     """What is there to search, and to delete."""
     rows = store.db.execute(
         "SELECT stream, max(from_file), sum(shots) FROM ("
@@ -91,10 +91,10 @@ def contents(store: Store) -> dict[str, Any]:
     return {"format": FORMAT, "bytes": store.size_bytes, "streams": streams}
 
 
-def picture(store: Store, shot: int) -> bytes | None:
+def picture(store: ArchiveStore, shot: int) -> bytes | None:
     row = store.db.execute("SELECT jpeg FROM pictures WHERE shot = ?", (shot,)).fetchone()
     return row[0] if row else None
 
 
-def _span(row: tuple[str, str, Any, str, float, float, str]) -> Span:
-    return Span(*row[:6], json.loads(row[6]))
+def _span(row: tuple[str, str, Any, str, float, float, str]) -> TimelineSpan:
+    return TimelineSpan(*row[:6], json.loads(row[6]))

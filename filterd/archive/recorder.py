@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from filterd.analysis.stretches import Span
+from filterd.analysis.stretches import StretchSamples
 from filterd.config import ArchiveSettings
 from filterd.core.events import Event, Genre, Shot
 from filterd.core.picture import Image
@@ -26,7 +26,7 @@ _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class LookRecord:
     """The strongest score among the labels that the policy forbids, and the share of skin colour."""
 
     position_s: float
@@ -50,16 +50,16 @@ class AllowedShot:
 
 
 @dataclass(frozen=True, slots=True)
-class Notes:
+class ArchiveBatch:
     """What a recorder hands over. `failure` tells that it has had to drop something, and why."""
 
-    looks: tuple[Look, ...]
+    looks: tuple[LookRecord, ...]
     shots: tuple[AllowedShot, ...]
     failure: str | None = None
 
 
 @dataclass(slots=True)
-class _Part:
+class _HeldStretch:
     """What is held of one stretch of a shot. `ends_shot` becomes known later than the rest."""
 
     genre: Genre
@@ -71,7 +71,7 @@ class _Part:
     ends_shot: bool = False
 
 
-class Recorder:
+class ShotRecorder:
     """Runs on the Analyzer's thread, and so computes next to nothing that the analysis has not.
 
     A stretch that a block touches is dropped whole. The allowed ones of a shot are joined.
@@ -80,18 +80,18 @@ class Recorder:
 
     def __init__(self, analyzer: Analyzer, settings: ArchiveSettings, thumbnails: bool) -> None:
         self._analyzer, self._settings, self._thumbnails = analyzer, settings, thumbnails
-        self._looks: list[Look] = []
-        self._unjudged: deque[_Part] = deque()
-        self._allowed: list[_Part] = []
+        self._looks: list[LookRecord] = []
+        self._unjudged: deque[_HeldStretch] = deque()
+        self._allowed: list[_HeldStretch] = []
         self._failure: str | None = None
         analyzer.observe(self._contained()(self._looked), self._contained()(self._classified))
 
-    def take(self, events: Iterable[Event]) -> Notes:
+    def take(self, events: Iterable[Event]) -> ArchiveBatch:
         """`events` are all that the Analyzer has given since the last call."""
         shots = []
         with self._contained():
             shots = self._finished_shots(events)
-        notes = Notes(tuple(self._looks), tuple(shots), self._failure)
+        notes = ArchiveBatch(tuple(self._looks), tuple(shots), self._failure)
         self._looks, self._failure = [], None
         return notes
 
@@ -122,14 +122,14 @@ class Recorder:
 
     def _looked(self, position_s: float, seen: Cause | None, sample: Sample | None) -> None:
         score, label = (seen.score or 0.0, seen.label) if seen else (0.0, None)
-        self._looks.append(Look(position_s, score, label, skin_share(sample) if sample else 0.0))
+        self._looks.append(LookRecord(position_s, score, label, skin_share(sample) if sample else 0.0))
 
-    def _classified(self, span: Span, stretch: Stretch, genre: Genre) -> None:
+    def _classified(self, span: StretchSamples, stretch: Stretch, genre: Genre) -> None:
         if not self._settings.shots:
             return
         samples = span.samples
         ends_s = span.start_s, max(span.start_s, span.end_s - _INSTANT_S)
-        part = _Part(
+        part = _HeldStretch(
             genre,
             span.begins_shot,
             [*ends_s, *(sample.position_s for sample in samples)],
@@ -139,7 +139,7 @@ class Recorder:
         )
         self._unjudged.append(part)
 
-    def _goes_on_with(self, part: _Part) -> bool:
+    def _goes_on_with(self, part: _HeldStretch) -> bool:
         parts = self._allowed
         return (
             0 < len(parts) < MOST_STRETCHES

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filterd.archive.recorder import AllowedShot, Look
+from filterd.archive.recorder import AllowedShot, LookRecord
 from filterd.config import ArchiveSettings
 from filterd.core.errors import FilterdError
-from filterd.core.timeline import Span
+from filterd.core.timeline import TimelineSpan
 from filterd.ingest.address import Address
 
 FORMAT = 1  # also stands for the layout of the descriptors
@@ -30,7 +30,7 @@ class ArchiveError(FilterdError):
     """The archive cannot be read or written."""
 
 
-class Store:
+class ArchiveStore:
     """One connection, for one thread. All use of it belongs within `reading` or `writing`."""
 
     db: sqlite3.Connection
@@ -70,11 +70,11 @@ class Store:
         row = message["stream"], at, message["type"], json.dumps(message, separators=(",", ":"))
         self.db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", row)
 
-    def add_looks(self, stream: str, origin: float, looks: Iterable[Look]) -> None:
+    def add_looks(self, stream: str, origin: float, looks: Iterable[LookRecord]) -> None:
         rows = ((stream, origin + look.position_s, look.score, look.label, look.skin) for look in looks)
         self.db.executemany("INSERT INTO looks VALUES (?, ?, ?, ?, ?)", rows)
 
-    def put_span(self, span: Span) -> None:
+    def put_span(self, span: TimelineSpan) -> None:
         row = span.id, span.stream, span.kind, span.name, span.start, span.end, json.dumps(span.cause)
         self.db.execute("REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 

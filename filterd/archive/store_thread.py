@@ -6,19 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from filterd.archive.store import Store
+from filterd.archive.store import ArchiveStore
 
 T = TypeVar("T")
 
 
-class Desk:
+class StoreThread:
     """Jobs are done in the order given."""
 
     def __init__(self, state_dir: Path) -> None:
-        self._store = Store(state_dir)
+        self._store = ArchiveStore(state_dir)
         self._thread = ThreadPoolExecutor(1, "archive")
 
-    async def do(self, job: Callable[[Store], T]) -> T:
+    async def do(self, job: Callable[[ArchiveStore], T]) -> T:
         """Raises `ArchiveError`."""
 
         def run() -> T:

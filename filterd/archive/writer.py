@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from filterd.archive.recorder import AllowedShot, Notes
-from filterd.archive.store import ArchiveError, Store
-from filterd.archive.store_thread import Desk
+from filterd.archive.recorder import AllowedShot, ArchiveBatch
+from filterd.archive.store import ArchiveError, ArchiveStore
+from filterd.archive.store_thread import StoreThread
 from filterd.config import ArchiveSettings
 from filterd.core.network import Backoff
 from filterd.core.picture import Image
-from filterd.core.timeline import Span, Timeline
-from filterd.state.streams import Board, Message
+from filterd.core.timeline import Timeline, TimelineSpan
+from filterd.state.streams import Message, StreamStates
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +31,11 @@ _CLOCK_SLACK_S = 2.0
 _FAULT_SHOWN_S = 600.0
 _FAULTS_OF_THE_FILE = (sqlite3.DatabaseError, sqlite3.OperationalError)
 
-Entry = tuple[str, Callable[[Store], None]]  # a stream, and something to write about it
+PendingWrite = tuple[str, Callable[[ArchiveStore], None]]  # a stream, and something to write about it
 
 
 @dataclass(frozen=True, slots=True)
-class Film:
+class PendingOutline:
     """A shot that waits for its outline."""
 
     stream: str
@@ -45,29 +45,29 @@ class Film:
 
 
 @dataclass(slots=True)
-class _Stream:
+class _StreamHistory:
     timeline: Timeline = field(default_factory=Timeline)
     origin: float = -math.inf
     forced_until_s: float = 0.0
 
 
-class Journal:
+class ArchiveWriter:
     """Listens to the board. While the disk fails, `error` says how, and the newest entries are kept."""
 
-    def __init__(self, settings: ArchiveSettings, desk: Desk, board: Board) -> None:
+    def __init__(self, settings: ArchiveSettings, store_thread: StoreThread, states: StreamStates) -> None:
         self.error: str | None = None
         self.dropped = 0
-        self.films: asyncio.Queue[Film] = asyncio.Queue(_MAX_FILMS)
-        self._settings, self._desk, self._board = settings, desk, board
-        self._streams: dict[str, _Stream] = {}
-        self._waiting: deque[Entry] = deque()
+        self.films: asyncio.Queue[PendingOutline] = asyncio.Queue(_MAX_FILMS)
+        self._settings, self._store_thread, self._states = settings, store_thread, states
+        self._streams: dict[str, _StreamHistory] = {}
+        self._waiting: deque[PendingWrite] = deque()
         self._writing = asyncio.Lock()
         self._shown_until_s = -math.inf
 
     def publish(self, message: Message) -> None:
         with self._contained():
             stream = self._follow(message["stream"])
-            self._put(message["stream"], partial(Store.add_event, at=time.time(), message=message))
+            self._put(message["stream"], partial(ArchiveStore.add_event, at=time.time(), message=message))
             self._put_spans(stream.timeline.add(message, stream.origin))
 
     def forget(self, stream: str) -> None:
@@ -75,23 +75,25 @@ class Journal:
         if known := self._streams.pop(stream, None):
             self._put_spans(known.timeline.reach(time.time()))
 
-    def note(self, name: str, notes: Notes) -> None:
+    def note(self, name: str, notes: ArchiveBatch) -> None:
         stream = self._follow(name)
         if notes.failure:
             self._lose(f"{name}: {notes.failure}")
         if notes.looks:
-            self._put(name, partial(Store.add_looks, stream=name, origin=stream.origin, looks=notes.looks))
+            self._put(
+                name, partial(ArchiveStore.add_looks, stream=name, origin=stream.origin, looks=notes.looks)
+            )
         for shot in notes.shots:
             if shot.start_s >= stream.forced_until_s:
                 self._put_shot(name, stream.origin + shot.start_s, shot)
 
-    def outlined(self, film: Film, outline: bytes) -> None:
+    def outlined(self, film: PendingOutline, outline: bytes) -> None:
         self._put(film.stream, lambda store: store.add_outline(film.stream, film.at, film.start_s, outline))
 
     async def erase(self, name: str) -> int:
         """Deletes a stream's history, and returns how many rows it had."""
 
-        def erase(store: Store) -> int:
+        def erase(store: ArchiveStore) -> int:
             with store.writing():
                 rows = store.forget(name)
             store.scrub()
@@ -101,7 +103,7 @@ class Journal:
             self._waiting = deque(entry for entry in self._waiting if entry[0] != name)
             if stream := self._streams.get(name):
                 stream.timeline.cut(time.time())
-            return await self._desk.do(erase)
+            return await self._store_thread.do(erase)
 
     async def run(self) -> None:
         backoff, extended_s, pruned_s = Backoff(30), -math.inf, -math.inf
@@ -130,7 +132,7 @@ class Journal:
 
             faults: list[Exception] = []
 
-            def write(store: Store) -> None:
+            def write(store: ArchiveStore) -> None:
                 with store.writing():
                     for _, entry in batch:
                         try:
@@ -150,9 +152,9 @@ class Journal:
                 self.error = None
                 log.info("the archive is being written again")
 
-    async def _attempt(self, job: Callable[[Store], object]) -> bool:
+    async def _attempt(self, job: Callable[[ArchiveStore], object]) -> bool:
         try:
-            await self._desk.do(job)
+            await self._store_thread.do(job)
         except ArchiveError as error:
             self._fail(str(error))
         except Exception as error:
@@ -179,9 +181,9 @@ class Journal:
             log.error("%s; filtering goes on without the archive", cause)
         self.error = cause
 
-    def _follow(self, name: str) -> _Stream:
+    def _follow(self, name: str) -> _StreamHistory:
         """Ties positions to the clock, and notes an adult's block, of which the Analyzer knows nothing."""
-        stream, state = self._streams.setdefault(name, _Stream()), self._board.streams[name]
+        stream, state = self._streams.setdefault(name, _StreamHistory()), self._states.streams[name]
         origin = time.time() - state.position_s
         if abs(origin - stream.origin) > _CLOCK_SLACK_S:
             stream.origin = origin
@@ -190,15 +192,15 @@ class Journal:
         return stream
 
     def _put_shot(self, name: str, at: float, shot: AllowedShot) -> None:
-        self._put(name, partial(Store.add_shot, stream=name, at=at, shot=replace(shot, film=None)))
+        self._put(name, partial(ArchiveStore.add_shot, stream=name, at=at, shot=replace(shot, film=None)))
         if shot.film is not None and not self.films.full():
-            self.films.put_nowait(Film(name, at, shot.start_s, shot.film))
+            self.films.put_nowait(PendingOutline(name, at, shot.start_s, shot.film))
 
-    def _put_spans(self, spans: Iterable[Span]) -> None:
+    def _put_spans(self, spans: Iterable[TimelineSpan]) -> None:
         for span in spans:
-            self._put(span.stream, partial(Store.put_span, span=replace(span)))
+            self._put(span.stream, partial(ArchiveStore.put_span, span=replace(span)))
 
-    def _put(self, name: str, entry: Callable[[Store], None]) -> None:
+    def _put(self, name: str, entry: Callable[[ArchiveStore], None]) -> None:
         self._waiting.append((name, entry))
         self._drop_oldest()
 

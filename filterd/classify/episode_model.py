@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from filterd.classify.fuzzy_svm import Clusters, sigmoid
+from filterd.classify.fuzzy_svm import FuzzyClusters, sigmoid
 from filterd.classify.model_files import SHIPPED, ModelFiles, load_model, nest, part
 from filterd.classify.svm import Floats
 from filterd.features.skin.episode import FEATURE_VERSION, EpisodeFeatures
@@ -18,7 +18,7 @@ _BANDS = ("skin_bands", "bands")
 
 
 @dataclass(frozen=True, slots=True)
-class Bands:
+class ScoreBands:
     """A score below `doubt` is normal, one from `threshold` up is the category, and the rest unrecognised."""
 
     doubt: float
@@ -36,10 +36,10 @@ class EpisodeModel:
     name: str
     category: str
     projection: Floats
-    clusters: Clusters
+    clusters: FuzzyClusters
     weights: Floats | None
-    skin_bands: Bands
-    bands: Bands
+    skin_bands: ScoreBands
+    bands: ScoreBands
     trained_on: tuple[int, ...] = ()
 
     @property
@@ -62,7 +62,7 @@ class EpisodeModel:
         score = float(self.scores(features.skin[None], features.appearance)[0])
         return self.result(score, self.skin_bands if features.appearance is None else self.bands), score
 
-    def result(self, score: float, bands: Bands) -> str:
+    def result(self, score: float, bands: ScoreBands) -> str:
         if score >= bands.threshold:
             return self.category
         return NORMAL if score < bands.doubt else UNRECOGNISED
@@ -81,13 +81,13 @@ class EpisodeModel:
     def from_files(cls, files: ModelFiles) -> Self:
         settings, arrays = files.settings, files.arrays
         skin_bands, bands = (
-            Bands(float(settings[k]["doubt"]), float(settings[k]["threshold"])) for k in _BANDS
+            ScoreBands(float(settings[k]["doubt"]), float(settings[k]["threshold"])) for k in _BANDS
         )
         return cls(
             str(settings["name"]),
             str(settings["category"]),
             arrays["projection"],
-            Clusters.from_arrays(part("clusters", arrays)),
+            FuzzyClusters.from_arrays(part("clusters", arrays)),
             arrays.get("weights"),
             skin_bands,
             bands,

@@ -14,7 +14,7 @@ def sigmoid(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Clusters:
+class FuzzyClusters:
     """Each cluster has a Gaussian and an SVM.
 
     `whitening[n]` maps offsets from `means[n]` to unit covariance. `log_heights[n]` is the log of the density

@@ -18,12 +18,12 @@ OTHER = "other"
 _WORTH_A_LOOK = 0.05  # a branch less likely than this is not entered
 _WORTH_SAYING = 0.6  # below a genre, a path goes on only to a child as likely as this
 
-Features = Callable[[str], Floats | None]
+FeatureLookup = Callable[[str], Floats | None]
 GenrePath = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Chooser:
+class NodeClassifier:
     """One machine against the rest for each kind of footage, whose probabilities add up by `children`."""
 
     features: tuple[str, ...]
@@ -37,7 +37,7 @@ class Chooser:
         scaled = (rows - self.centre) * self.scale
         return np.column_stack([machine.decision(scaled) for machine in self.machines])
 
-    def probabilities(self, features: Features) -> Floats | None:
+    def probabilities(self, features: FeatureLookup) -> Floats | None:
         """For each child. None if a feature cannot be had."""
         values = []
         for name in self.features:
@@ -50,20 +50,20 @@ class Chooser:
 
 
 @dataclass(frozen=True)
-class Node:
+class GenreNode:
     """`genre` is what all that lies under this node is reported as, or None if that is still open."""
 
     name: str
     genre: str | None
-    children: tuple["Node", ...] = ()
-    chooser: Chooser | None = None
+    children: tuple["GenreNode", ...] = ()
+    chooser: NodeClassifier | None = None
 
-    def walk(self, path: GenrePath = ()) -> Iterator[tuple[GenrePath, "Node"]]:
+    def walk(self, path: GenrePath = ()) -> Iterator[tuple[GenrePath, "GenreNode"]]:
         yield path, self
         for child in self.children:
             yield from child.walk((*path, child.name))
 
-    def choices(self, features: Features) -> list[tuple["Node", float]]:
+    def choices(self, features: FeatureLookup) -> list[tuple["GenreNode", float]]:
         if self.chooser is None:  # a leaf, or a node with one child
             return [(child, 1.0) for child in self.children]
         probabilities = self.chooser.probabilities(features)
@@ -71,7 +71,7 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class GenreReading:
     """The probability of each genre that was reached, and the likeliest path to it."""
 
     probabilities: dict[str, float]
@@ -82,7 +82,7 @@ class Reading:
 class GenreModel:
     """`trained_on` holds a fingerprint of each file that it learned from."""
 
-    root: Node
+    root: GenreNode
     trained_on: tuple[int, ...] = ()
 
     @cached_property
@@ -94,7 +94,7 @@ class GenreModel:
     def needs_embedding(self) -> bool:
         return any(node.chooser and EMBEDDING in node.chooser.features for _, node in self.root.walk())
 
-    def read(self, features: Features) -> Reading:
+    def read(self, features: FeatureLookup) -> GenreReading:
         ends = sorted(_descend(self.root, (), 1.0, features), key=lambda end: end[0])
         total = sum(mass for mass, _, _ in ends)
         probabilities: dict[str, float] = defaultdict(float)
@@ -105,7 +105,7 @@ class GenreModel:
         paths = {genre: path for genre, (path, _) in likeliest.items()}
         winner = max(probabilities, key=probabilities.__getitem__)
         paths[winner] += _refine(likeliest[winner][1], features)
-        return Reading(dict(probabilities), paths)
+        return GenreReading(dict(probabilities), paths)
 
     def to_files(self) -> ModelFiles:
         arrays: Arrays = {"trained_on": np.array(self.trained_on, np.int64)}
@@ -124,8 +124,8 @@ def load_genre_model(folder: Path | None, with_embedding: bool) -> GenreModel:
 
 
 def _descend(
-    node: Node, path: GenrePath, mass: float, features: Features
-) -> Iterator[tuple[float, GenrePath, Node]]:
+    node: GenreNode, path: GenrePath, mass: float, features: FeatureLookup
+) -> Iterator[tuple[float, GenrePath, GenreNode]]:
     """Goes down each likely branch until its genre is settled, or a node cannot choose."""
     choices = [] if node.genre else node.choices(features)
     if not choices:
@@ -136,14 +136,14 @@ def _descend(
             yield from _descend(child, (*path, child.name), mass * probability, features)
 
 
-def _refine(node: Node, features: Features) -> GenrePath:
+def _refine(node: GenreNode, features: FeatureLookup) -> GenrePath:
     for child, probability in node.choices(features):
         if probability >= _WORTH_SAYING:
             return child.name, *_refine(child, features)
     return ()
 
 
-def _describe(node: Node, key: str, arrays: Arrays) -> dict[str, Any]:
+def _describe(node: GenreNode, key: str, arrays: Arrays) -> dict[str, Any]:
     """The node as JSON. Its arrays are added to `arrays`."""
     description: dict[str, Any] = {"name": node.name, "genre": node.genre}
     if chooser := node.chooser:
@@ -160,15 +160,15 @@ def _describe(node: Node, key: str, arrays: Arrays) -> dict[str, Any]:
     return description | {"children": children}
 
 
-def _build(description: dict[str, Any], key: str, arrays: Arrays) -> Node:
+def _build(description: dict[str, Any], key: str, arrays: Arrays) -> GenreNode:
     children = tuple(_build(child, f"{key}-{n}", arrays) for n, child in enumerate(description["children"]))
     if "features" not in description:
-        return Node(description["name"], description["genre"], children)
+        return GenreNode(description["name"], description["genre"], children)
     if unknown := set(description["features"]) - set(FEATURES):
         raise ValueError(f"it asks for the unknown feature {unknown.pop()}")
     own, answers = part(key, arrays), tuple(description["child_of_machine"])
     machines = tuple(Svm.from_arrays(part(f"machine{index}", own)) for index in range(len(answers)))
-    chooser = Chooser(
+    chooser = NodeClassifier(
         tuple(description["features"]),
         own["centre"],
         own["scale"],
@@ -176,4 +176,4 @@ def _build(description: dict[str, Any], key: str, arrays: Arrays) -> Node:
         answers,
         description["sharpness"],
     )
-    return Node(description["name"], description["genre"], children, chooser)
+    return GenreNode(description["name"], description["genre"], children, chooser)

@@ -2,7 +2,7 @@
 
 import math
 
-from filterd.classify.genre_tree import OTHER, GenrePath, Reading
+from filterd.classify.genre_tree import OTHER, GenrePath, GenreReading
 from filterd.core.events import Genre
 
 _MEMORY_S = 4.0
@@ -10,7 +10,7 @@ _LEAD_TO_SWITCH = 0.15
 _FITS = 0.35  # when no genre is as likely as this, the answer is `other`
 
 
-class _Recent:
+class _DecayingMean:
     """A mean of probabilities that forgets: each second of video counts for less as it grows old."""
 
     def __init__(self) -> None:
@@ -19,7 +19,7 @@ class _Recent:
         self._weight = 0.0
         self._end_s = -math.inf
 
-    def add(self, reading: Reading, start_s: float, end_s: float) -> None:
+    def add(self, reading: GenreReading, start_s: float, end_s: float) -> None:
         added = -math.expm1((start_s - end_s) / _MEMORY_S)
         self._weight = self._weight * math.exp((self._end_s - end_s) / _MEMORY_S) + added
         self._end_s = end_s
@@ -41,18 +41,18 @@ class _Recent:
         return genre if self.of(genre) >= _FITS else OTHER
 
 
-class Programme:
+class ProgrammeGenre:
     """Follows one stream."""
 
     def __init__(self) -> None:
-        self._shot, self._programme = _Recent(), _Recent()
+        self._shot, self._programme = _DecayingMean(), _DecayingMean()
         self._genre: str | None = None
 
-    def add(self, reading: Reading | None, start_s: float, end_s: float, begins_shot: bool) -> Genre:
+    def add(self, reading: GenreReading | None, start_s: float, end_s: float, begins_shot: bool) -> Genre:
         """A stretch that was too brief to read goes with the one before it."""
         if reading is not None:
             if begins_shot:
-                self._shot = _Recent()
+                self._shot = _DecayingMean()
             self._shot.add(reading, start_s, end_s)
             self._programme.add(reading, start_s, end_s)
         leader, likelihood = self._programme.best(), self._programme.of

@@ -27,7 +27,7 @@ def censor(
     from filterd.config import load_config
     from filterd.core.files import remove_drafts_on
     from filterd.engine import Engine
-    from filterd.offline.censor import Report
+    from filterd.offline.censor import CensorReport
     from filterd.offline.copies import censor_all, plan_copies
 
     copies, skipped = plan_copies(given, out)
@@ -38,7 +38,7 @@ def censor(
     status, is_folder = 0, Path(given).is_dir()
     for copy, report in censor_all(copies, lambda: engine.analyzer(policy), max_height, jobs):
         name = f"{copy.source.redacted}: " if is_folder else ""
-        if not isinstance(report, Report):
+        if not isinstance(report, CensorReport):
             typer.echo(f"filterd: {report}", err=True)
             status = 2
             continue

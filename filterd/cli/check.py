@@ -11,7 +11,7 @@ def check(config: ConfigFile = None) -> None:
 
     from filterd.config import load_config
     from filterd.core.logs import start_logging
-    from filterd.daemon.checks import findings
+    from filterd.daemon.checks import run_checks
     from filterd.supervisor.gates import refuse_short_delays
 
     path = chosen_file(config)
@@ -22,7 +22,7 @@ def check(config: ConfigFile = None) -> None:
 
     async def show() -> bool:
         passed = True
-        async for finding in findings(settings):
+        async for finding in run_checks(settings):
             mark = "ok  " if finding.passed else typer.style("FAIL", fg="red")
             typer.echo(f"{mark}  {finding.subject}: {finding.text}")
             passed &= finding.passed

@@ -21,7 +21,7 @@ def index(
     import time
     from contextlib import closing
 
-    from filterd.archive.store import Store
+    from filterd.archive.store import ArchiveStore
     from filterd.config import load_config
     from filterd.engine import Engine
     from filterd.ingest.address import Address
@@ -29,7 +29,7 @@ def index(
     from filterd.offline.inputs import expand
 
     settings, failed = load_config(config), False
-    with closing(Store(settings.state_dir)) as store:
+    with closing(ArchiveStore(settings.state_dir)) as store:
         if forget:
             for given in inputs:
                 print(f"forgot {forget_all(store, given)} stream(s) or recording(s)")
@@ -47,7 +47,7 @@ def index(
         else:
             typer.echo(f"filterd: {name}: {shots}", err=True)
             failed = True
-    with closing(Store(settings.state_dir)) as store:
+    with closing(ArchiveStore(settings.state_dir)) as store:
         if store.prune(settings.archive, time.time()):
             typer.echo(
                 "filterd: the archive outgrew archive.max_mb, so its oldest part was deleted", err=True

@@ -51,7 +51,7 @@ def train_obscenity(
     from filterd.classify.model_files import check_destination, save_model
     from filterd.core.events import UNJUDGED
     from filterd.training.dataset import fingerprints
-    from filterd.training.episode_fit import Recipe, check_sources, fit_model, fold_models
+    from filterd.training.episode_fit import TrainingOptions, check_sources, fit_model, fold_models
     from filterd.training.episode_report import Evaluation, card
     from filterd.training.episode_set import read_episodes, read_labelled
 
@@ -62,7 +62,7 @@ def train_obscenity(
     check_destination(out, KIND)
     episodes = read_episodes(labelled, embedding, models_dir, cache, jobs)
     check_sources(episodes.clips, episodes.to_block)
-    recipe = Recipe(out.resolve().name, category or labelled.category, kernel, false_rate)
+    recipe = TrainingOptions(out.resolve().name, category or labelled.category, kernel, false_rate)
     models = fold_models(episodes, recipe, folds)
     evaluation = Evaluation.of(
         episodes, track(models, "Cross-validating", folds, console=Console(stderr=True), transient=True)

@@ -19,24 +19,24 @@ def search(
     import json
     from contextlib import closing
 
-    from filterd.archive.store import Store
+    from filterd.archive.store import ArchiveStore
     from filterd.config import load_config
     from filterd.search.example import read_example
-    from filterd.search.ranking import Search
+    from filterd.search.ranking import ShotSearch
     from filterd.search.sketch import read_sketch
 
     if (like is None) == (sketch is None):
         raise FilterdError("give either --like CLIP or --sketch FILE")
     settings = load_config(config)
-    store = Store(settings.state_dir)
+    store = ArchiveStore(settings.state_dir)
     if not store.path.exists():
         raise FilterdError(f"there is no archive at {store.path}; `filterd run` or `filterd index` makes one")
     with closing(store), store.reading():
         if sketch:
-            found = Search().sketched(store, read_sketch(sketch), limit)
+            found = ShotSearch().sketched(store, read_sketch(sketch), limit)
         elif like:
             try:
-                found = Search().like(store, read_example(like, settings.models), limit)
+                found = ShotSearch().like(store, read_example(like, settings.models), limit)
             except SourceError as error:
                 raise SourceError(f"{like}: {error}") from None
     if not found["shots"]:

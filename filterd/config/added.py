@@ -26,7 +26,7 @@ class NetworkStream(StreamSettings):
         return self
 
 
-class _Saved(Section):
+class _StreamsFile(Section):
     format: Literal[1]
     streams: dict[StreamName, NetworkStream]
 
@@ -34,7 +34,7 @@ class _Saved(Section):
 def load_added(state_dir: Path) -> dict[str, NetworkStream]:
     path = state_dir / "streams.json"
     try:
-        return _Saved.model_validate_json(path.read_bytes()).streams
+        return _StreamsFile.model_validate_json(path.read_bytes()).streams
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValidationError):

@@ -17,18 +17,18 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 100_000
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
-class Document:
+class YamlDocument:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lines: dict[Place, int] = {}
+        self._lines: dict[KeyPath, int] = {}
         self._values_left = MAX_VALUES
         root = self._parse()
         self.values = (self._value(root, (), 0) if root else None) or {}
 
-    def error(self, place: Place, problem: str) -> ConfigError:
+    def error(self, place: KeyPath, problem: str) -> ConfigError:
         """Names the line of this place, or of the nearest one around it that the file has."""
         while place and place not in self._lines:
             place = place[:-1]
@@ -56,7 +56,7 @@ class Document:
             raise self._error_at(None, f"it is nested deeper than {MAX_DEPTH} levels") from None
         return root
 
-    def _value(self, node: yaml.Node, place: Place, depth: int) -> Any:
+    def _value(self, node: yaml.Node, place: KeyPath, depth: int) -> Any:
         line = node.start_mark.line
         self._lines.setdefault(place, line)
         self._values_left -= 1
@@ -74,7 +74,7 @@ class Document:
             return None
         return re.sub(r"\$(\$?)\{(\w+)\}", lambda found: self._variable(found, line), node.value)
 
-    def _mapping(self, node: yaml.MappingNode, place: Place, depth: int) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, place: KeyPath, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         for key_node, value_node in node.value:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
-from filterd.config.document import Document, Place
+from filterd.config.document import KeyPath, YamlDocument
 from filterd.config.schema import Config
 from filterd.config.values import Listen
 from filterd.ingest.address import Address
@@ -19,14 +19,14 @@ def load_config(path: Path | None) -> Config:
     """The defaults if there is no path. Relative paths in the file start from the file's folder."""
     if path is None:
         return Config()
-    document = Document(path)
+    document = YamlDocument(path)
     try:
         config = Config.model_validate(_without_blanks(document.values, ()))
     except ValidationError as error:
         # A mistyped key also makes the intended one go missing; the typo is the cause.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise document.error(first["loc"], _problem(first)) from None
-    chosen: dict[Place, str] = {place: stream.policy for place, stream in config.stream_sections.items()}
+    chosen: dict[KeyPath, str] = {place: stream.policy for place, stream in config.stream_sections.items()}
     if config.proxy:
         chosen[("proxy",)] = config.proxy.policy
         chosen |= {
@@ -44,7 +44,7 @@ def load_config(path: Path | None) -> Config:
     return config
 
 
-def _without_blanks(value: Any, place: Place) -> Any:
+def _without_blanks(value: Any, place: KeyPath) -> Any:
     """A known key left empty has its default. Any other stays, be it a typo or the name of a stream."""
     if not isinstance(value, dict):
         return value
@@ -78,7 +78,7 @@ def _hint(word: str, known: list[str]) -> str:
     return f"; choose from {', '.join(known)}" if known else ""
 
 
-def _keys_at(place: Place) -> list[str]:
+def _keys_at(place: KeyPath) -> list[str]:
     """The keys of the section at this place. Parts that name no field are a user's names, or indices."""
     section: type[BaseModel] | None = Config
     named = False

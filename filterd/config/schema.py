@@ -159,7 +159,7 @@ class Config(EngineSettings):
         }
 
     @property
-    def most_passing_streams(self) -> int:
+    def most_transient_streams(self) -> int:
         """How many may run at once of the streams that come and go."""
         channels = sum(playlist.max_active for playlist in self.playlists.values())
         return channels + (self.discover.limit(self.workers) if self.discover else 0)

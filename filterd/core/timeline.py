@@ -13,7 +13,7 @@ _CAUSE = ("policy", "score", "threshold", "label", "model")
 
 
 @dataclass(slots=True)
-class Span:
+class TimelineSpan:
     """`name` is the genre, or the block's reason. `id` is that of the event that began it."""
 
     id: str
@@ -29,12 +29,12 @@ class Timeline:
     """Its methods return the spans that they began or changed. While a stream rests, nothing is unjudged."""
 
     def __init__(self) -> None:
-        self._genre: Span | None = None
-        self._block: Span | None = None
+        self._genre: TimelineSpan | None = None
+        self._block: TimelineSpan | None = None
         self._resting = False
         self._restates: tuple[str, float] | None = None  # a verdict with this reason and `since` is the same
 
-    def add(self, message: dict[str, Any], origin: float = 0.0) -> list[Span]:
+    def add(self, message: dict[str, Any], origin: float = 0.0) -> list[TimelineSpan]:
         """`origin` is the time of the stream's position 0."""
         match message["type"]:
             case "genre":
@@ -47,7 +47,7 @@ class Timeline:
                     self._block = None
         return []
 
-    def reach(self, moment: float) -> list[Span]:
+    def reach(self, moment: float) -> list[TimelineSpan]:
         """The verdict still stands at this moment."""
         if self._block is None:
             return []
@@ -60,13 +60,15 @@ class Timeline:
         if self._block:
             self._block.start = moment
 
-    def _add_genre(self, message: dict[str, Any], start: float, end: float) -> Span:
+    def _add_genre(self, message: dict[str, Any], start: float, end: float) -> TimelineSpan:
         if not self._genre or self._genre.name != message["genre"] or abs(start - self._genre.end) > _JOINS_S:
-            self._genre = Span(message["id"], message["stream"], "genre", message["genre"], start, end)
+            self._genre = TimelineSpan(
+                message["id"], message["stream"], "genre", message["genre"], start, end
+            )
         self._genre.end = end
         return self._genre
 
-    def _add_verdict(self, message: dict[str, Any], since: float, decided: float) -> list[Span]:
+    def _add_verdict(self, message: dict[str, Any], since: float, decided: float) -> list[TimelineSpan]:
         """A block that a later verdict reaches back over is left with no length."""
         cause = {key: message[key] for key in _CAUSE}
         if (
@@ -81,13 +83,13 @@ class Timeline:
         if earlier:
             earlier.end = max(earlier.start, since)
         if message["verdict"] == "block" and not (self._resting and message["reason"] == UNJUDGED):
-            self._block = Span(
+            self._block = TimelineSpan(
                 message["id"], message["stream"], "block", message["reason"], since, decided, cause
             )
         return [span for span in (earlier, self._block) if span]
 
 
-def seconds_by_day(spans: Iterable[Span], zone: tzinfo) -> list[dict[str, Any]]:
+def seconds_by_day(spans: Iterable[TimelineSpan], zone: tzinfo) -> list[dict[str, Any]]:
     """How long each genre was on and each reason blocked, by stream and by the days of this zone."""
     totals: defaultdict[tuple[date, str, str, str], float] = defaultdict(float)
     for span in spans:

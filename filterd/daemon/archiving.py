@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 
-from filterd.archive.store_thread import Desk
-from filterd.archive.writer import Journal
+from filterd.archive.store_thread import StoreThread
+from filterd.archive.writer import ArchiveWriter
 from filterd.config import Config
 from filterd.core.network import Backoff
 from filterd.features.search.outline import outline
-from filterd.processes.job_process import IDLE, HelperError, helper
-from filterd.search.example import Example, read_example
-from filterd.state.streams import Board
-from filterd.web.history import Archive
+from filterd.processes.job_process import IDLE, JobProcessError, job_process
+from filterd.search.example import ExampleQuery, read_example
+from filterd.state.streams import StreamStates
+from filterd.web.history import ArchiveAccess
 
 log = logging.getLogger(__name__)
 
@@ -23,38 +23,41 @@ _UPLOAD_NICENESS = 10
 
 
 @asynccontextmanager
-async def archiving(config: Config, board: Board) -> AsyncIterator[Archive]:
+async def archiving(config: Config, states: StreamStates) -> AsyncIterator[ArchiveAccess]:
     """Its tasks are in no task group, so that nothing that befalls them can end the daemon."""
 
-    async def describe(upload: bytes) -> Example:
-        async with helper(_UPLOAD_NICENESS) as call:
-            example: Example = await call(partial(read_example, upload, config.models))
+    async def describe(upload: bytes) -> ExampleQuery:
+        async with job_process(_UPLOAD_NICENESS) as call:
+            example: ExampleQuery = await call(partial(read_example, upload, config.models))
             return example
 
-    with closing(Desk(config.state_dir)) as writer, closing(Desk(config.state_dir)) as reader:
-        journal = Journal(config.archive, writer, board)
-        board.listeners.append(journal)
-        tasks = [asyncio.create_task(journal.run()), asyncio.create_task(_outline_shots(journal))]
+    with closing(StoreThread(config.state_dir)) as writer, closing(StoreThread(config.state_dir)) as reader:
+        archive_writer = ArchiveWriter(config.archive, writer, states)
+        states.listeners.append(archive_writer)
+        tasks = [
+            asyncio.create_task(archive_writer.run()),
+            asyncio.create_task(_outline_shots(archive_writer)),
+        ]
         try:
-            yield Archive(journal, reader, describe)
+            yield ArchiveAccess(archive_writer, reader, describe)
         finally:
             for task in tasks:
                 task.cancel()
-            journal.extend_blocks()
+            archive_writer.extend_blocks()
             with suppress(TimeoutError):
-                await asyncio.wait_for(journal.flush(), _LAST_WRITE_S)
+                await asyncio.wait_for(archive_writer.flush(), _LAST_WRITE_S)
             await asyncio.wait(tasks)
 
 
-async def _outline_shots(journal: Journal) -> None:
+async def _outline_shots(archive_writer: ArchiveWriter) -> None:
     backoff = Backoff(300)
     while True:
-        film = await journal.films.get()
+        film = await archive_writer.films.get()
         try:
-            async with helper(IDLE) as call:
+            async with job_process(IDLE) as call:
                 while True:
-                    journal.outlined(film, await call(partial(outline, film.frames)))
-                    film = await journal.films.get()
-        except (HelperError, OSError) as error:
+                    archive_writer.outlined(film, await call(partial(outline, film.frames)))
+                    film = await archive_writer.films.get()
+        except (JobProcessError, OSError) as error:
             log.error("a shot could not be outlined for the search by sketch: %s", error)
         await asyncio.sleep(backoff.after())

@@ -27,22 +27,22 @@ _KEY_FRAME_WAIT_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class CheckResult:
     subject: str
     passed: bool
     text: str
 
 
-async def findings(config: Config) -> AsyncIterator[Finding]:
+async def run_checks(config: Config) -> AsyncIterator[CheckResult]:
     use_addresses([str(address) for address in config.webrtc.addresses])
     turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def attempt(subject: str, trial: Callable[[], Awaitable[str]]) -> Finding:
+    async def attempt(subject: str, trial: Callable[[], Awaitable[str]]) -> CheckResult:
         async with turns:
             try:
-                return Finding(subject, True, await trial())
+                return CheckResult(subject, True, await trial())
             except FilterdError as error:
-                return Finding(subject, False, str(error))
+                return CheckResult(subject, False, str(error))
 
     trials = {"models": partial(_try_models, config), "broker": partial(_try_broker, config.mqtt)}
     for name, stream in config.streams.items():

@@ -10,7 +10,7 @@ from filterd.engine import Engine
 from filterd.supervisor.gates import refuse_short_delays
 
 
-def vetted(
+def checked_config(
     path: Path | None,
     environment: dict[str, str],
     old: Config,

@@ -11,21 +11,21 @@ from filterd.core.errors import ConfigError, FilterdError
 from filterd.core.network import cause_of_failure
 from filterd.proxy import judge_main
 from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
-from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.jobs import Job, JobKind, JobResult
 from filterd.proxy.judge_process import JudgeProcess
-from filterd.proxy.large_files import Films
-from filterd.proxy.reporter import Report
+from filterd.proxy.large_files import LargeFiles
+from filterd.proxy.reporter import ProxyReporter
 from filterd.proxy.service import SegmentService
-from filterd.proxy.sessions import Sessions
+from filterd.proxy.sessions import ClientSessions
 from filterd.state.metrics import Metrics
 from filterd.state.streams import Message
 from filterd.web.tokens import kept_token
 
 
-class Judges:
+class JudgePool:
     """Files take long, so they leave one process to the segments that players are waiting for."""
 
-    def __init__(self, config: Config, metrics: Metrics, report: Report) -> None:
+    def __init__(self, config: Config, metrics: Metrics, report: ProxyReporter) -> None:
         self.config, self._metrics, self._report = config, metrics, report
         self._all = [JudgeProcess() for _ in range(config.workers)]
         self._idle: asyncio.Queue[JudgeProcess] = asyncio.Queue()
@@ -44,25 +44,25 @@ class Judges:
     async def stop(self) -> None:
         await asyncio.gather(*(judge.stop() for judge in self._all))
 
-    async def judge(self, job: Job) -> Outcome:
+    async def judge(self, job: Job) -> JobResult:
         assert self.config.proxy
         timeout_s = self.config.proxy.timeout_s
         async with AsyncExitStack() as turn:
             try:
                 async with asyncio.timeout(timeout_s):
                     await turn.enter_async_context(
-                        nullcontext() if job.task is not Task.FILE else self._for_files
+                        nullcontext() if job.task is not JobKind.FILE else self._for_files
                     )
                     judge = await self._idle.get()
                 turn.callback(self._idle.put_nowait, judge)
                 await judge.start(self.config, self._policies)
             except (TimeoutError, FilterdError):
-                return Outcome(problem="no process was free to judge it", lasting=False)
+                return JobResult(problem="no process was free to judge it", lasting=False)
             self._report.analyses.inc()
             with suppress(TimeoutError, FilterdError):
                 return await judge.ask(partial(judge_main.run, job), timeout_s)
         self._metrics.worker_restarts.inc()
-        return Outcome(problem=f"its decoder crashed, or took over {timeout_s:g} s", lasting=False)
+        return JobResult(problem=f"its decoder crashed, or took over {timeout_s:g} s", lasting=False)
 
 
 @asynccontextmanager
@@ -73,9 +73,9 @@ async def serving_proxy(
     assert config.proxy
     given, listen = config.proxy.token, config.proxy.listen
     token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
-    report = Report(metrics.registry, publish)
-    judges = Judges(config, metrics, report)
-    sessions, films = Sessions(), Films()
+    report = ProxyReporter(metrics.registry, publish)
+    judges = JudgePool(config, metrics, report)
+    sessions, films = ClientSessions(), LargeFiles()
     service = SegmentService(config, judges.judge, report, sessions, films)
     icap = IcapServer(token, lambda response, body: service.answer(response, body))
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from filterd.config import Config
 from filterd.config.changes import changed_keys, redefined_policies
 from filterd.core.errors import ConfigError, FilterdError
-from filterd.daemon.config_check import vetted
+from filterd.daemon.config_check import checked_config
 from filterd.daemon.systemd import notify
-from filterd.processes.job_process import helper
-from filterd.state.streams import Board
-from filterd.supervisor.sources import Sources
+from filterd.processes.job_process import job_process
+from filterd.state.streams import StreamStates
+from filterd.supervisor.sources import StreamSources
 from filterd.web.tokens import Tokens
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,9 @@ _VETTING_S = 120.0
 class Reloader:
     """`listeners` are given each configuration that is accepted. They can neither wait nor refuse."""
 
-    def __init__(self, sources: Sources, board: Board, tokens: Tokens) -> None:
+    def __init__(self, sources: StreamSources, states: StreamStates, tokens: Tokens) -> None:
         self.listeners: list[Callable[[Config], None]] = []
-        self._sources, self._board, self._tokens = sources, board, tokens
+        self._sources, self._states, self._tokens = sources, states, tokens
         self._environment = dict(os.environ)
         self._turn = asyncio.Lock()
 
@@ -43,17 +43,22 @@ class Reloader:
             except FilterdError as error:
                 refusal = news = f"reload refused, and the old configuration stays: {error}"
             log.log(logging.ERROR if refusal else logging.INFO, "%s", news)
-            self._board.metrics.count_reload(accepted=not refusal)
+            self._states.metrics.count_reload(accepted=not refusal)
             notify(f"READY=1\nSTATUS={news}")
             return refusal
 
     async def _vetted(self, path: Path | None) -> Config:
-        in_force = {state.policy for state in self._board.streams.values()}
+        in_force = {state.policy for state in self._states.streams.values()}
         job = partial(
-            vetted, path, self._environment, self._sources.config, self._sources.roster.streams, in_force
+            checked_config,
+            path,
+            self._environment,
+            self._sources.config,
+            self._sources.api_streams.streams,
+            in_force,
         )
         try:
-            async with asyncio.timeout(_VETTING_S), helper(_NICENESS) as call:
+            async with asyncio.timeout(_VETTING_S), job_process(_NICENESS) as call:
                 config: Config = await call(job)
                 return config
         except TimeoutError:
@@ -62,9 +67,9 @@ class Reloader:
             raise FilterdError(f"no process could be started to try it: {error.strerror}") from None
 
     async def _take_up(self, new: Config) -> str:
-        old, roster = self._sources.config, self._sources.roster
-        async with roster.changing:
-            roster.refuse_conflicts(new)
+        old, api_streams = self._sources.config, self._sources.api_streams
+        async with api_streams.changing:
+            api_streams.refuse_conflicts(new)
             # Nothing after the making of the tokens can fail, and nothing waits.
             self._tokens.adopt(Tokens(new.http, new.state_dir))
             streams = self._sources.reconfigure(new, redefined_policies(old, new))

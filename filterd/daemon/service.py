@@ -14,17 +14,17 @@ from filterd.core.errors import FilterdError
 from filterd.daemon.archiving import archiving
 from filterd.daemon.reload import Reloader
 from filterd.daemon.reload_socket import taking_requests
-from filterd.daemon.state_lock import holding
+from filterd.daemon.state_lock import lock_state_dir
 from filterd.daemon.systemd import feed_watchdog, notify
-from filterd.mqtt.publisher import Publisher
+from filterd.mqtt.publisher import MqttPublisher
 from filterd.state.event_log import EventLog
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.supervisor.gates import refuse_short_delays
-from filterd.supervisor.sources import Sources
+from filterd.supervisor.sources import StreamSources
 from filterd.supervisor.supervisor import Supervisor
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.mediamtx import login_routes
-from filterd.web.server import Site, serving
+from filterd.web.server import HttpApi, serving
 from filterd.web.stream_list import stream_list_routes
 from filterd.web.tokens import Tokens
 
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 class Service:
     """`http` and `mqtt` hold the ports that are really in use."""
 
-    board: Board
+    states: StreamStates
     supervisor: Supervisor
     reloader: Reloader
     http: Listen
@@ -46,7 +46,7 @@ class Service:
 async def running(config: Config) -> AsyncIterator[Service]:
     try:
         async with AsyncExitStack() as stack:
-            stack.enter_context(holding(config.state_dir))
+            stack.enter_context(lock_state_dir(config.state_dir))
             refuse_short_delays(config)
             tokens = Tokens(config.http, config.state_dir)
             mqtt = config.mqtt
@@ -54,34 +54,36 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 from filterd.mqtt.broker import embedded_broker
 
                 mqtt = await stack.enter_async_context(embedded_broker(mqtt))
-            publisher = Publisher(mqtt, board := Board(), config.state_dir)
-            board.listeners += [publisher, EventLog()]
+            publisher = MqttPublisher(mqtt, states := StreamStates(), config.state_dir)
+            states.listeners += [publisher, EventLog()]
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             stack.push_async_callback(publisher.stop)
-            archive = await stack.enter_async_context(archiving(config, board))
-            supervisor = Supervisor(config, board, tasks)
-            supervisor.on_notes = archive.journal.note
+            archive = await stack.enter_async_context(archiving(config, states))
+            supervisor = Supervisor(config, states, tasks)
+            supervisor.on_notes = archive.archive_writer.note
             stack.callback(supervisor.stop)
-            sources, gates = Sources(config, supervisor, board, tasks), supervisor.gates
+            sources, gates = StreamSources(config, supervisor, states, tasks), supervisor.gates
             stack.callback(sources.stop)
             routes = [
-                *dashboard_routes(board, archive, tokens),
-                *stream_list_routes(board, sources.roster, gates.overrides, tokens),
+                *dashboard_routes(states, archive, tokens),
+                *stream_list_routes(states, sources.api_streams, gates.overrides, tokens),
                 *login_routes(lambda: sources.config.discover, tokens),
             ]
-            site = Site(board, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners)
-            reloader = Reloader(sources, board, tokens)
+            site = HttpApi(
+                states, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners
+            )
+            reloader = Reloader(sources, states, tokens)
             if config.proxy:
                 from filterd.daemon.proxy_server import serving_proxy
 
-                proxy = serving_proxy(config, board.metrics, publisher.publish)
+                proxy = serving_proxy(config, states.metrics, publisher.publish)
                 reloader.listeners.append(await stack.enter_async_context(proxy))
             http = await stack.enter_async_context(serving(site, config.http.listen))
             sources.follow()
             publisher.offer(config.policies)
             reloader.listeners.append(lambda new: publisher.offer(new.policies))
             publisher.start(tasks, gates.overrides, supervisor.choose_policy)
-            yield Service(board, supervisor, reloader, http, mqtt)
+            yield Service(states, supervisor, reloader, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None
 
@@ -99,7 +101,7 @@ async def run_until_stopped(path: Path | None) -> None:
                 await reload()
 
         async with taking_requests(reload, tasks):
-            log.info("serving http://%s for %d stream(s)", service.http, len(service.board.streams))
+            log.info("serving http://%s for %d stream(s)", service.http, len(service.states.streams))
             notify("READY=1")
             watchdog = tasks.create_task(feed_watchdog(lambda: service.supervisor.healthy))
             reloading = tasks.create_task(reload_on_signal())

@@ -10,7 +10,7 @@ from filterd.core.errors import ConfigError
 
 
 @contextmanager
-def holding(state_dir: Path) -> Iterator[None]:
+def lock_state_dir(state_dir: Path) -> Iterator[None]:
     """Locks the folder itself. One that cannot be made is reported by whatever needs it."""
     with ExitStack() as stack:
         with suppress(OSError):

@@ -13,15 +13,15 @@ from dataclasses import dataclass
 
 from filterd.core.events import UNJUDGED
 from filterd.gate.hls import Segmenter
-from filterd.gate.items import VIDEO, Cover, Item, Layout, Shape, Unit
-from filterd.gate.mux import Slice, TransportStream
-from filterd.gate.playout import Playout, Timed
+from filterd.gate.items import VIDEO, CoveredPicture, GateItem, MediaPacket, TrackLayout, VideoFormat
+from filterd.gate.mux import TransportSlice, TransportStream
+from filterd.gate.playout import Playout, TimedPacket
 from filterd.gate.sound_encoder import STEREO
-from filterd.state.streams import Forced
+from filterd.state.streams import ForcedVerdict
 
 MAX_BEHIND_S = 10.0
 LINGER_S = 20.0
-UNKNOWN_LAYOUT = Layout(Shape(), (STEREO,))
+UNKNOWN_LAYOUT = TrackLayout(VideoFormat(), (STEREO,))
 _TICK_S = 0.1
 _START_S = 10.0  # leaves room for decoding times ahead of the first picture
 _LAYOUT_WAITS_S = {"connecting": 3.0, "live": 8.0}  # players keep the codec and tracks that they see first
@@ -40,25 +40,25 @@ class Viewing:
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class OutputBatch:
     """A moment of the programme, as packets and as a transport stream. All viewers share it."""
 
-    layout: Layout
-    packets: list[Timed]
+    layout: TrackLayout
+    packets: list[TimedPacket]
     data: bytes
     made_s: float
 
 
-class Feed:
+class ViewerQueue:
     """One viewer's queue. It ends, rather than grows, when the viewer falls behind."""
 
     def __init__(self, backlog: list[bytes]) -> None:
         self.backlog = backlog
         self.ended = self.overrun = False
-        self._batches: deque[Batch] = deque()
+        self._batches: deque[OutputBatch] = deque()
         self._filled = asyncio.Event()
 
-    def put(self, batch: Batch) -> None:
+    def put(self, batch: OutputBatch) -> None:
         if self._batches and batch.made_s - self._batches[0].made_s > MAX_BEHIND_S:
             self.overrun = True
             self.end()
@@ -72,22 +72,22 @@ class Feed:
             self._batches.clear()
         self._filled.set()
 
-    async def take(self) -> Batch | None:
+    async def take(self) -> OutputBatch | None:
         if not self._batches and not self.ended:
             self._filled.clear()
             await self._filled.wait()
         return self._batches.popleft() if self._batches else None
 
 
-class _Programme:
+class _ChannelOutput:
     """The part that computes. A slate takes a moment to encode, so it runs off the event loop."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TrackLayout) -> None:
         self.playout = Playout(layout, live=True, start_s=_START_S)
         self._versions = itertools.count()
         self._stream = TransportStream(layout, next(self._versions))
 
-    def connect(self, layout: Layout) -> list[Slice] | None:
+    def connect(self, layout: TrackLayout) -> list[TransportSlice] | None:
         """If the tracks change, the last of the transport stream that had the old ones."""
         tracks = self.playout.layout.tracks
         self.playout.connect(layout)
@@ -96,12 +96,14 @@ class _Programme:
         old, self._stream = self._stream, TransportStream(self.playout.layout, next(self._versions))
         return old.close()
 
-    def play(self, items: Sequence[Item], reason: str, idle_s: float) -> tuple[list[Timed], list[Slice]]:
-        packets = self.playout.play(item for item in items if not isinstance(item, Layout))
+    def play(
+        self, items: Sequence[GateItem], reason: str, idle_s: float
+    ) -> tuple[list[TimedPacket], list[TransportSlice]]:
+        packets = self.playout.play(item for item in items if not isinstance(item, TrackLayout))
         packets += self.playout.idle(reason, idle_s)
         return packets, self._stream.mux(packets)
 
-    def close(self) -> list[Slice]:
+    def close(self) -> list[TransportSlice]:
         return self._stream.close()
 
 
@@ -112,25 +114,25 @@ class Channel:
     """
 
     def __init__(
-        self, renewed: Callable[[], None], state: Callable[[], tuple[str, str]], expected: Layout
+        self, renewed: Callable[[], None], state: Callable[[], tuple[str, str]], expected: TrackLayout
     ) -> None:
         self.layout = expected
-        self.feeds: set[Feed] = set()
+        self.feeds: set[ViewerQueue] = set()
         self.started = asyncio.Event()
         # Players may outlast a channel, and must never be given one number for two segments.
         self.segmenter = Segmenter(first_number=int(2 * time.time()))
         self.viewing = Viewing(next(_viewings))
         self._renewed, self._state = renewed, state
-        self._waiting: deque[Sequence[Item]] = deque()
+        self._waiting: deque[Sequence[GateItem]] = deque()
         self._arrived = asyncio.Event()
         self._runs_out_s = self._pause_s = 0.0
         self._closed = self.may_end = False
         self._codec: str | None = None
-        self._forced: Forced | None = None
+        self._forced: ForcedVerdict | None = None
         self._withdrawn: str | None = None
         self.keep()
 
-    def force(self, forced: Forced | None) -> None:
+    def force(self, forced: ForcedVerdict | None) -> None:
         """Takes an adult's verdict. A block, and the end of an allow, also take back what was let out."""
         before, self._forced = self._forced, forced
         if forced != before and forced and forced[0] == "block":
@@ -154,8 +156,8 @@ class Channel:
         self._wanted_until_s = time.monotonic() + LINGER_S
 
     @contextmanager
-    def feed(self) -> Iterator[Feed]:
-        feed = Feed(self.segmenter.since_key)
+    def feed(self) -> Iterator[ViewerQueue]:
+        feed = ViewerQueue(self.segmenter.since_key)
         if self._closed:
             feed.end()
         self.feeds.add(feed)
@@ -164,8 +166,8 @@ class Channel:
         finally:
             self.feeds.remove(feed)
 
-    def deliver(self, viewing: int, items: Sequence[Item]) -> None:
-        """A `Layout` comes only at the head of the items."""
+    def deliver(self, viewing: int, items: Sequence[GateItem]) -> None:
+        """A `TrackLayout` comes only at the head of the items."""
         if len(self._waiting) >= _MAX_WAITING:
             self._renew()
         if viewing == self.viewing.number:
@@ -184,7 +186,7 @@ class Channel:
                     self._waiting.clear()
                     continue
                 items = self._waiting.popleft() if self._waiting else ()
-                if items and isinstance(items[0], Layout):
+                if items and isinstance(items[0], TrackLayout):
                     items = self._connect(programme, items[0], items)
                 await self._play(programme, items, self._idle_s() if not self._waiting else 0)
         finally:
@@ -196,21 +198,21 @@ class Channel:
         for feed in self.feeds:
             feed.end()
 
-    def _finish(self, programme: _Programme) -> None:
+    def _finish(self, programme: _ChannelOutput) -> None:
         self._send([], programme.close())
         self.segmenter.end(programme.playout.end_s, self.layout)
         self._closed = True
         for feed in self.feeds:
             feed.end(at_once=False)
 
-    async def _start(self) -> _Programme:
+    async def _start(self) -> _ChannelOutput:
         began_s = time.monotonic()
         while not self._waiting and time.monotonic() - began_s < _LAYOUT_WAITS_S.get(self._state()[0], 0):
             await self._wait(_TICK_S)
-        if self._waiting and isinstance(layout := self._waiting[0][0], Layout):
+        if self._waiting and isinstance(layout := self._waiting[0][0], TrackLayout):
             self.layout = layout
         self._codec = self.layout.shape.codec
-        programme = await asyncio.to_thread(_Programme, self.layout)
+        programme = await asyncio.to_thread(_ChannelOutput, self.layout)
         while not self.segmenter.can_start:
             await self._play(programme, (), 1.0)
         self._runs_out_s = time.monotonic()
@@ -229,7 +231,9 @@ class Channel:
         self._waiting.clear()
         self._renewed()
 
-    def _connect(self, programme: _Programme, layout: Layout, items: Sequence[Item]) -> Sequence[Item]:
+    def _connect(
+        self, programme: _ChannelOutput, layout: TrackLayout, items: Sequence[GateItem]
+    ) -> Sequence[GateItem]:
         if layout.shape.codec != self._codec:  # no player follows a change of codec
             self._renew()
             return ()
@@ -246,8 +250,8 @@ class Channel:
             return 0.0
         return min(max(late_s, 0), _PAUSE_S + 1)
 
-    async def _play(self, programme: _Programme, items: Sequence[Item], idle_s: float) -> None:
-        if any(not isinstance(item, Layout) for item in items):
+    async def _play(self, programme: _ChannelOutput, items: Sequence[GateItem], idle_s: float) -> None:
+        if any(not isinstance(item, TrackLayout) for item in items):
             idle_s, self._pause_s = 0, _PAUSE_S
             self._runs_out_s = max(self._runs_out_s, time.monotonic() - _TICK_S)
         elif idle_s:
@@ -263,17 +267,19 @@ class Channel:
         played_s = programme.playout.end_s - began_s
         self._runs_out_s = min(self._runs_out_s + played_s, time.monotonic() + _MAX_AHEAD_S)
 
-    def _send(self, packets: list[Timed], slices: list[Slice]) -> None:
+    def _send(self, packets: list[TimedPacket], slices: list[TransportSlice]) -> None:
         for piece in slices:
             self.segmenter.add(piece, self.layout)
-        batch = Batch(self.layout, packets, b"".join(piece.data for piece in slices), time.monotonic())
+        batch = OutputBatch(self.layout, packets, b"".join(piece.data for piece in slices), time.monotonic())
         for feed in self.feeds:
             feed.put(batch)
 
 
-def _covered(items: Sequence[Item], reason: str, shape: Shape) -> list[Item]:
+def _covered(items: Sequence[GateItem], reason: str, shape: VideoFormat) -> list[GateItem]:
     return [
-        Cover(item.position_s, item.duration_s, reason, shape) if isinstance(item, Unit) else item
+        CoveredPicture(item.position_s, item.duration_s, reason, shape)
+        if isinstance(item, MediaPacket)
+        else item
         for item in items
-        if not isinstance(item, Unit) or item.track == VIDEO
+        if not isinstance(item, MediaPacket) or item.track == VIDEO
     ]

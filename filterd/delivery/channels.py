@@ -7,8 +7,8 @@ from functools import partial
 
 from filterd.core.events import UNJUDGED
 from filterd.delivery.channel import UNKNOWN_LAYOUT, Channel, Viewing
-from filterd.gate.items import Item, Layout
-from filterd.state.streams import Board
+from filterd.gate.items import GateItem, TrackLayout
+from filterd.state.streams import StreamStates
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +16,12 @@ log = logging.getLogger(__name__)
 class Channels:
     """`changed` is called with a stream's name when its worker must learn of another `viewing`."""
 
-    def __init__(self, board: Board, tasks: asyncio.TaskGroup, changed: Callable[[str], None]) -> None:
-        self._board, self._tasks, self._changed = board, tasks, changed
+    def __init__(
+        self, states: StreamStates, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
+    ) -> None:
+        self._states, self._tasks, self._changed = states, tasks, changed
         self._open: dict[str, tuple[Channel, asyncio.Task[None]]] = {}
-        self._last_layouts: dict[str, Layout] = {}
+        self._last_layouts: dict[str, TrackLayout] = {}
 
     async def watch(self, name: str, may_end: bool = False) -> Channel:
         if name not in self._open:
@@ -37,13 +39,13 @@ class Channels:
     def viewing(self, name: str) -> Viewing | None:
         return self._open[name][0].viewing if name in self._open else None
 
-    def deliver(self, name: str, viewing: int, items: Sequence[Item]) -> None:
+    def deliver(self, name: str, viewing: int, items: Sequence[GateItem]) -> None:
         if name in self._open:
             self._open[name][0].deliver(viewing, items)
 
     def follow_override(self, name: str) -> None:
         if name in self._open:
-            self._open[name][0].force(self._board.streams[name].forced)
+            self._open[name][0].force(self._states.streams[name].forced)
 
     def withdraw(self, name: str) -> None:
         """What has left the gate so far was judged by settings that hold no longer."""
@@ -67,6 +69,6 @@ class Channels:
         self._changed(name)
 
     def _state(self, name: str) -> tuple[str, str]:
-        state = self._board.streams[name]
+        state = self._states.streams[name]
         forced = state.forced
         return state.latest["status"]["status"], forced[1] if forced and forced[0] == "block" else UNJUDGED

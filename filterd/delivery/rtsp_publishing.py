@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 
 from filterd.core.network import Backoff
-from filterd.delivery.channel import MAX_BEHIND_S, Feed
+from filterd.delivery.channel import MAX_BEHIND_S, ViewerQueue
 from filterd.delivery.channels import Channels
 from filterd.gate.settings import PublishSettings
 from filterd.processes import pipes
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.supervisor.worker_link import kill, spawn
 
 log = logging.getLogger(__name__)
@@ -19,10 +19,12 @@ _FIRST_CONNECTION_S = 15.0
 _STEADY_S = 30.0
 
 
-async def keep_publishing(name: str, settings: PublishSettings, channels: Channels, board: Board) -> None:
+async def keep_publishing(
+    name: str, settings: PublishSettings, channels: Channels, states: StreamStates
+) -> None:
     # A session's tracks are fixed at its start, so it is worth knowing the source's.
     deadline_s = time.monotonic() + _FIRST_CONNECTION_S
-    while board.streams[name].latest["status"]["status"] == "connecting" and time.monotonic() < deadline_s:
+    while states.streams[name].latest["status"]["status"] == "connecting" and time.monotonic() < deadline_s:
         await asyncio.sleep(0.1)
     backoff, logged = Backoff(), None
     while True:
@@ -31,13 +33,13 @@ async def keep_publishing(name: str, settings: PublishSettings, channels: Channe
             cause = await _session(settings, feed)
         lasted_s = time.monotonic() - began_s
         if cause:
-            board.metrics.publish_failures.labels(name).inc()
+            states.metrics.publish_failures.labels(name).inc()
             if cause != logged or lasted_s > _STEADY_S:
                 log.warning("%s: cannot publish to %s: %s", name, settings.redacted, logged := cause)
         await asyncio.sleep(backoff.after(lasted_s))
 
 
-async def _session(settings: PublishSettings, feed: Feed) -> str | None:
+async def _session(settings: PublishSettings, feed: ViewerQueue) -> str | None:
     """Why it failed. It also ends when the tracks change."""
     try:
         process = await spawn("filterd.delivery.rtsp_sender")

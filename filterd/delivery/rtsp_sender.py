@@ -11,20 +11,22 @@ from typing import Any
 
 import av
 
-from filterd.gate.items import TICK, VIDEO, Layout, Track
+from filterd.gate.items import TICK, VIDEO, Track, TrackLayout
 from filterd.gate.mux import Muxer
 from filterd.gate.nal import packet_of, without_broken_link
-from filterd.gate.playout import Timed
+from filterd.gate.playout import TimedPacket
 from filterd.gate.settings import PublishSettings
 from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.ingest.opening import cause_of, network_options
 from filterd.processes import pipes
 
 
-class Session:
+class RtspSession:
     """RTP has no subtitles. WebRTC has no AAC, so for it the sound becomes Opus."""
 
-    def __init__(self, settings: PublishSettings, layout: Layout, first: Timed, timeout_s: float) -> None:
+    def __init__(
+        self, settings: PublishSettings, layout: TrackLayout, first: TimedPacket, timeout_s: float
+    ) -> None:
         self.tracks = layout.tracks
         self._codec, self._start = layout.shape.codec, first.dts
         sounds = {number: track for number, track in enumerate(layout.tracks, 1) if track.kind == "audio"}
@@ -37,7 +39,7 @@ class Session:
         container = av.open(settings.with_login, "w", "rtsp", container_options=options)
         self._muxer = Muxer(container, replace(layout, tracks=tuple(sounds.values())))
 
-    def send(self, timed: Timed) -> None:
+    def send(self, timed: TimedPacket) -> None:
         if timed.track == VIDEO and timed.key:
             timed = replace(timed, data=without_broken_link(self._codec, timed.data))
         if timed.track in self._numbers and timed.dts >= self._start:
@@ -50,7 +52,7 @@ class Session:
         self._recoders[number] = av.CodecContext.create(track.codec, "r"), SoundEncoder(number, opus)
         return opus
 
-    def _recoded(self, timed: Timed) -> list[Timed]:
+    def _recoded(self, timed: TimedPacket) -> list[TimedPacket]:
         decoder, encoder = self._recoders[timed.track]
         try:
             frames = decoder.decode(packet_of(timed.data))
@@ -62,7 +64,9 @@ class Session:
                 pts = round(unit.position_s / TICK)
                 if pts > self._last_pts.get(unit.track, self._start):
                     self._last_pts[unit.track] = pts
-                    packets.append(Timed(unit.track, pts, pts, round(unit.duration_s / TICK), unit.data))
+                    packets.append(
+                        TimedPacket(unit.track, pts, pts, round(unit.duration_s / TICK), unit.data)
+                    )
         return packets
 
 
@@ -77,7 +81,7 @@ async def _serve() -> None:
             return
         for timed in packets:
             if session is None and timed.track == VIDEO and timed.key:
-                session = Session(settings, layout, timed, timeout_s)
+                session = RtspSession(settings, layout, timed, timeout_s)
             if session:
                 session.send(timed)
 

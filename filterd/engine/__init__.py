@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import PrivateAttr, field_validator, model_validator
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
 from filterd.analysis.genres import GenreTracker
 from filterd.analysis.labels import Inspector
@@ -22,7 +22,7 @@ from filterd.inference import hub
 from filterd.inference.detector import Detector, NudeNet
 from filterd.inference.embedding import Embedder
 from filterd.inference.person_check import PersonCheck
-from filterd.inference.whole_frame import ClassifierSettings, WholeFrame
+from filterd.inference.whole_frame import ClassifierSettings, WholeFrameClassifier
 from filterd.policy.policy import Policy, compile_policy
 from filterd.policy.settings import BUILT_IN, PolicySettings, Sensitivity
 
@@ -113,7 +113,7 @@ class Engine:
             Inspector(self._detectors, rules.reasons, doubt, rules.thresholds.flag),
             EpisodeTracker(self._episode_model, self._appearance if rules.episodes else None),
             GenreTracker(self._genre_model, self._embedder),
-            Costs(clock),
+            StageCosts(clock),
         )
         analyzer.shed = 0 if genres else SHED_GENRE
         return analyzer
@@ -155,5 +155,5 @@ def _load_detectors(settings: EngineSettings) -> list[Detector]:
         path = classifier.local_file or hub.fetch(
             classifier.hub or "", classifier.file, classifier.sha256 or "", settings.models.dir
         )
-        detectors.append(WholeFrame(path, classifier))
+        detectors.append(WholeFrameClassifier(path, classifier))
     return detectors

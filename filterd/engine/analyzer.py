@@ -4,19 +4,19 @@ import math
 from collections.abc import Callable
 from datetime import datetime
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
 from filterd.analysis.genres import GenreTracker, OnStretch
 from filterd.analysis.labels import Inspector
-from filterd.analysis.look_scheduler import Looks
-from filterd.analysis.sampler import Frame, Tracker, Window
-from filterd.analysis.score_sum import Evidence
+from filterd.analysis.look_scheduler import LookScheduler
+from filterd.analysis.sampler import Frame, Sampler, Tracker
+from filterd.analysis.score_sum import ScoreSum
 from filterd.classify.episode_model import NORMAL
 from filterd.core.events import UNJUDGED, Episode, Event, Genre
 from filterd.core.picture import Picture
 from filterd.features.sample import Sample
 from filterd.features.skin.regions import skin_share
-from filterd.policy.ledger import NOT_JUDGED, Cause, Ledger, Span
+from filterd.policy.ledger import NOT_JUDGED, BlockedSpan, Cause, Ledger
 from filterd.policy.policy import Policy
 
 SHED_GENRE = 1
@@ -37,20 +37,20 @@ class Analyzer:
         inspector: Inspector,
         episodes: EpisodeTracker,
         genres: GenreTracker,
-        costs: Costs,
+        costs: StageCosts,
     ) -> None:
         self.policy = policy
         self.costs = costs
         self.shed = 0
         self._inspector = inspector
         self._genres = genres
-        self._window = Window({"episodes": episodes, "genre": genres}, costs)
+        self._window = Sampler({"episodes": episodes, "genre": genres}, costs)
         self._deciding: list[Tracker] = [
             tracker for tracker, rules in ((episodes, policy.episodes), (genres, policy.genres)) if rules
         ]
         self._ledger: Ledger | None = None
-        self._looks: Looks | None = None
-        self._gap: Span | None = None
+        self._looks: LookScheduler | None = None
+        self._gap: BlockedSpan | None = None
         self._now = datetime.min
         self._position_s = self._end_s = 0.0
         self._alert_until_s = -math.inf
@@ -80,8 +80,8 @@ class Analyzer:
         ledger = self._ledger = self._ledger or Ledger(self.policy.name, picture.position_s)
         if self._looks is None:
             self._close_gap(picture.position_s)
-            evidence = Evidence(self.policy.thresholds, ledger, picture.position_s)
-            self._looks = Looks(self._inspector, evidence, self.costs, self._looked)
+            evidence = ScoreSum(self.policy.thresholds, ledger, picture.position_s)
+            self._looks = LookScheduler(self._inspector, evidence, self.costs, self._looked)
         with self.costs.of("change"):
             frame = Frame(picture)
         self._genres.paused = self.shed >= SHED_GENRE and not self.policy.genres

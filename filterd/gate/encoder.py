@@ -9,7 +9,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import PictureType
 
-from filterd.gate.items import TICK, VIDEO, Shape, Unit
+from filterd.gate.items import TICK, VIDEO, MediaPacket, VideoFormat
 from filterd.ingest.pictures import DecodedPicture
 
 _LIVE_KEY_GAP_S = 1.0
@@ -19,7 +19,7 @@ _TURNS = {1: ["transpose=cclock"], 2: ["hflip", "vflip"], 3: ["transpose=clock"]
 _FULL_RANGE = 2
 
 
-def open_encoder(shape: Shape, frame_s: float, fast: bool, set_id: int = 0) -> VideoCodecContext:
+def open_encoder(shape: VideoFormat, frame_s: float, fast: bool, set_id: int = 0) -> VideoCodecContext:
     """Keys are its first picture and those marked as I pictures. `set_id` numbers H.264's SPS and PPS."""
     if shape.codec == "h264":
         live_preset = "ultrafast" if shape.width * shape.height > 1280 * 720 else "superfast"
@@ -44,10 +44,10 @@ def open_encoder(shape: Shape, frame_s: float, fast: bool, set_id: int = 0) -> V
     return encoder
 
 
-class Run:
+class EncoderRun:
     """One unbroken run of allowed pictures. It is never given another, so no filter can blend one in."""
 
-    def __init__(self, first: DecodedPicture, shape: Shape, live: bool) -> None:
+    def __init__(self, first: DecodedPicture, shape: VideoFormat, live: bool) -> None:
         self._takes = self._input_of(first, shape)
         if live and shape.codec == "hevc" and shape.height > _LIVE_HEVC_LINES:
             width = 2 * round(shape.width * _LIVE_HEVC_LINES / shape.height / 2)
@@ -58,10 +58,10 @@ class Run:
         self._next_key_s = first.position_s
         self._in_graph: deque[tuple[float, float]] = deque()
 
-    def takes(self, picture: DecodedPicture, shape: Shape) -> bool:
+    def takes(self, picture: DecodedPicture, shape: VideoFormat) -> bool:
         return self._input_of(picture, shape) == self._takes
 
-    def encode(self, picture: DecodedPicture | None) -> list[Unit]:
+    def encode(self, picture: DecodedPicture | None) -> list[MediaPacket]:
         """None ends the run. The deinterlacer holds one picture back until then."""
         if picture:
             self._in_graph.append((picture.position_s, picture.duration_s))
@@ -75,7 +75,7 @@ class Run:
             units += self._encode(frame, *self._in_graph.popleft())
         return units
 
-    def _encode(self, frame: av.VideoFrame, position_s: float, duration_s: float) -> list[Unit]:
+    def _encode(self, frame: av.VideoFrame, position_s: float, duration_s: float) -> list[MediaPacket]:
         encoder = self._encoder
         if not encoder.is_open:
             encoder.colorspace, encoder.color_range = frame.colorspace, frame.color_range
@@ -84,17 +84,17 @@ class Run:
         if position_s + duration_s / 2 >= self._next_key_s:
             frame.pict_type, self._next_key_s = PictureType.I, position_s + self._key_gap_s
         return [
-            Unit(VIDEO, position_s, duration_s, bytes(packet), packet.is_keyframe)
+            MediaPacket(VIDEO, position_s, duration_s, bytes(packet), packet.is_keyframe)
             for packet in encoder.encode(frame)
         ]
 
     @staticmethod
-    def _input_of(picture: DecodedPicture, shape: Shape) -> tuple[object, ...]:
+    def _input_of(picture: DecodedPicture, shape: VideoFormat) -> tuple[object, ...]:
         frame = picture.frame
         return frame.width, frame.height, frame.format.name, picture.turns, shape
 
 
-def _graph(first: DecodedPicture, shape: Shape) -> av.filter.Graph:
+def _graph(first: DecodedPicture, shape: VideoFormat) -> av.filter.Graph:
     frame = first.frame
     full_range = frame.color_range == _FULL_RANGE and shape.pix_fmt == frame.format.name
     matrix = ":out_color_matrix=bt709" if frame.format.is_rgb or frame.format.has_palette else ""

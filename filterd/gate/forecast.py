@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from filterd.gate.nal import Bitstream
-from filterd.gate.plan import Target, encoding_cause
+from filterd.gate.plan import OutputFormat, encoding_cause
 from filterd.ingest.source import Chunk
 
 
-def forecast(chunks: Iterable[Chunk], target: Target) -> str:
+def forecast(chunks: Iterable[Chunk], target: OutputFormat) -> str:
     """`chunks` begin with one that has a picture. They are read up to the next key picture."""
     bitstream, start_s = None, 0.0
     for chunk in chunks:

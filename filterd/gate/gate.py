@@ -9,9 +9,9 @@ import av
 
 from filterd.core.events import UNJUDGED
 from filterd.gate.hold import Hold
-from filterd.gate.items import Cover, Item, Layout, Track, Unit
-from filterd.gate.plan import Target
-from filterd.gate.side_track_hold import Companions
+from filterd.gate.items import CoveredPicture, GateItem, MediaPacket, Track, TrackLayout
+from filterd.gate.plan import OutputFormat
+from filterd.gate.side_track_hold import SideTrackHold
 from filterd.gate.side_tracks import NewTracks, SideTracks
 from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.gate.splicer import Splicer
@@ -20,7 +20,7 @@ from filterd.ingest.source import Chunk, Source
 ALLOW = "allow"
 
 
-class Judge(Protocol):
+class VerdictSource(Protocol):
     """The part of an Analyzer that the gate relies on."""
 
     @property
@@ -39,8 +39,8 @@ class Gate:
     def __init__(
         self,
         source: Source | None,
-        judge: Judge,
-        target: Target,
+        judge: VerdictSource,
+        target: OutputFormat,
         delay_s: float = 0.0,
         mode: Literal["hold", "react", "monitor"] = "hold",
         sides: SideTracks | None = None,
@@ -51,24 +51,24 @@ class Gate:
         self._voice = None if source else SoundEncoder(1, STEREO)
         self._hold = Hold(target)
         self._splicer = Splicer(self._hold, target, self._reason_at)
-        self._companions = Companions(self._tracks, self._reason_at)
+        self._side_hold = SideTrackHold(self._tracks, self._reason_at)
         self._live, self._reached_s = target.live, 0.0
-        self._layout: Layout | None = None
+        self._layout: TrackLayout | None = None
         self._keyless = False  # video has come, but neither a key nor a picture
 
     @property
     def holds_pictures(self) -> bool:
         return bool(self._hold.pictures)
 
-    def feed(self, chunk: Chunk) -> list[Item]:
+    def feed(self, chunk: Chunk) -> list[GateItem]:
         hold, packet = self._hold, chunk.packet
         if packet is not None and chunk.tracks:
             if not chunk.is_video:
                 for unit in self._sides.read(packet, chunk.position_s, chunk.tracks) if self._sides else ():
-                    self._companions.add(unit)
+                    self._side_hold.add(unit)
                 return []
             if packet.is_keyframe and self._keyless:  # the source starts its positions again here
-                self._companions = Companions(self._tracks, self._reason_at)
+                self._side_hold = SideTrackHold(self._tracks, self._reason_at)
             self._keyless = not (packet.is_keyframe or self._layout)
             hold.follow(chunk.tracks)
             hold.add_packet(packet, chunk.position_s, chunk.lost)
@@ -86,43 +86,41 @@ class Gate:
         """Takes the sound that goes with pictures that have no packets."""
         assert self._voice
         for unit in self._voice.encode(frame, position_s):
-            self._companions.add(unit)
+            self._side_hold.add(unit)
 
-    def advance(self, newest_s: float) -> list[Item]:
+    def advance(self, newest_s: float) -> list[GateItem]:
         """Lets out what is due when the stream has got this far, perhaps on a later connection."""
         until_s = newest_s if self._hold.crowded else newest_s - self._delay_s
         if self._mode == "hold":
             until_s = min(until_s, math.nextafter(self._judge.judged_until, -math.inf))
         return self._release(until_s)
 
-    def finish(self) -> list[Item]:
+    def finish(self) -> list[GateItem]:
         """Empties the hold. What is still unjudged is covered."""
         for unit in self._sides.finish() if self._sides else ():
-            self._companions.add(unit)
+            self._side_hold.add(unit)
         items = [*self._release(math.inf), *self._accompanied(self._splicer.end_run())]
-        return [*items, *self._announced(self._companions.release(math.inf))]
+        return [*items, *self._announced(self._side_hold.release(math.inf))]
 
     @property
     def _tracks(self) -> tuple[Track, ...]:
         return self._sides.tracks if self._sides else (STEREO,)
 
-    def _release(self, until_s: float) -> list[Item]:
-        items: list[Item] = []
+    def _release(self, until_s: float) -> list[GateItem]:
+        items: list[GateItem] = []
         if not self._layout and self._hold.pictures:
             first = self._hold.pictures[0]
-            self._layout = Layout(first.shape, self._companions.first_tracks, first.duration_s)
+            self._layout = TrackLayout(first.shape, self._side_hold.first_tracks, first.duration_s)
             items.append(self._layout)
         return items + self._accompanied(self._splicer.release(until_s))
 
-    def _accompanied(self, videos: Iterable[Unit | Cover]) -> list[Item]:
-        return [
-            item for video in videos for item in (*self._announced(self._companions.before(video)), video)
-        ]
+    def _accompanied(self, videos: Iterable[MediaPacket | CoveredPicture]) -> list[GateItem]:
+        return [item for video in videos for item in (*self._announced(self._side_hold.before(video)), video)]
 
-    def _announced(self, sides: Iterable[Unit | NewTracks]) -> list[Item]:
+    def _announced(self, sides: Iterable[MediaPacket | NewTracks]) -> list[GateItem]:
         layout = self._layout
         return [
-            side if isinstance(side, Unit) else replace(layout, tracks=side.tracks, continues=True)
+            side if isinstance(side, MediaPacket) else replace(layout, tracks=side.tracks, continues=True)
             for side in sides
             if layout
         ]

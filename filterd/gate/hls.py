@@ -4,8 +4,8 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 
-from filterd.gate.items import Layout
-from filterd.gate.mux import Slice, TransportStream
+from filterd.gate.items import TrackLayout
+from filterd.gate.mux import TransportSlice, TransportStream
 from filterd.gate.playout import Playout
 
 TARGET_S = 2  # it may never change, and players stay three times as far behind
@@ -16,14 +16,14 @@ MAX_BYTES = 96 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class OutputSegment:
     """`epoch` counts the changes of tracks before it. `withdrawn` is the reason why it is now slate."""
 
     number: int
     epoch: int
     start_s: float
     duration_s: float
-    layout: Layout
+    layout: TrackLayout
     data: bytes
     withdrawn: str | None = None
 
@@ -39,11 +39,11 @@ class Segmenter:
     """Also keeps what has come since the last key picture, for a viewer who joins the transport stream."""
 
     def __init__(self, first_number: int = 0) -> None:
-        self.segments: deque[Segment] = deque()
+        self.segments: deque[OutputSegment] = deque()
         self._number = first_number
         self._epoch = 0
         self._ended = False
-        self._open: Segment | None = None  # as yet without its length and data
+        self._open: OutputSegment | None = None  # as yet without its length and data
         self._pieces: list[bytes] = []
         self._open_bytes = 0
         self._since_key: list[bytes] | None = None
@@ -63,7 +63,7 @@ class Segmenter:
     def new_tracks(self) -> None:
         self._epoch += 1
 
-    def end(self, at_s: float, layout: Layout) -> None:
+    def end(self, at_s: float, layout: TrackLayout) -> None:
         self._cut(at_s, layout)
         self._ended = True
 
@@ -73,7 +73,7 @@ class Segmenter:
         self._open = self._open and replace(self._open, withdrawn=reason)
         self._since_key = None
 
-    def add(self, piece: Slice, layout: Layout) -> None:
+    def add(self, piece: TransportSlice, layout: TrackLayout) -> None:
         if piece.time_s is not None:
             if self._ends_before(piece.time_s, piece.key):
                 self._cut(piece.time_s, layout)
@@ -116,7 +116,7 @@ class Segmenter:
             return self._open.epoch != self._epoch or length_s >= SEGMENT_S
         return length_s + max(time_s - self._newest_s, 0.2) > _LONGEST_S
 
-    def _cut(self, at_s: float, layout: Layout) -> None:
+    def _cut(self, at_s: float, layout: TrackLayout) -> None:
         kept = self.segments
         if self._open:
             data = b"" if self._open.withdrawn else b"".join(self._pieces)
@@ -128,7 +128,7 @@ class Segmenter:
         ):
             kept.popleft()
         self._open, self._pieces, self._open_bytes = (
-            Segment(self._number, self._epoch, at_s, 0, layout, b""),
+            OutputSegment(self._number, self._epoch, at_s, 0, layout, b""),
             [],
             0,
         )

@@ -8,9 +8,9 @@ from typing import Any
 
 import av
 
-from filterd.gate.items import Shape
+from filterd.gate.items import VideoFormat
 from filterd.gate.nal import COPIED_CODECS, Bitstream
-from filterd.gate.plan import Target, copied_shape, encoded_shape, encoding_cause
+from filterd.gate.plan import OutputFormat, copied_shape, encoded_shape, encoding_cause
 from filterd.ingest.demuxer import Tracks
 from filterd.ingest.pictures import DecodedPicture
 
@@ -28,32 +28,32 @@ class HeldPacket:
     position_s: float
     data: bytes
     key: bool
-    far: bool
+    needs_encoding: bool
     doubted: bool
     duration_s: float = 0.0
     reorder: int = 0
     pictures: int = 0
 
     @property
-    def sound(self) -> bool:
+    def copyable(self) -> bool:
         """It gave exactly one picture, at its own position, so the verdict there covers all of it."""
         return self.pictures == 1 and not self.doubted
 
 
 @dataclass(slots=True)
 class HeldPicture:
-    """A `far` picture is encoded, rather than covered, while there is no key to start copying from."""
+    """A picture that waits. With `needs_encoding` it is encoded, not covered, until a key allows copying."""
 
     position_s: float
     duration_s: float
-    shape: Shape
-    far: bool
+    shape: VideoFormat
+    needs_encoding: bool
     pixels: DecodedPicture | None = None
     size: int = 0
 
 
 class Hold:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: OutputFormat) -> None:
         self.packets: deque[HeldPacket] = deque()
         self.pictures: deque[HeldPicture] = deque()
         self._newest: HeldPicture | None = None
@@ -118,14 +118,18 @@ class Hold:
         if packet:
             packet.pictures += 1
             packet.doubted |= not copyable or not self._same_place(packet, picture)
-            if self._video and packet.sound:
+            if self._video and packet.copyable:
                 packet.reorder = self._video.codec_context.reorder_depth
                 packet.position_s, packet.duration_s = picture.position_s, picture.duration_s
             else:
                 self._keys_s.append(-math.inf)
-        far = (packet.far or not packet.sound) if packet else not copyable or self._is_far(picture.position_s)
-        held = HeldPicture(picture.position_s, picture.duration_s, shape, far)
-        if (far or not self._target.live) and self._pixel_bytes < self._max_pixel_bytes:
+        needs_encoding = (
+            (packet.needs_encoding or not packet.copyable)
+            if packet
+            else not copyable or self._is_far(picture.position_s)
+        )
+        held = HeldPicture(picture.position_s, picture.duration_s, shape, needs_encoding)
+        if (needs_encoding or not self._target.live) and self._pixel_bytes < self._max_pixel_bytes:
             held.pixels, held.size = picture, sum(plane.buffer_size for plane in picture.frame.planes)
             self._pixel_bytes += held.size
         self.pictures.append(held)
@@ -141,13 +145,15 @@ class Hold:
         step_s = (end_s - start_s) / count
         self.pictures += (HeldPicture(start_s + n * step_s, step_s, last.shape, False) for n in range(count))
         place = takewhile(lambda packet: packet.position_s < start_s, self.packets)
-        self.packets.insert(len(list(place)), HeldPacket(start_s, b"", key=False, far=False, doubted=True))
+        self.packets.insert(
+            len(list(place)), HeldPacket(start_s, b"", key=False, needs_encoding=False, doubted=True)
+        )
 
     def leads_a_doubt(self) -> bool:
         """Whether a packet that cannot be copied is shown before the next one, and decoded after it."""
         first, *rest = islice(self.packets, _MAX_DECODER_DELAY)
         earlier = takewhile(lambda packet: packet.position_s < first.position_s, rest)
-        return not all(packet.sound for packet in earlier)
+        return not all(packet.copyable for packet in earlier)
 
     def pop_packet(self) -> HeldPacket:
         self._packet_bytes -= len(self.packets[0].data)
@@ -162,7 +168,7 @@ class Hold:
         keys_s = self._keys_s or [position_s]
         return position_s - (keys_s[-1] if position_s >= keys_s[-1] else keys_s[0]) >= KEY_WAIT_S
 
-    def _shape(self, picture: DecodedPicture) -> tuple[Shape, bool]:
+    def _shape(self, picture: DecodedPicture) -> tuple[VideoFormat, bool]:
         """Also whether its packet can be copied. The first picture settles the output's codec."""
         if self._video and not encoding_cause(self._video, picture, self._target):
             shape = copied_shape(self._video, picture)

@@ -9,7 +9,7 @@ TICK = Fraction(1, 90_000)
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class VideoFormat:
     """How pictures are coded in the output."""
 
     codec: str = "h264"
@@ -35,20 +35,20 @@ class Track:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class TrackLayout:
     """Opens each connection. The video is track 0, and `tracks` are numbered from 1.
 
     One that `continues` a connection adds a track, or gives one more channels.
     """
 
-    shape: Shape
+    shape: VideoFormat
     tracks: tuple[Track, ...]
     frame_s: float = 1 / 30
     continues: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
+class MediaPacket:
     """A packet. H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`.
 
     `reorder` is how many frames may precede one in decoding order and follow it on the screen.
@@ -67,13 +67,13 @@ class Unit:
 
 
 @dataclass(frozen=True, slots=True)
-class Cover:
+class CoveredPicture:
     """Stands for one picture that may not be shown."""
 
     position_s: float
     duration_s: float
     reason: str
-    shape: Shape
+    shape: VideoFormat
 
 
-Item = Layout | Unit | Cover
+GateItem = TrackLayout | MediaPacket | CoveredPicture

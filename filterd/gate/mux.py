@@ -12,9 +12,9 @@ from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from av.stream import Stream
 
 from filterd.gate.adts import without_header
-from filterd.gate.items import TICK, VIDEO, Layout, Track
+from filterd.gate.items import TICK, VIDEO, Track, TrackLayout
 from filterd.gate.nal import packet_of, parameter_sets
-from filterd.gate.playout import Timed
+from filterd.gate.playout import TimedPacket
 from filterd.gate.sound_encoder import ENCODERS, configure_encoder
 
 _TS_PACKET = 188
@@ -35,7 +35,7 @@ class Muxer:
     def __init__(
         self,
         container: OutputContainer,
-        layout: Layout,
+        layout: TrackLayout,
         templates: Mapping[int, Stream] = {},
         sound_only: bool = False,
     ) -> None:
@@ -47,7 +47,7 @@ class Muxer:
         aac = {number for number, track in enumerate(layout.tracks, 1) if track.codec == "aac"}
         self._bare_aac = set() if container.format.name == "mpegts" else aac
 
-    def write(self, packets: Iterable[Timed]) -> None:
+    def write(self, packets: Iterable[TimedPacket]) -> None:
         for timed in packets:
             packet = packet_of(without_header(timed.data) if timed.track in self._bare_aac else timed.data)
             packet.stream, packet.time_base, packet.is_keyframe = self.streams[timed.track], TICK, timed.key
@@ -64,7 +64,7 @@ class Muxer:
             key.set_sidedata(side)
         self._sets = sets
 
-    def _add_video(self, layout: Layout, template: Stream | None) -> Stream:
+    def _add_video(self, layout: TrackLayout, template: Stream | None) -> Stream:
         shape = layout.shape
         if template:
             video = self._container.add_stream_from_template(template, opaque=True)
@@ -105,7 +105,7 @@ class Muxer:
 
 
 @dataclass(frozen=True, slots=True)
-class Slice:
+class TransportSlice:
     """Part of a transport stream. `time_s` is when its picture is decoded. A player can start at a `key`.
 
     `tables` are the latest PAT and PMT, which anything that begins at another slice needs.
@@ -120,9 +120,9 @@ class Slice:
 class TransportStream:
     """MPEG-TS in memory. `version` tells players that its tracks are not those of the one before."""
 
-    def __init__(self, layout: Layout, version: int = 0) -> None:
-        self._slices: list[Slice] = []
-        self._pictures: deque[Timed] = deque()
+    def __init__(self, layout: TrackLayout, version: int = 0) -> None:
+        self._slices: list[TransportSlice] = []
+        self._pictures: deque[TimedPacket] = deque()
         self._tables = b""
         options = {
             "flush_packets": "1",
@@ -138,16 +138,16 @@ class TransportStream:
         self._container.metadata.update(service_name="filterd", service_provider="filterd")
         self._muxer = Muxer(self._container, layout)
 
-    def mux(self, packets: list[Timed]) -> list[Slice]:
+    def mux(self, packets: list[TimedPacket]) -> list[TransportSlice]:
         self._pictures += (packet for packet in packets if packet.track == VIDEO)
         self._muxer.write(packets)
         return self._written()
 
-    def close(self) -> list[Slice]:
+    def close(self) -> list[TransportSlice]:
         self._container.close()
         return self._written()
 
-    def _written(self) -> list[Slice]:
+    def _written(self) -> list[TransportSlice]:
         slices, self._slices = self._slices, []
         return slices
 
@@ -160,7 +160,9 @@ class TransportStream:
             elif data.startswith(_VIDEO_START, start):
                 picture = self._pictures.popleft()
                 self._slices.append(
-                    Slice(data, picture.dts / TICK.denominator, picture.key and has_tables, self._tables)
+                    TransportSlice(
+                        data, picture.dts / TICK.denominator, picture.key and has_tables, self._tables
+                    )
                 )
                 return
-        self._slices.append(Slice(data))
+        self._slices.append(TransportSlice(data))

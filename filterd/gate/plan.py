@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import av
 
-from filterd.gate.items import Shape
+from filterd.gate.items import VideoFormat
 from filterd.gate.nal import COPIED_CODECS
 from filterd.gate.settings import GateSettings
 from filterd.ingest.pictures import DecodedPicture
@@ -17,7 +17,7 @@ _COPIED_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuv
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class OutputFormat:
     """What an output can carry. Of each list of codecs, the first is used for whatever must be encoded."""
 
     live: bool = True
@@ -33,14 +33,14 @@ class Target:
         return LIVE_KEY_GAP_S if self.live else math.inf
 
 
-def live_target(settings: GateSettings, codec: str | None = None) -> Target:
+def live_target(settings: GateSettings, codec: str | None = None) -> OutputFormat:
     """`codec` is the one that viewers are already playing, if there are any."""
     if settings.publish and settings.publish.webrtc:
-        return Target(video=("h264",), b_frames=False, max_height=settings.max_height)
-    return Target(video=(codec,) if codec else COPIED_CODECS, max_height=settings.max_height)
+        return OutputFormat(video=("h264",), b_frames=False, max_height=settings.max_height)
+    return OutputFormat(video=(codec,) if codec else COPIED_CODECS, max_height=settings.max_height)
 
 
-def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target: Target) -> str | None:
+def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target: OutputFormat) -> str | None:
     """Why this picture's packet cannot be copied, if it cannot. WebRTC sources have no `video` track."""
     if video is None:
         return "WebRTC gives no packets to copy"
@@ -65,13 +65,13 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target
     return None
 
 
-def copied_shape(video: av.VideoStream, picture: DecodedPicture) -> Shape:
+def copied_shape(video: av.VideoStream, picture: DecodedPicture) -> VideoFormat:
     frame = picture.frame
     codec = video.codec_context.codec.canonical_name
-    return Shape(codec, frame.width, frame.height, _coded_aspect(video), frame.format.name)
+    return VideoFormat(codec, frame.width, frame.height, _coded_aspect(video), frame.format.name)
 
 
-def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -> Shape:
+def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -> VideoFormat:
     """Upright, with even sides, and no taller than `max_height`."""
     width, height = picture.frame.width, picture.frame.height
     if picture.turns % 2:
@@ -80,7 +80,7 @@ def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -
         width = round(height * picture.aspect)
     scale = min(1, (max_height or height) / height)
     width, height = (max(_SMALLEST_SIDE, 2 * int(side * scale / 2 + 0.01)) for side in (width, height))
-    return Shape(codec, width, height, Fraction(picture.aspect * height / width).limit_denominator(50))
+    return VideoFormat(codec, width, height, Fraction(picture.aspect * height / width).limit_denominator(50))
 
 
 def _coded_aspect(video: av.VideoStream) -> Fraction:

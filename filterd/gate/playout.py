@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from filterd.core.events import UNJUDGED
-from filterd.gate.items import TICK, VIDEO, Cover, Layout, Shape, Unit
+from filterd.gate.items import TICK, VIDEO, CoveredPicture, MediaPacket, TrackLayout, VideoFormat
 from filterd.gate.nal import as_entry
 from filterd.gate.silence import silence
 from filterd.gate.slate import slate
@@ -18,7 +18,7 @@ _DEAD_TRACK_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Timed:
+class TimedPacket:
     """A packet ready for a muxer. Times are in ticks of 90 kHz."""
 
     track: int
@@ -32,7 +32,7 @@ class Timed:
 class Playout:
     """A file keeps the source's positions. Live, each connection carries on where the last one ended."""
 
-    def __init__(self, layout: Layout, live: bool, start_s: float = 0.0) -> None:
+    def __init__(self, layout: TrackLayout, live: bool, start_s: float = 0.0) -> None:
         self.end_s = self._head_s = start_s
         self._live = live
         self._slate_frames = 0
@@ -48,7 +48,7 @@ class Playout:
         self.layout = layout
         self.connect(replace(layout, continues=False))
 
-    def connect(self, layout: Layout) -> None:
+    def connect(self, layout: TrackLayout) -> None:
         """Takes each layout. Sound tracks that it lacks go on in silence, since players wait for them."""
         spare = self.layout.tracks[len(layout.tracks) :]
         tracks = (*layout.tracks, *(track for track in spare if track.kind == "audio"))
@@ -62,10 +62,10 @@ class Playout:
         sounds = (number for number, track in enumerate(tracks, 1) if track.kind == "audio")
         self._ends_s = {number: self._ends_s.get(number, self.end_s) for number in sounds}
 
-    def play(self, items: Iterable[Unit | Cover]) -> list[Timed]:
+    def play(self, items: Iterable[MediaPacket | CoveredPicture]) -> list[TimedPacket]:
         packets = []
         for item in items:
-            if isinstance(item, Cover):
+            if isinstance(item, CoveredPicture):
                 packets += self._cover(self._place(item.position_s), item.duration_s, item.reason, item.shape)
             elif item.track == VIDEO:
                 packets += self._video(item)
@@ -73,7 +73,7 @@ class Playout:
                 packets += self._companion(item, item.position_s + self._offset_s)
         return packets
 
-    def idle(self, reason: str, duration_s: float) -> list[Timed]:
+    def idle(self, reason: str, duration_s: float) -> list[TimedPacket]:
         """Slate and silence for this long, to the nearest frame. The source then carries on from there."""
         frame_s = min(max(self.layout.frame_s, 1 / 60), 1 / 5)
         packets = []
@@ -87,7 +87,7 @@ class Playout:
             self._offset_s = self.end_s - position_s
         return position_s + self._offset_s
 
-    def _video(self, unit: Unit) -> list[Timed]:
+    def _video(self, unit: MediaPacket) -> list[TimedPacket]:
         time_s = self._place(unit.position_s)
         data = unit.data
         if self._entry_s is None and unit.key:
@@ -107,7 +107,7 @@ class Playout:
             packets += self._hush(track, time_s - _DEAD_TRACK_S * (track <= self._own_tracks))
         return [*packets, picture]
 
-    def _cover(self, time_s: float, duration_s: float, reason: str, shape: Shape) -> list[Timed]:
+    def _cover(self, time_s: float, duration_s: float, reason: str, shape: VideoFormat) -> list[TimedPacket]:
         self._entry_s, self._reason, self._shape = None, reason, shape
         if time_s < self._head_s:
             return []
@@ -124,7 +124,9 @@ class Playout:
         hush = [packet for track in self._ends_s for packet in self._hush(track, time_s)]
         return [*erasers, *hush, picture]
 
-    def _picture(self, time_s: float, duration_s: float, data: bytes, key: bool, reorder: int = 0) -> Timed:
+    def _picture(
+        self, time_s: float, duration_s: float, data: bytes, key: bool, reorder: int = 0
+    ) -> TimedPacket:
         """Sources' decoding times are unreliable. Ours are the presentation times, sorted and delayed."""
         pts, duration = round(time_s * _TICKS_PER_S), round(duration_s * _TICKS_PER_S)
         times = self._decode_times
@@ -135,9 +137,9 @@ class Playout:
         dts = self._last_dts = heapq.heappushpop(times, pts)
         if time_s >= self._head_s:
             self._head_s, self.end_s = time_s + 0.001, time_s + max(duration_s, 0.002)
-        return Timed(VIDEO, pts, dts, duration, data, key)
+        return TimedPacket(VIDEO, pts, dts, duration, data, key)
 
-    def _companion(self, unit: Unit, time_s: float) -> list[Timed]:
+    def _companion(self, unit: MediaPacket, time_s: float) -> list[TimedPacket]:
         track = unit.track
         if track not in self._ends_s:
             if blank := eraser(self.layout.tracks[track - 1].codec, unit.data):
@@ -152,7 +154,7 @@ class Playout:
         self._ends_s[track] = max(self._ends_s[track], time_s + unit.duration_s)
         return [*packets, *self._timed(track, time_s, unit.duration_s, unit.data)]
 
-    def _hush(self, track: int, until_s: float) -> list[Timed]:
+    def _hush(self, track: int, until_s: float) -> list[TimedPacket]:
         data, duration_s = silence(self.layout.tracks[track - 1])
         packets = []
         while self._ends_s[track] + duration_s <= until_s:
@@ -161,11 +163,11 @@ class Playout:
             self._silent.add(track)
         return packets
 
-    def _timed(self, track: int, time_s: float, duration_s: float, data: bytes) -> list[Timed]:
+    def _timed(self, track: int, time_s: float, duration_s: float, data: bytes) -> list[TimedPacket]:
         """Muxers refuse times that go back. Sound that does is dropped, and a cue is moved."""
         pts = round(time_s * _TICKS_PER_S)
         earliest = self._last_pts.get(track, -math.inf) + _TICKS_PER_S // 1000
         if pts < earliest and track in self._ends_s:
             return []
         pts = self._last_pts[track] = int(max(pts, earliest))
-        return [Timed(track, pts, pts, round(duration_s * _TICKS_PER_S), data)]
+        return [TimedPacket(track, pts, pts, round(duration_s * _TICKS_PER_S), data)]

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from filterd.gate.items import Cover, Track, Unit
+from filterd.gate.items import CoveredPicture, MediaPacket, Track
 from filterd.gate.side_tracks import NewTracks
 
 MAX_HELD = 50_000
@@ -16,22 +16,24 @@ _KEPT_STRETCHES = 256
 _SLACK_S = 0.002
 
 
-class Companions:
+class SideTrackHold:
     def __init__(self, tracks: tuple[Track, ...], reason_at: Callable[[float], str | None]) -> None:
         self.first_tracks = self._tracks = tracks
         self._reason_at = reason_at
-        self._held: list[tuple[float, int, Unit | NewTracks]] = []
+        self._held: list[tuple[float, int, MediaPacket | NewTracks]] = []
         self._order = itertools.count()
         self._bytes = 0
         self._cue_ends_s: dict[int, float] = {}
         self._shown: deque[tuple[float, float]] = deque(maxlen=_KEPT_STRETCHES)
         self._head_s = self._changed_s = -math.inf
 
-    def add(self, unit: Unit | NewTracks) -> None:
+    def add(self, unit: MediaPacket | NewTracks) -> None:
         if isinstance(unit, NewTracks):  # all that is held has the old coding, and all to come has the new
             self._tracks = unit.tracks
             sounds = (
-                due_s for due_s, _, each in self._held if isinstance(each, Unit) and not self._is_cue(each)
+                due_s
+                for due_s, _, each in self._held
+                if isinstance(each, MediaPacket) and not self._is_cue(each)
             )
             self._changed_s = max(self._changed_s, unit.position_s, *sounds)
             heapq.heappush(self._held, (self._changed_s, next(self._order), unit))
@@ -44,17 +46,17 @@ class Companions:
         heapq.heappush(self._held, (due_s, next(self._order), unit))
         self._bytes += len(unit.data)
 
-    def before(self, video: Unit | Cover) -> Iterator[Unit | NewTracks]:
+    def before(self, video: MediaPacket | CoveredPicture) -> Iterator[MediaPacket | NewTracks]:
         """What has to leave ahead of this piece of video."""
         showing = bool(self._shown) and self._shown[-1][1] == math.inf
-        if isinstance(video, Unit) and not showing:
+        if isinstance(video, MediaPacket) and not showing:
             self._shown.append((video.position_s, math.inf))
-        elif isinstance(video, Cover) and showing:
+        elif isinstance(video, CoveredPicture) and showing:
             self._shown[-1] = self._shown[-1][0], video.position_s
         self._head_s = max(self._head_s, video.position_s)
         return self.release(self._head_s)
 
-    def release(self, until_s: float) -> Iterator[Unit | NewTracks]:
+    def release(self, until_s: float) -> Iterator[MediaPacket | NewTracks]:
         while self._held and self._held[0][0] <= until_s + _SLACK_S:
             unit = heapq.heappop(self._held)[2]
             if isinstance(unit, NewTracks):
@@ -64,7 +66,7 @@ class Companions:
             if passed := self._passed(unit):
                 yield passed
 
-    def _passed(self, unit: Unit) -> Unit | None:
+    def _passed(self, unit: MediaPacket) -> MediaPacket | None:
         cue = self._is_cue(unit)
         for start_s, end_s in self._shown:
             if cue and unit.position_s < end_s and start_s < unit.end_s + _SLACK_S:
@@ -75,5 +77,5 @@ class Companions:
                 return None if self._reason_at(min(max(start_s, unit.position_s), self._head_s)) else unit
         return None
 
-    def _is_cue(self, unit: Unit) -> bool:
+    def _is_cue(self, unit: MediaPacket) -> bool:
         return self._tracks[unit.track - 1].kind == "subtitle"

@@ -10,8 +10,8 @@ import av
 from av.stream import Stream
 
 from filterd.gate import adts
-from filterd.gate.items import Track, Unit
-from filterd.gate.plan import Target
+from filterd.gate.items import MediaPacket, Track
+from filterd.gate.plan import OutputFormat
 from filterd.gate.sound import SoundReader, SoundTrack, can_encode
 from filterd.gate.sound_encoder import STEREO, channels_of
 from filterd.gate.subtitles import Subtitles, carried_as, codec_of
@@ -36,7 +36,7 @@ class SideTracks:
     `originals` has, by track number, the source's track whose very coding it has, and what keeps that open.
     """
 
-    def __init__(self, demuxer: Demuxer, target: Target) -> None:
+    def __init__(self, demuxer: Demuxer, target: OutputFormat) -> None:
         self.left_out: dict[str, None] = {}
         self.originals: dict[int, tuple[Stream, Tracks]] = {}
         self._target = target
@@ -86,7 +86,9 @@ class SideTracks:
                     headers[packet.stream] = header
                     self._fit(reader, tracks, begins=self._numbers[packet.stream] in self._unheard)
 
-    def read(self, packet: "av.Packet[Any]", position_s: float, tracks: Tracks) -> list[Unit | NewTracks]:
+    def read(
+        self, packet: "av.Packet[Any]", position_s: float, tracks: Tracks
+    ) -> list[MediaPacket | NewTracks]:
         before = self.tracks
         if tracks is not self._followed:
             self._follow(tracks)
@@ -110,7 +112,7 @@ class SideTracks:
         ended = [unit for unit in ended if unit.end_s <= position_s]
         return [*ended, NewTracks(position_s, self.tracks), *units]
 
-    def finish(self) -> list[Unit]:
+    def finish(self) -> list[MediaPacket]:
         return [unit for sound in self._sounds.values() for unit in sound.finish()]
 
     def _follow(self, tracks: Tracks) -> None:
@@ -150,7 +152,7 @@ class SideTracks:
     def _free(self) -> Iterator[tuple[int, Track]]:
         return ((n, track) for n, track in enumerate(self._tracks, 1) if n not in self._numbers.values())
 
-    def _fit(self, reader: SoundReader, tracks: Tracks, begins: bool = False) -> list[Unit]:
+    def _fit(self, reader: SoundReader, tracks: Tracks, begins: bool = False) -> list[MediaPacket]:
         """Gives its track a coding that loses no channel. Returns what the old encoder still held."""
         number = self._numbers[reader.stream]
         old = self._sounds[number]

@@ -9,7 +9,7 @@ import numpy as np
 from filterd.core.events import UNJUDGED
 from filterd.core.picture import Image, fit
 from filterd.gate.encoder import open_encoder
-from filterd.gate.items import TICK, Shape
+from filterd.gate.items import TICK, VideoFormat
 
 _FRAMES = 15
 _BACKGROUND = (40, 40, 40)
@@ -29,7 +29,7 @@ def draw(reason: str, width: int, height: int) -> Image:
 
 
 @lru_cache(maxsize=64)
-def slate(shape: Shape, reason: str, frame_s: float, set_id: int = 0) -> tuple[bytes, ...]:
+def slate(shape: VideoFormat, reason: str, frame_s: float, set_id: int = 0) -> tuple[bytes, ...]:
     """A key picture and those that follow it. It can be cut short, repeated, and played at any rate."""
     aspect = float(shape.width * shape.pixel_aspect / shape.height)
     drawn = draw(reason, *fit(aspect, min(max(shape.width, shape.height, 64), 1920)))

@@ -7,8 +7,8 @@ from typing import Any
 import av
 
 from filterd.gate import adts
-from filterd.gate.items import Track, Unit
-from filterd.gate.plan import Target
+from filterd.gate.items import MediaPacket, Track
+from filterd.gate.plan import OutputFormat
 from filterd.gate.silence import SELF_DESCRIBING, silence
 from filterd.gate.sound_encoder import SoundEncoder, channels_of, framed
 
@@ -29,7 +29,7 @@ class SoundReader:
     `copied` is the coding of the latest packet, or None if the target cannot take that as it is.
     """
 
-    def __init__(self, stream: av.AudioStream, target: Target) -> None:
+    def __init__(self, stream: av.AudioStream, target: OutputFormat) -> None:
         self.stream, self._decoder, self._target = stream, stream.codec_context, target
         if not self._decoder.is_open:  # samples that are to be hidden are cut off by their position
             self._decoder.options = {"flags2": "+skip_manual"}
@@ -114,12 +114,12 @@ class SoundTrack:
 
     def write(
         self, packet: "av.Packet[Any]", coding: Track | None, frames: list[av.AudioFrame], position_s: float
-    ) -> list[Unit]:
+    ) -> list[MediaPacket]:
         if self.copies(coding):
             duration_s = sum(frame.samples / frame.sample_rate for frame in frames)
             return [
                 *self.finish(),
-                Unit(self._number, position_s, duration_s, framed(self.track, bytes(packet))),
+                MediaPacket(self._number, position_s, duration_s, framed(self.track, bytes(packet))),
             ]
         units = []
         self.has_encoded = True
@@ -129,7 +129,7 @@ class SoundTrack:
             position_s += frame.samples / frame.sample_rate
         return units
 
-    def finish(self) -> list[Unit]:
+    def finish(self) -> list[MediaPacket]:
         return self._encoder.finish()
 
 

@@ -7,7 +7,7 @@ import av
 from av.audio.codeccontext import AudioCodecContext
 
 from filterd.gate.adts import with_header
-from filterd.gate.items import Track, Unit
+from filterd.gate.items import MediaPacket, Track
 
 ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
 STEREO = Track("audio", "aac", rate=48000, layout="stereo")
@@ -37,7 +37,7 @@ def configure_encoder(encoder: AudioCodecContext, track: Track) -> None:
 
 
 def framed(track: Track, data: bytes) -> bytes:
-    """A packet as a `Unit` holds it."""
+    """A packet as a `MediaPacket` holds it."""
     return with_header(data, track.rate, track.layout) if track.codec == "aac" else data
 
 
@@ -52,7 +52,7 @@ class SoundEncoder:
         self._samples = 0
         self._start_s = 0.0
 
-    def encode(self, frame: av.AudioFrame, position_s: float) -> list[Unit]:
+    def encode(self, frame: av.AudioFrame, position_s: float) -> list[MediaPacket]:
         rate = self._track.rate
         units = self.finish() if abs(self._start_s + self._samples / rate - position_s) > _MAX_DRIFT_S else []
         if (encoder := self._encoder) is None:
@@ -67,15 +67,15 @@ class SoundEncoder:
             units += self._units(encoder, resampled)
         return units
 
-    def finish(self) -> list[Unit]:
+    def finish(self) -> list[MediaPacket]:
         """Gives up what is still inside."""
         encoder, self._encoder = self._encoder, None
         return self._units(encoder, None) if encoder else []
 
-    def _units(self, encoder: AudioCodecContext, frame: av.AudioFrame | None) -> list[Unit]:
+    def _units(self, encoder: AudioCodecContext, frame: av.AudioFrame | None) -> list[MediaPacket]:
         rate = self._track.rate
         return [
-            Unit(
+            MediaPacket(
                 self._number,
                 self._start_s + (packet.pts or 0) / rate,
                 (encoder.frame_size or packet.duration or 0) / rate,

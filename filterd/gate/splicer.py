@@ -4,26 +4,26 @@ import math
 from collections.abc import Callable, Iterator
 
 from filterd.core.events import UNJUDGED
-from filterd.gate.encoder import Run
+from filterd.gate.encoder import EncoderRun
 from filterd.gate.hold import Hold
-from filterd.gate.items import VIDEO, Cover, Unit
+from filterd.gate.items import VIDEO, CoveredPicture, MediaPacket
 from filterd.gate.nal import as_entry
-from filterd.gate.plan import Target
+from filterd.gate.plan import OutputFormat
 
 
 class Splicer:
     """A packet is copied only if every one since its key was, so it refers to no withheld picture."""
 
-    def __init__(self, hold: Hold, target: Target, reason_at: Callable[[float], str | None]) -> None:
+    def __init__(self, hold: Hold, target: OutputFormat, reason_at: Callable[[float], str | None]) -> None:
         self._hold, self._target, self._reason_at = hold, target, reason_at
         self._head_s = -math.inf  # the latest position put out
         self._entry_s: float | None = None  # where copying began; None while not copying
         self._key_s = -math.inf
         self._cut_s = -math.inf  # of the packet that ended the copying
         self._covering = UNJUDGED if target.live else None
-        self._run: Run | None = None
+        self._run: EncoderRun | None = None
 
-    def release(self, until_s: float) -> Iterator[Unit | Cover]:
+    def release(self, until_s: float) -> Iterator[MediaPacket | CoveredPicture]:
         """Everything up to and including this position, and more if the hold overflows."""
         hold = self._hold
         while True:
@@ -36,7 +36,7 @@ class Splicer:
                 return
             yield from self._next_picture() if self._entry_s is None else self._next_packet(self._entry_s)
 
-    def end_run(self) -> list[Unit]:
+    def end_run(self) -> list[MediaPacket]:
         run, self._run = self._run, None
         return run.encode(None) if run else []
 
@@ -45,7 +45,7 @@ class Splicer:
         while packets and (hold.overflowing or not packets[0].key or packets[0].position_s <= self._head_s):
             hold.pop_packet()
 
-    def _next_packet(self, entry_s: float) -> list[Unit]:
+    def _next_packet(self, entry_s: float) -> list[MediaPacket]:
         packet = self._hold.packets[0]
         if packet.position_s < entry_s:  # it leads the key, and may refer to what came before it
             self._hold.pop_packet()
@@ -54,37 +54,40 @@ class Splicer:
         overdue = packet.position_s > self._head_s > self._key_s + self._target.key_gap_s and not packet.key
         # Copying it would skip the pictures shown before it. Live, their pixels were not kept.
         skips = not self._target.live and self._hold.leads_a_doubt()
-        if reason or overdue or skips or not packet.sound:
+        if reason or overdue or skips or not packet.copyable:
             self._entry_s, self._covering, self._cut_s = None, reason, packet.position_s
             return []
         return [self._copy(packet.data)]
 
-    def _next_picture(self) -> list[Unit | Cover]:
+    def _next_picture(self) -> list[MediaPacket | CoveredPicture]:
         hold = self._hold
         picture = hold.pictures[0]
         reason = self._reason_at(picture.position_s)
         key = hold.packets[0] if hold.packets else None
-        if not reason and key and key.sound and key.position_s == picture.position_s:
+        if not reason and key and key.copyable and key.position_s == picture.position_s:
             self._entry_s, self._covering = key.position_s, None
             return [*self.end_run(), self._copy(as_entry(picture.shape.codec, key.data))]
         hold.pop_picture()
         self._head_s = picture.position_s
-        if not reason and (not picture.far or picture.position_s < self._cut_s):
+        if not reason and (not picture.needs_encoding or picture.position_s < self._cut_s):
             reason = self._covering
         if not reason and not picture.pixels and not self._run:
             reason = UNJUDGED
         self._covering = reason
         if reason:
-            return [*self.end_run(), Cover(picture.position_s, picture.duration_s, reason, picture.shape)]
+            return [
+                *self.end_run(),
+                CoveredPicture(picture.position_s, picture.duration_s, reason, picture.shape),
+            ]
         if not picture.pixels:
             return []
         ended = [] if self._run and self._run.takes(picture.pixels, picture.shape) else self.end_run()
-        self._run = self._run or Run(picture.pixels, picture.shape, self._target.live)
+        self._run = self._run or EncoderRun(picture.pixels, picture.shape, self._target.live)
         return [*ended, *self._run.encode(picture.pixels)]
 
-    def _copy(self, data: bytes) -> Unit:
+    def _copy(self, data: bytes) -> MediaPacket:
         packet = self._hold.pop_packet()
         self._head_s = max(self._head_s, packet.position_s)
         if packet.key:
             self._key_s = packet.position_s
-        return Unit(VIDEO, packet.position_s, packet.duration_s, data, packet.key, packet.reorder)
+        return MediaPacket(VIDEO, packet.position_s, packet.duration_s, data, packet.key, packet.reorder)

@@ -6,8 +6,8 @@ from typing import Any
 import av
 from av.stream import Stream
 
-from filterd.gate.items import Track, Unit
-from filterd.gate.plan import Target
+from filterd.gate.items import MediaPacket, Track
+from filterd.gate.plan import OutputFormat
 
 _TEXT_CODECS = ("mov_text", "subrip", "webvtt", "ass", "text")
 
@@ -18,17 +18,17 @@ class Subtitles:
     def __init__(self, number: int, stream: Stream, codec: str) -> None:
         self._number, self._source_codec, self.codec = number, codec_of(stream), codec
 
-    def read(self, packet: "av.Packet[Any]", position_s: float) -> list[Unit]:
+    def read(self, packet: "av.Packet[Any]", position_s: float) -> list[MediaPacket]:
         data = bytes(packet)
         if self._source_codec != self.codec:
             data = _words(self._source_codec, data)
             if data and self.codec == "mov_text":
                 data = len(data[:0xFFFF]).to_bytes(2) + data[:0xFFFF]
         duration_s = float((packet.duration or 0) * (packet.time_base or 0))
-        return [Unit(self._number, position_s, duration_s, data)] if data else []
+        return [MediaPacket(self._number, position_s, duration_s, data)] if data else []
 
 
-def carried_as(stream: Stream, target: Target) -> Track | None:
+def carried_as(stream: Stream, target: OutputFormat) -> Track | None:
     codec = codec_of(stream)
     if codec in target.text or codec in target.bitmaps:
         return Track(

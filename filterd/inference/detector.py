@@ -13,7 +13,7 @@ import numpy as np
 from filterd.core.errors import ModelError
 from filterd.core.picture import Box, Image, resize
 from filterd.inference.onnx_session import open_session
-from filterd.inference.two_stage_nudenet import Keep, Screen
+from filterd.inference.two_stage_nudenet import GraphCache, TwoStageNudeNet
 
 EXPLICIT = "explicit"
 REVEALING = "revealing"
@@ -73,9 +73,13 @@ class NudeNet:
 
     labels = NUDENET_LABELS
 
-    def __init__(self, path: Path | None = None, keep: Keep | None = None) -> None:
+    def __init__(self, path: Path | None = None, keep: GraphCache | None = None) -> None:
         self._name = path.stem if path else "nudenet-320n"
-        self._network = Screen(nudenet_path(), keep) if keep and not path else _Whole(path or nudenet_path())
+        self._network = (
+            TwoStageNudeNet(nudenet_path(), keep)
+            if keep and not path
+            else _OneStageNetwork(path or nudenet_path())
+        )
 
     def detect(self, view: Image, wanted: Collection[str] = NUDENET_LABELS) -> list[Detection]:
         names = [name for name in self.labels if name in wanted]
@@ -97,7 +101,7 @@ class NudeNet:
         return [Detection(names[labels[i]], scores[i], self._name, Box(*corners[i])) for i in kept]
 
 
-class _Whole:
+class _OneStageNetwork:
     """A network run in one piece. `size` is its input's height and width, if they are fixed."""
 
     def __init__(self, path: Path) -> None:

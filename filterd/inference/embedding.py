@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.core.picture import Image
-from filterd.inference.onnx_session import Session
+from filterd.inference.onnx_session import OnnxSession
 
 _SIDE = 224
 _STRIDE = 32
@@ -28,7 +28,7 @@ class Embedding:
 class Embedder:
     """Safe to share between threads."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: OnnxSession) -> None:
         self._session = session
 
     def embed(self, rgb: Image) -> Embedding:

@@ -7,16 +7,16 @@ import onnxruntime
 
 from filterd.core.errors import ModelError
 
-Session: TypeAlias = onnxruntime.InferenceSession
+OnnxSession: TypeAlias = onnxruntime.InferenceSession
 
 
-def open_session(path: Path) -> Session:
+def open_session(path: Path) -> OnnxSession:
     if not path.is_file():
         raise ModelError(f"there is no model at {path}")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
     try:
-        return Session(str(path), options, providers=["CPUExecutionProvider"])
+        return OnnxSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no narrower base class
         raise ModelError(f"{path} is not a usable ONNX model: {str(error).splitlines()[0]}") from None

@@ -12,7 +12,7 @@ _LEAST_SIDE_PX = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ClassGroup:
     """Some ImageNet classes, judged on a square `context` times the region's size."""
 
     classes: tuple[int, ...]
@@ -20,8 +20,8 @@ class Kind:
 
 
 KINDS = {
-    "animal": Kind(tuple(range(398)), context=4.0),
-    "food": Kind((*range(924, 966), 987), context=2.5),
+    "animal": ClassGroup(tuple(range(398)), context=4.0),
+    "food": ClassGroup((*range(924, 966), 987), context=2.5),
 }
 
 
@@ -32,7 +32,7 @@ class PersonCheck:
     def not_a_person(self, view: Image, box: Box) -> bool:
         return any(self.probability(kind, view, box) > SURE for kind in KINDS.values())
 
-    def probability(self, kind: Kind, view: Image, box: Box) -> float:
+    def probability(self, kind: ClassGroup, view: Image, box: Box) -> float:
         logits = self._embedder.embed(_around(view, box, kind.context)).logits
         odds = np.exp(logits - logits.max())
         return float(odds[list(kind.classes)].sum() / odds.sum())

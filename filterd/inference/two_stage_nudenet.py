@@ -12,7 +12,7 @@ import numpy as np
 from filterd.core.picture import Image
 from filterd.inference.onnx_session import open_session
 
-Keep = Callable[[str, Callable[[], bytes]], Path]
+GraphCache = Callable[[str, Callable[[], bytes]], Path]
 """Stores a graph that is built once, as `hub.derived` does."""
 
 FEATURE_MAPS = [f"/model.{layer}/cv2/act/Mul_output_0" for layer in (15, 18, 21)]
@@ -20,10 +20,10 @@ LOGIT_MAPS = [f"/model.22/cv3.{scale}/cv3.{scale}.2/Conv_output_0" for scale in 
 _BETWEEN = LOGIT_MAPS + FEATURE_MAPS
 
 
-class Screen:
+class TwoStageNudeNet:
     size = None  # any
 
-    def __init__(self, network: Path, keep: Keep) -> None:
+    def __init__(self, network: Path, keep: GraphCache) -> None:
         scores = keep("nudenet-320n-scores-2.onnx", partial(_part, network, ["images"], _BETWEEN))
         boxes = keep("nudenet-320n-boxes-1.onnx", partial(_part, network, _BETWEEN, ["output0"]))
         self._scores, self._boxes = open_session(scores), open_session(boxes)

@@ -48,7 +48,7 @@ class ClassifierSettings(Section):
         return self.path / self.file if self.path and self.path.is_dir() else self.path
 
 
-class WholeFrame:
+class WholeFrameClassifier:
     """The whole view is squeezed into the network's square, so that its edges are seen too."""
 
     def __init__(self, path: Path, settings: ClassifierSettings) -> None:

@@ -15,8 +15,8 @@ from filterd.ingest.hls.renditions import PlayedTime, Presentation, describe
 from filterd.ingest.hls.segments import HlsClient
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import open_session
-from filterd.ingest.parts import Part, parts_of, segment_parts
-from filterd.ingest.signatures import Kind
+from filterd.ingest.parts import SourcePart, parts_of, segment_parts
+from filterd.ingest.signatures import MediaKind
 
 NO_VIDEO = "it has no video track"
 _ENDLESS_BYTES = 2_000_000_000  # some servers state a huge length for a live channel
@@ -28,14 +28,14 @@ class Tracks:
 
     video: av.VideoStream
     sides: tuple[Stream, ...]
-    parts: tuple[Part, ...]
+    parts: tuple[SourcePart, ...]
 
 
-class Demuxed(NamedTuple):
+class DemuxedPacket(NamedTuple):
     """A packet of any track, with the programme's tracks at that moment."""
 
     packet: "av.Packet[Any]"
-    part: Part
+    part: SourcePart
     tracks: Tracks
     is_video: bool
 
@@ -102,10 +102,10 @@ class Demuxer:
             part.close()
         self._closing.close()
 
-    def packets(self) -> Iterator[Demuxed]:
+    def packets(self) -> Iterator[DemuxedPacket]:
         """Raises `av.FFmpegError` or `SourceError`."""
         downloader = self.media and self.media.downloader
-        part: Part | None = self.first
+        part: SourcePart | None = self.first
         played = PlayedTime()
         while part:
             video_index = self.tracks.video.index if self.tracks.parts[0] is part else None
@@ -116,7 +116,7 @@ class Demuxer:
                         yield from self._separate_sound(played)
                 elif packet.stream_index in self._ranks:
                     self.other_ranks.add(self._ranks[packet.stream_index])
-                yield Demuxed(packet, part, self.tracks, is_video)
+                yield DemuxedPacket(packet, part, self.tracks, is_video)
                 if downloader:
                     downloader.renew()
             self._has_grown |= part.has_grown and part.form != "mpegts"
@@ -124,16 +124,16 @@ class Demuxer:
                 self._follow(part)
         yield from self._separate_sound(None)
 
-    def _open(self, given: Address | MediaInput, timeout_s: float) -> Iterator[Part]:
+    def _open(self, given: Address | MediaInput, timeout_s: float) -> Iterator[SourcePart]:
         if isinstance(given, Address):
             container, self.over_udp = open_session(given, timeout_s)
-            return iter([Part(container)])
-        if given.confined or not (given.kind is Kind.HLS or given.head.startswith(b"#EXTM3U")):
+            return iter([SourcePart(container)])
+        if given.confined or not (given.kind is MediaKind.HLS or given.head.startswith(b"#EXTM3U")):
             return parts_of(given)
         self._hls = Presentation(HlsClient(given), self._max_height)
         return segment_parts(self._hls.video)
 
-    def _first_part_with_video(self) -> Part:
+    def _first_part_with_video(self) -> SourcePart:
         ends = not self._hls.video.live if self._hls else bool(self.media and self.media.size)
         for part in self._parts:
             if self._follow(part):
@@ -145,7 +145,7 @@ class Demuxer:
                     pass
         raise (self._hls and self._hls.video.failure) or SourceError(NO_VIDEO)
 
-    def _follow(self, part: Part) -> bool:
+    def _follow(self, part: SourcePart) -> bool:
         """Takes up the tracks of a new part. False if it lacks the video."""
         videos, self._ranks = self._ranked_videos(part), {}
         if len(videos) <= self._rank:
@@ -171,11 +171,11 @@ class Demuxer:
         self._join_sound()
         return True
 
-    def _programmes(self, part: Part) -> list[list[int]]:
+    def _programmes(self, part: SourcePart) -> list[list[int]]:
         """The one that is being followed comes first."""
         return [part.programmes[n] for n in sorted(part.programmes, key=lambda n: n != self._programme)]
 
-    def _ranked_videos(self, part: Part) -> list[av.VideoStream]:
+    def _ranked_videos(self, part: SourcePart) -> list[av.VideoStream]:
         streams = part.container.streams
         videos = [video for video in streams.video if not video.disposition & Disposition.attached_pic]
         if len(videos) < 2 or not part.programmes:
@@ -198,9 +198,9 @@ class Demuxer:
         separate = (part.container.streams.audio[0] for part in parts)
         self.tracks = Tracks(own.video, (*own.sides, *separate), (*own.parts, *parts))
 
-    def _separate_sound(self, until: PlayedTime | None) -> Iterator[Demuxed]:
+    def _separate_sound(self, until: PlayedTime | None) -> Iterator[DemuxedPacket]:
         for sound in self._hls.sounds if self._hls else ():
             for part, packet in sound.until(until):
                 if part not in self.tracks.parts:
                     self._join_sound()
-                yield Demuxed(packet, part, self.tracks, False)
+                yield DemuxedPacket(packet, part, self.tracks, False)

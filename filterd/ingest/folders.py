@@ -9,7 +9,7 @@ from pathlib import Path
 from filterd.core.errors import SourceError
 from filterd.ingest.hls.playlist import MAX_PLAYLIST_BYTES, Resource, read_playlist
 from filterd.ingest.hls.segments import local_path
-from filterd.ingest.signatures import HEAD_BYTES, Kind, is_text, kind_of
+from filterd.ingest.signatures import HEAD_BYTES, MediaKind, is_text, kind_of
 
 SOUND_SUFFIXES = {
     *(".aac", ".ac3", ".aif", ".aiff", ".ape", ".dts", ".eac3", ".flac", ".m4a", ".m4b", ".mka", ".mp2"),
@@ -36,7 +36,10 @@ def videos_below(folder: str) -> Iterator[str | OSError]:
     found = list(_files_below(folder, frozenset()))
     heads = {path: _head(Path(path)) for path in found if isinstance(path, str)}
     pieces = {
-        piece for path, (kind, _) in heads.items() if kind is Kind.HLS for piece in _pieces_of(Path(path))
+        piece
+        for path, (kind, _) in heads.items()
+        if kind is MediaKind.HLS
+        for piece in _pieces_of(Path(path))
     }
     for path in found:
         if isinstance(path, OSError) or (
@@ -46,7 +49,7 @@ def videos_below(folder: str) -> Iterator[str | OSError]:
 
 
 def is_picture(path: Path) -> bool:
-    return _head(path)[0] in (Kind.PICTURE, Kind.OTHER_PICTURE)
+    return _head(path)[0] in (MediaKind.PICTURE, MediaKind.OTHER_PICTURE)
 
 
 def _files_below(folder: str, above: frozenset[str]) -> Iterator[str | OSError]:
@@ -74,16 +77,16 @@ def _start_of(path: Path, count: int) -> bytes:
     return b""
 
 
-def _head(path: Path) -> tuple[Kind | None, bool]:
+def _head(path: Path) -> tuple[MediaKind | None, bool]:
     """Its kind, and whether it is text."""
     head = _start_of(path, 4 * HEAD_BYTES)
     return kind_of(head), bool(head) and is_text(head)
 
 
-def _may_show_video(path: Path, kind: Kind | None, text: bool) -> bool:
+def _may_show_video(path: Path, kind: MediaKind | None, text: bool) -> bool:
     """Video is known by its bytes under any name. VobSub's subtitles are an MPEG programme stream."""
     suffix = path.suffix.lower()
-    if kind and not (suffix == ".sub" and kind is Kind.OTHER_VIDEO):
+    if kind and not (suffix == ".sub" and kind is MediaKind.OTHER_VIDEO):
         return True
     return suffix in _VIDEO_SUFFIXES if text else suffix not in _SIDE_FILES | SOUND_SUFFIXES
 
@@ -106,7 +109,7 @@ def _pieces_of(path: Path) -> Iterator[str]:
 def _is_fragment(path: Path) -> bool:
     """Or an initialisation segment, which has no media."""
     kind, _ = _head(path)
-    if kind is Kind.FILE:
+    if kind is MediaKind.FILE:
         start = _start_of(path, _MAX_INIT_BYTES)
         return len(start) < _MAX_INIT_BYTES and b"mvex" in start and b"mdat" not in start
-    return kind is Kind.FRAGMENT
+    return kind is MediaKind.FRAGMENT

@@ -23,7 +23,7 @@ _BRIEF_PROBE = {"analyzeduration": "400000", "fpsprobesize": "0"}
 _SEGMENT_PROBE = {"analyzeduration": "3000000"}  # less than a live playlist has at hand
 
 
-class Part:
+class SourcePart:
     """Its container is closed once nothing refers to the part, since queued packets need it open.
 
     `programmes` lists the PIDs in a transport stream. `offset` is its place in bytes in the source, and
@@ -59,21 +59,21 @@ class Part:
             raise self._failures[0]
 
 
-def parts_of(media: MediaInput) -> Iterator[Part]:
+def parts_of(media: MediaInput) -> Iterator[SourcePart]:
     """Of anything but a playlist. Each must be read to its end before the next is drawn."""
     options = CONFINED if media.confined else {}
     try:
         if packet_bytes := ts_packet_bytes(media.head):
             yield from _transport_parts(media.pieces(), packet_bytes, options, live=media.size is None)
         elif media.path:
-            yield Part(open_path(media.path))
+            yield SourcePart(open_path(media.path))
         else:
             yield _opened(media.read, options, seeking=media if media.seekable() else None)
     except av.FFmpegError as error:
         raise SourceError(NOT_CONFINED if media.confined else cause_of(error)) from None
 
 
-def segment_parts(runs: SegmentRuns) -> Iterator[Part]:
+def segment_parts(runs: SegmentRuns) -> Iterator[SourcePart]:
     options = _SEGMENT_FORMATS | _SEGMENT_PROBE
     for run in runs:
         if not (head := head_of(run, 4 * HEAD_BYTES)):
@@ -94,7 +94,7 @@ def segment_parts(runs: SegmentRuns) -> Iterator[Part]:
 
 def _transport_parts(
     pieces: Iterator[bytes], size: int, options: dict[str, str], live: bool
-) -> Iterator[Part]:
+) -> Iterator[SourcePart]:
     splitter = TransportSplitter(pieces, size)
     while not splitter.ended:
         read = reader_of(splitter.part())
@@ -117,7 +117,7 @@ def _opened(
     options: dict[str, str],
     form: str | None = None,
     seeking: MediaInput | None = None,
-) -> Part:
+) -> SourcePart:
     """FFmpeg is given the end of the file in place of an error, which it might pass over."""
     failures: list[SourceError] = []
 
@@ -130,7 +130,7 @@ def _opened(
 
     ways = {"seek": seeking.seek, "tell": seeking.tell} if seeking else {}
     try:
-        return Part(open_reader(SimpleNamespace(read=guarded, **ways), options, form), failures)
+        return SourcePart(open_reader(SimpleNamespace(read=guarded, **ways), options, form), failures)
     except av.FFmpegError:
         if failures:
             raise failures[0] from None

@@ -10,7 +10,7 @@ from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoRefor
 from filterd.core.picture import THUMB_SIZE, Image, thumb_of
 from filterd.features.borders import VIEW_SIDE
 from filterd.ingest.hdr import tone_map
-from filterd.ingest.planes import Planes
+from filterd.ingest.planes import YuvPlanes
 
 _UNSPECIFIED = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
@@ -72,7 +72,7 @@ class DecodedPicture:
         stored = frame.width * pixel_aspect.numerator / (frame.height * pixel_aspect.denominator)
         self.aspect = 1 / stored if self.turns % 2 else stored
         self._scalers = scalers
-        self._planes = Planes.of(frame)
+        self._planes = YuvPlanes.of(frame)
 
     def thumb(self) -> Image:
         if self._planes is None:

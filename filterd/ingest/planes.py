@@ -14,7 +14,7 @@ _BT709 = np.array([[1, 0, 1.5748], [1, -0.1873, -0.4681], [1, 1.8556, 0]]) * 255
 _TO_RGB = np.column_stack([_BT709, -_BT709 @ [16, 128, 128]]).astype(np.float32)
 
 
-class Planes(NamedTuple):
+class YuvPlanes(NamedTuple):
     """Views of a frame's memory."""
 
     luma: Image

@@ -4,8 +4,8 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
-from filterd.ingest.demuxer import Demuxed
-from filterd.ingest.timestamps import Timeline
+from filterd.ingest.demuxer import DemuxedPacket
+from filterd.ingest.timestamps import TimestampMapper
 
 _MAX_WAITING = 1000
 _WAIT_FRAMES = 8
@@ -21,16 +21,16 @@ class SideClock:
     So a packet that is out of step with its track waits for some video, and then takes the nearer clock.
     """
 
-    def __init__(self, timeline: Timeline, may_jump: bool) -> None:
+    def __init__(self, timeline: TimestampMapper, may_jump: bool) -> None:
         self._timeline, self._may_jump = timeline, may_jump
-        self._waiting: deque[tuple[int, Demuxed]] = deque(maxlen=_MAX_WAITING)
+        self._waiting: deque[tuple[int, DemuxedPacket]] = deque(maxlen=_MAX_WAITING)
         self._frames = 0
         self._offset_s: float | None = None
         self._former: tuple[float, float] | None = None  # an offset, and the position up to which it is tried
         self._join_s = -math.inf
         self._latest_s: dict[tuple[int, int], float] = {}
 
-    def add(self, demuxed: Demuxed) -> None:
+    def add(self, demuxed: DemuxedPacket) -> None:
         self._waiting.append((self._frames + _WAIT_FRAMES, demuxed))
 
     def video(self, position_s: float, restarted: bool) -> None:
@@ -43,7 +43,7 @@ class SideClock:
             self._join_s = position_s
         self._offset_s = self._timeline.offset_s
 
-    def placed(self, ended: bool = False) -> Iterator[tuple[Demuxed, float]]:
+    def placed(self, ended: bool = False) -> Iterator[tuple[DemuxedPacket, float]]:
         """Those that can leave. A packet without a time has the position of the one before it.
 
         Sound that reaches across a jump gets no place, or it would play under another programme.

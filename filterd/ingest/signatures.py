@@ -6,7 +6,7 @@ from enum import Enum, auto
 HEAD_BYTES = 2048
 
 
-class Kind(Enum):
+class MediaKind(Enum):
     """A `FILE` is MP4 or Matroska, with its own header. A `FRAGMENT` needs an initialisation segment.
 
     A `PICTURE` is still or animated. `OTHER_VIDEO` and `OTHER_PICTURE` are not read from untrusted bytes.
@@ -40,31 +40,31 @@ _OTHER_VIDEO = (
     rb"(?i:\s*--.*\ncontent-type: *(?:video|image)/)",  # the parts of an MJPEG camera
 )
 _SIGNATURES = {
-    Kind.HLS: _TEXT_START + rb"#EXTM3U.*#EXT-X-",
-    Kind.DASH: _TEXT_START + rb"(?=<).*<(?:\w{1,16}:)?MPD\s",
-    Kind.TS: _TS_PACKETS.pattern,
+    MediaKind.HLS: _TEXT_START + rb"#EXTM3U.*#EXT-X-",
+    MediaKind.DASH: _TEXT_START + rb"(?=<).*<(?:\w{1,16}:)?MPD\s",
+    MediaKind.TS: _TS_PACKETS.pattern,
     # AVIF and HEIC begin like MP4, and can hold a video track beside their pictures.
-    Kind.FILE: rb"\x1a\x45\xdf\xa3|\x00...ftyp(?!avis)(?:(?!avif|hei[cmsx]|mif[12])|.*moov)"
+    MediaKind.FILE: rb"\x1a\x45\xdf\xa3|\x00...ftyp(?!avis)(?:(?!avif|hei[cmsx]|mif[12])|.*moov)"
     rb"|[\x00-\x08]...(?:moov|mdat|free|skip|wide)",
-    Kind.FRAGMENT: rb"\x00...(?:styp|sidx|moof|emsg|prft)|\x1f\x43\xb6\x75|\x1c\x53\xbb\x6b",
-    Kind.OTHER_VIDEO: b"|".join(_OTHER_VIDEO),
-    Kind.PICTURE: rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|RIFF....WEBP|\x00...ftyp|II[*+]\x00|MM\x00[*+]"
+    MediaKind.FRAGMENT: rb"\x00...(?:styp|sidx|moof|emsg|prft)|\x1f\x43\xb6\x75|\x1c\x53\xbb\x6b",
+    MediaKind.OTHER_VIDEO: b"|".join(_OTHER_VIDEO),
+    MediaKind.PICTURE: rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|RIFF....WEBP|\x00...ftyp|II[*+]\x00|MM\x00[*+]"
     rb"|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00|\x00\x00\x01\x00[\x01-\x40]\x00.{3}[\x00\xff][\x00\x01]\x00",
-    Kind.OTHER_PICTURE: rb"\x00\x00\x00\x0c(?:JXL |jP  )\r\n",  # JPEG XL, JPEG 2000
+    MediaKind.OTHER_PICTURE: rb"\x00\x00\x00\x0c(?:JXL |jP  )\r\n",  # JPEG XL, JPEG 2000
 }
 _PATTERNS = {kind: re.compile(signature, re.DOTALL) for kind, signature in _SIGNATURES.items()}
 _PACKED_AUDIO = re.compile(rb"ID3|\xff[\xe0-\xff]|\x0b\x77")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
-def kind_of(head: bytes) -> Kind | None:
+def kind_of(head: bytes) -> MediaKind | None:
     """A transport stream may have anything before it: some sites dress theirs up as pictures."""
     kind = next((kind for kind, pattern in _PATTERNS.items() if pattern.match(head, 0, 4 * HEAD_BYTES)), None)
-    return Kind.TS if kind in (None, Kind.PICTURE) and _TS_TABLES.search(head) else kind
+    return MediaKind.TS if kind in (None, MediaKind.PICTURE) and _TS_TABLES.search(head) else kind
 
 
 def begins_as_picture(data: bytes) -> bool:
-    return bool(_PATTERNS[Kind.PICTURE].match(data, 0, HEAD_BYTES))
+    return bool(_PATTERNS[MediaKind.PICTURE].match(data, 0, HEAD_BYTES))
 
 
 def undisguised(segment: bytes) -> bytes:
@@ -75,11 +75,11 @@ def undisguised(segment: bytes) -> bytes:
 
 def ts_packet_bytes(head: bytes) -> int | None:
     """188, or 192 or 204 with a time or a checksum for each packet. None if it is no transport stream."""
-    if (kind := kind_of(head)) in (None, Kind.TS):
+    if (kind := kind_of(head)) in (None, MediaKind.TS):
         for size in (188, 192, 204):
             if re.search(rb"(?s)(?:G.{%d}){7}G" % (size - 1), head) and not is_text(head):
                 return size
-    return 188 if kind is Kind.TS else None
+    return 188 if kind is MediaKind.TS else None
 
 
 def is_text(head: bytes) -> bool:

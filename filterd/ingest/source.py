@@ -13,15 +13,15 @@ import av
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.decoder import shortcuts
-from filterd.ingest.demuxer import Demuxed, Demuxer, Tracks
-from filterd.ingest.integrity.health import Health
-from filterd.ingest.integrity.losses import Losses
-from filterd.ingest.integrity.truncation import Extent
+from filterd.ingest.demuxer import DemuxedPacket, Demuxer, Tracks
+from filterd.ingest.integrity.health import ConnectionHealth
+from filterd.ingest.integrity.losses import LossCheck
+from filterd.ingest.integrity.truncation import TruncationCheck
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import DECODER_OPTIONS, TOO_LARGE, cause_of, is_too_large
 from filterd.ingest.pictures import DecodedPicture, PictureMaker
 from filterd.ingest.side_clock import SideClock
-from filterd.ingest.timestamps import FILE_JUMP_S, LIVE_JUMP_S, Timeline
+from filterd.ingest.timestamps import FILE_JUMP_S, LIVE_JUMP_S, TimestampMapper
 
 _SKIP_DAMAGE_SILENTLY = ("matroska", "mpegts", "mpeg", "mpegvideo", "flv", "asf", "ogg")
 _REORDER_PACKETS = 64
@@ -68,20 +68,22 @@ class Source:
         rate = self.video.guessed_rate or self.video.average_rate
         self.frame_s = float(1 / rate) if rate and 0.1 <= rate <= 480 else 1 / 30
         live = demuxer.remote and not demuxer.finite
-        self._timeline = Timeline(
+        self._timeline = TimestampMapper(
             start_s, self.frame_s, LIVE_JUMP_S if demuxer.may_jump else FILE_JUMP_S, live
         )
         self._side_clock = SideClock(self._timeline, demuxer.may_jump)
         downloader = demuxer.media and demuxer.media.downloader
         self._health = (
-            Health(downloader.patience_s if downloader else timeout_s, demuxer.over_udp) if live else None
+            ConnectionHealth(downloader.patience_s if downloader else timeout_s, demuxer.over_udp)
+            if live
+            else None
         )
         self._maker = PictureMaker(start_s, self.frame_s)
-        self._losses = Losses()
+        self._losses = LossCheck()
         self._skips_damage = demuxer.form in _SKIP_DAMAGE_SILENTLY
         # Bytes may be a fragment, whose header states the length of the whole film.
         self._measured = not (demuxer.media and demuxer.media.confined)
-        self._extent = Extent(demuxer)
+        self._extent = TruncationCheck(demuxer)
         self._start_s = start_s
         self._keyed = False
         self._shape = Fraction(1)
@@ -131,7 +133,7 @@ class Source:
         if self._measured:
             self._extent.check_start()
 
-    def packets(self) -> Iterator[Demuxed | None]:
+    def packets(self) -> Iterator[DemuxedPacket | None]:
         """The reading half of `chunks`. The end is marked by None."""
         try:
             packets = self.demuxer.packets()
@@ -145,7 +147,7 @@ class Source:
             self._extent.check_end()
         yield None
 
-    def decode(self, demuxed: Demuxed | None) -> list[Chunk]:
+    def decode(self, demuxed: DemuxedPacket | None) -> list[Chunk]:
         """The decoding half. One other thread may run it, if it is done before the source closes."""
         if demuxed is None:
             return [*self._side_chunks(ended=True), self._drain()]
@@ -197,7 +199,7 @@ class Source:
             for demuxed, position_s in self._side_clock.placed(ended)
         ]
 
-    def _place(self, demuxed: Demuxed) -> float:
+    def _place(self, demuxed: DemuxedPacket) -> float:
         packet, position_s = demuxed.packet, self.end_s
         # An edit list hides a discarded packet's picture, so it must not be taken for the first frame.
         if not packet.is_discard:

@@ -8,7 +8,7 @@ LIVE_JUMP_S = 10.0
 FILE_JUMP_S = 3600.0
 
 
-class Timeline:
+class TimestampMapper:
     """Takes video timestamps in decoding order. A jump closes up; a gap up to `jump_s` is real.
 
     A `live` clock that stands or crawls is ignored, or hardly any time would pass for the judge to look in.

@@ -13,8 +13,8 @@ from filterd.config.values import MAX_NAME
 from filterd.core.errors import SourceError
 from filterd.ingest.opening import PULLED_SCHEMES
 from filterd.iptv.groups import GroupFilter
-from filterd.iptv.m3u import Entry, m3u_line, read_m3u
-from filterd.iptv.privacy import Privacy
+from filterd.iptv.m3u import M3uEntry, m3u_line, read_m3u
+from filterd.iptv.privacy import LoginScrubber
 
 # The others are left out, since they may hold the login, or lead past the gate as `catchup-source` does.
 _KEPT = frozenset(
@@ -44,7 +44,7 @@ class Lineup:
     def __init__(self, name: str, settings: PlaylistSettings, content: bytes) -> None:
         self._name, self._settings = name, settings
         header, entries = read_m3u(content)
-        self.channels: dict[str, Entry] = {}
+        self.channels: dict[str, M3uEntry] = {}
         self.logos: dict[str, Logo] = {}
         self.left_out: Counter[str] = Counter()
         self.hidden_ids: set[str] = set()
@@ -53,7 +53,7 @@ class Lineup:
             url.strip() for key in _GUIDE_KEYS for url in re.split(r",(?=\s*http)", header.get(key, ""))
         )
         self.guides = [url for url in dict.fromkeys(listed) if url.startswith(_WEB)]
-        self.privacy = privacy = Privacy(
+        self.privacy = privacy = LoginScrubber(
             [settings.with_login, *self.guides, *own_guide], [entry.url for entry in entries]
         )
         self.guides = own_guide or self.guides
@@ -110,7 +110,7 @@ class Lineup:
             )
         return "\n".join([*lines, ""])
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: M3uEntry) -> None:
         given, cleared = entry.attributes, self.privacy.cleared
         entry.attributes = {key: cleared(value) for key, value in given.items() if key in _KEPT}
         entry.title = cleared(entry.title).strip() or entry.attributes.get("tvg-name") or "Channel"

@@ -31,7 +31,7 @@ _HEADER_OPTION = re.compile(r"(?i)\s*(?:http-)?(user-agent|referr?er|origin|cook
 
 
 @dataclass(slots=True)
-class Entry:
+class M3uEntry:
     """`headers` are the HTTP headers that the channel asks for. `own_group` is from its own #EXTGRP line."""
 
     title: str = ""
@@ -53,10 +53,10 @@ class Entry:
         )
 
 
-def read_m3u(content: bytes) -> tuple[dict[str, str], list[Entry]]:
+def read_m3u(content: bytes) -> tuple[dict[str, str], list[M3uEntry]]:
     """The attributes of the list itself, and its entries. No error quotes the text, which holds a login."""
     header: dict[str, str] = {}
-    entries, entry, group, extended = [], Entry(), "", False
+    entries, entry, group, extended = [], M3uEntry(), "", False
     for number, raw in enumerate(content.splitlines(), 1):
         if len(raw) > MAX_LINE:
             raise SourceError(f"line {number} is longer than the limit of {MAX_LINE:,} bytes")
@@ -81,7 +81,7 @@ def read_m3u(content: bytes) -> tuple[dict[str, str], list[Entry]]:
             raise SourceError("it is one HLS stream, not a list of channels; put it under `streams`")
         elif line and not line.startswith("#"):
             entries.append(_completed(entry, line, group))
-            entry = Entry()
+            entry = M3uEntry()
             if len(entries) > MAX_ENTRIES:
                 raise SourceError(f"it has more than the limit of {MAX_ENTRIES:,} entries")
     if not extended:
@@ -112,7 +112,7 @@ def _described(text: str) -> tuple[dict[str, str], str]:
     return attributes, (title if comma else before).strip()
 
 
-def _completed(entry: Entry, line: str, group: str) -> Entry:
+def _completed(entry: M3uEntry, line: str, group: str) -> M3uEntry:
     """`group` is that of the latest #EXTGRP. Kodi's headers follow the URL, after a `|`."""
     url, _, headers = line.partition("|")
     entry.url = url.strip()

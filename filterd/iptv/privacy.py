@@ -26,7 +26,7 @@ _COMMON_PARTS = {
 _SHORTEST = 4  # anything shorter would be found by chance in every other title
 
 
-class Privacy:
+class LoginScrubber:
     """Learns the login from its usual places in URLs. It may be elsewhere, so doubtful URLs are private."""
 
     def __init__(self, list_urls: Sequence[str], channel_urls: Sequence[str]) -> None:

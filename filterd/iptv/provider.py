@@ -25,14 +25,14 @@ _PIECE = 1 << 16
 _AT_ONCE = 4
 _SILENCE_S = 60.0  # providers make these files on request, and slowly
 
-VetLogo = Callable[[str, bytes, str], Awaitable[tuple[bytes, str]]]
+LogoCheck = Callable[[str, bytes, str], Awaitable[tuple[bytes, str]]]
 """Takes a policy's name, a picture and its media type, and gives what may be shown."""
 
 
 class Provider:
     """`lineup` is the last one that could be read. `problem` says why there is none."""
 
-    def __init__(self, name: str, settings: PlaylistSettings, vet: VetLogo | None = None) -> None:
+    def __init__(self, name: str, settings: PlaylistSettings, vet: LogoCheck | None = None) -> None:
         self.name, self.settings, self._vet = name, settings, vet
         self.lineup: Lineup | None = None
         self.problem = ""

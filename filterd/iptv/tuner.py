@@ -22,18 +22,18 @@ class BusyError(FilterdError):
     """All of the provider's connections are in use."""
 
 
-class Streams(Protocol):
+class ChannelStreams(Protocol):
     """What a tuner needs of the supervisor."""
 
-    def enlist(self, name: str, settings: StreamSettings) -> None: ...
+    def register(self, name: str, settings: StreamSettings) -> None: ...
 
-    def enlist_copy(self, name: str, original: str, settings: StreamSettings) -> None: ...
+    def register_copy(self, name: str, original: str, settings: StreamSettings) -> None: ...
 
     def is_film(self, name: str) -> bool | None: ...
 
-    def wake(self, name: str, settings: StreamSettings) -> None: ...
+    def start(self, name: str, settings: StreamSettings) -> None: ...
 
-    async def rest(self, name: str) -> None: ...
+    async def pause(self, name: str) -> None: ...
 
     def remove(self, name: str) -> None: ...
 
@@ -58,10 +58,10 @@ class Tuner:
     A film is shown to each viewer from its start, so further viewers get streams that are copies of it.
     """
 
-    def __init__(self, provider: Provider, streams: Streams, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, provider: Provider, streams: ChannelStreams, tasks: asyncio.TaskGroup) -> None:
         self.provider = provider
         self._streams, self._tasks = streams, tasks
-        self.enlisted: dict[str, StreamSettings] = {}  # the longest unused first
+        self.registered: dict[str, StreamSettings] = {}  # the longest unused first
         self._copies: dict[str, str] = {}  # with the channel of each
         self._audiences: dict[str, _Audience] = {}
         self._pulls: dict[str, asyncio.Task[None]] = {}
@@ -75,28 +75,28 @@ class Tuner:
         self._audiences.clear()
         self.provider.lineup, self.provider.problem = None, "its settings have just changed"
         self.provider.tried.set()
-        left = [*self._copies, *self.enlisted]
-        self._copies, self.enlisted = {}, {}
+        left = [*self._copies, *self.registered]
+        self._copies, self.registered = {}, {}
         return left
 
-    def enlist(self, name: str) -> bool:
+    def register(self, name: str) -> bool:
         """False if it is no channel of this playlist. One that is dropped from it plays on while watched."""
         lineup = self.provider.lineup
         if not lineup or name not in lineup.channels:
             return name in self._audiences or name in self._copies.values()
         settings = lineup.stream(name)
-        if not self.enlisted.pop(name, None):
-            self._streams.enlist(name, settings)
-        self.enlisted[name] = settings
+        if not self.registered.pop(name, None):
+            self._streams.register(name, settings)
+        self.registered[name] = settings
         used = {*self._pulls, *self._copies.values()}
-        for unused in [other for other in self.enlisted if other not in used][:-MAX_IDLE]:
-            del self.enlisted[unused]
+        for unused in [other for other in self.registered if other not in used][:-MAX_IDLE]:
+            del self.registered[unused]
             self._streams.remove(unused)
         return True
 
     @property
     def streams(self) -> dict[str, StreamSettings]:
-        return self.enlisted | {copy: self.enlisted[channel] for copy, channel in self._copies.items()}
+        return self.registered | {copy: self.registered[channel] for copy, channel in self._copies.items()}
 
     def viewer_of(self, name: str) -> str | None:
         return self._audiences[name].viewer if name in self._audiences else None
@@ -111,11 +111,11 @@ class Tuner:
         """
         channel = self._copies.get(channel, channel)
         await self._make_room(name := self._stream_for(channel, viewer))
-        if not self.enlist(channel):
+        if not self.register(channel):
             raise BusyError("the provider no longer offers this channel")
         if name != channel and name not in self._copies:
             self._copies[name] = channel
-            self._streams.enlist_copy(name, channel, self.enlisted[channel])
+            self._streams.register_copy(name, channel, self.registered[channel])
         audience = self._audiences.setdefault(name, _Audience(channel))
         audience.viewer = viewer if audience.viewer is None else audience.viewer
         audience.requests += 1
@@ -129,7 +129,7 @@ class Tuner:
             audience.expected_s = max(audience.expected_s, time.monotonic() + returns_within_s)
 
     def _stream_for(self, channel: str, viewer: str | None) -> str:
-        if channel not in self.enlisted or not self._streams.is_film(channel):
+        if channel not in self.registered or not self._streams.is_film(channel):
             return channel
         for wanted in (viewer, None):
             for name, audience in self._audiences.items():
@@ -155,11 +155,11 @@ class Tuner:
         while name in self._audiences:
             async with self._connections:
                 if name in self._audiences:
-                    self._streams.wake(name, self.streams[name])
+                    self._streams.start(name, self.streams[name])
                     while name in self._audiences and not self._audiences[name].gone_for(LINGER_S):
                         await asyncio.sleep(_TICK_S)
                     self._audiences.pop(name, None)
-                    await self._streams.rest(name)
+                    await self._streams.pause(name)
         del self._pulls[name]
         if self._copies.pop(name, None):
             self._streams.remove(name)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 
 from filterd.config import MqttSettings
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 
 log = logging.getLogger(__name__)
 
@@ -15,17 +15,17 @@ MAX_COMMANDS, PER_S = 200, 10.0
 _SHOWN = 80
 
 
-class Commands:
+class MqttCommands:
     """Takes a word on `<stream>/override/set`, and a policy's name on `<stream>/policy/set`."""
 
     def __init__(
         self,
         settings: MqttSettings,
-        board: Board,
+        states: StreamStates,
         overrides: Overrides,
         choose_policy: Callable[[str, str], None],
     ) -> None:
-        self._settings, self._board = settings, board
+        self._settings, self._states = settings, states
         self._overrides, self._choose_policy = overrides, choose_policy
         self._counted_since_s, self._count = -math.inf, 0
         self.subscription = f"{settings.prefix}/+/+/set"
@@ -39,7 +39,7 @@ class Commands:
         words = {"override": ("allow", "block", "end"), "policy": policies}.get(kind)
         if retained:
             refusal = "it is retained, and may be old"
-        elif stream not in self._board.streams:
+        elif stream not in self._states.streams:
             refusal = "there is no stream of this name"
         elif words is None:
             refusal = "the commands are override and policy"
@@ -57,7 +57,7 @@ class Commands:
                 self._overrides.set(stream, "block")
             case "override", "end":
                 self._overrides.set(stream, None)
-            case "policy", _ if word != self._board.streams[stream].policy:
+            case "policy", _ if word != self._states.streams[stream].policy:
                 log.info("%s: policy %s", stream, word)
                 self._choose_policy(stream, word)
 

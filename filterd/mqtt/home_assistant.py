@@ -11,7 +11,7 @@ from typing import get_args
 
 from filterd.config import MqttSettings
 from filterd.core.events import NOT_CONTENT, UNJUDGED, StreamStatus
-from filterd.mqtt.retained import Retained
+from filterd.mqtt.retained import RetainedTopics
 from filterd.state.streams import Message
 
 _BLOCKED = f"'ON' if value_json.verdict == 'block' and value_json.reason not in {[*NOT_CONTENT]} else 'OFF'"
@@ -32,10 +32,10 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
-class Discovery:
+class HomeAssistantDiscovery:
     """Daemons with different prefixes can share a broker: each knows its own devices by their ids."""
 
-    def __init__(self, settings: MqttSettings, retained: Retained) -> None:
+    def __init__(self, settings: MqttSettings, retained: RetainedTopics) -> None:
         self._settings, self._retained = settings, retained
         self._birth = f"{settings.discovery_prefix}/status"
         self._own = f"filterd_{_digest(settings.prefix)}_"

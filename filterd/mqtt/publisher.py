@@ -18,12 +18,12 @@ from filterd.core.errors import ConfigError
 from filterd.core.events import format_time
 from filterd.core.network import Backoff
 from filterd.mqtt.client import broker_name, cause_of_mqtt_failure, client_for, new_identifier
-from filterd.mqtt.commands import Commands
-from filterd.mqtt.home_assistant import Discovery
+from filterd.mqtt.commands import MqttCommands
+from filterd.mqtt.home_assistant import HomeAssistantDiscovery
 from filterd.mqtt.outbox import Outbox
-from filterd.mqtt.retained import Change, Retained
+from filterd.mqtt.retained import RetainedTopics, TopicChange
 from filterd.state.overrides import Overrides
-from filterd.state.streams import STATE_TYPES, Board, Message
+from filterd.state.streams import STATE_TYPES, Message, StreamStates
 
 log = logging.getLogger(__name__)
 
@@ -35,18 +35,18 @@ _SYNC_S = 2.0
 _BATCH = 10
 
 
-class Publisher:
+class MqttPublisher:
     """Every event goes to `<stream>/events`, in order and at least once, and states to their own topics."""
 
-    def __init__(self, settings: MqttSettings, board: Board, state_dir: Path) -> None:
+    def __init__(self, settings: MqttSettings, states: StreamStates, state_dir: Path) -> None:
         client_for(settings)  # unreadable certificates stop the start
-        self._settings, self._board = settings, board
+        self._settings, self._states = settings, states
         self._available = f"{settings.prefix}/available"
         self._outbox = Outbox(settings.outbox, state_dir)
-        board.metrics.mqtt_waiting.set_function(lambda: len(self._outbox))
-        self._retained = Retained()
-        self._discovery = Discovery(settings, self._retained)
-        self._commands: Commands | None = None
+        states.metrics.mqtt_waiting.set_function(lambda: len(self._outbox))
+        self._retained = RetainedTopics()
+        self._discovery = HomeAssistantDiscovery(settings, self._retained)
+        self._commands: MqttCommands | None = None
         self._policies: list[str] = []
         self._running: asyncio.Task[None] | None = None
         self._wake = asyncio.Event()
@@ -56,7 +56,7 @@ class Publisher:
         kind = message["type"]
         if kind in ("episode", "shot") and kind not in self._settings.extra_events:
             return
-        self._board.metrics.mqtt_dropped.inc(not self._outbox.add(message))
+        self._states.metrics.mqtt_dropped.inc(not self._outbox.add(message))
         if kind in STATE_TYPES:
             self._discovery.add(message["stream"])
             self._retained.set(self._topic(message["stream"], kind), message)
@@ -79,7 +79,7 @@ class Publisher:
     ) -> None:
         """The streams must be on the board by now: what is retained for any other will be cleared."""
         if self._settings.commands:
-            self._commands = Commands(self._settings, self._board, overrides, choose_policy)
+            self._commands = MqttCommands(self._settings, self._states, overrides, choose_policy)
         self._running = tasks.create_task(self._run())
 
     async def stop(self) -> None:
@@ -129,7 +129,7 @@ class Publisher:
             except* (aiomqtt.MqttError, ConfigError) as errors:
                 if (cause := cause_of_mqtt_failure(errors.exceptions[0])) != complaint:
                     log.warning("%s: %s; events wait", broker_name(self._settings), complaint := cause)
-            self._board.metrics.mqtt_connected.set(0)
+            self._states.metrics.mqtt_connected.set(0)
             self._retained.disconnect()
             after_outage = True
             if last_try:
@@ -138,7 +138,7 @@ class Publisher:
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
     async def _serve(self, client: aiomqtt.Client, hold_s: float) -> None:
-        self._board.metrics.mqtt_connected.set(1)
+        self._states.metrics.mqtt_connected.set(1)
         try:
             async with asyncio.TaskGroup() as tasks:
                 listening = tasks.create_task(self._listen(client))
@@ -222,7 +222,7 @@ class Publisher:
         return f"{self._settings.prefix}/{stream}/{kind}"
 
 
-async def _send(client: aiomqtt.Client, batch: Iterable[Change], retain: bool) -> None:
+async def _send(client: aiomqtt.Client, batch: Iterable[TopicChange], retain: bool) -> None:
     """They leave in order, and their acknowledgements are awaited together."""
     await asyncio.gather(
         *(

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from filterd.state.streams import Message
 
 MAX_CHANGES = 10_000
-Change = tuple[str, Message | None]  # a topic and its content; None clears it
+TopicChange = tuple[str, Message | None]  # a topic and its content; None clears it
 
 
-class Retained:
+class RetainedTopics:
     """A connection gets the present content of every topic, and each change from then on.
 
     What changed while the broker was away is never replayed: an old `allow` would pass for the present one.
@@ -18,7 +18,7 @@ class Retained:
     def __init__(self) -> None:
         self.content: dict[str, Message] = {}
         self._connected = False
-        self._changes: deque[Change] = deque()
+        self._changes: deque[TopicChange] = deque()
         self._due: set[str] = set()
 
     @property
@@ -52,7 +52,7 @@ class Retained:
         if self._connected:
             self._due.update(topics)
 
-    def take(self, count: int) -> list[Change]:
+    def take(self, count: int) -> list[TopicChange]:
         batch = [self._changes.popleft() for _ in range(min(count, len(self._changes)))]
         while self._due and len(batch) < count:
             topic = self._due.pop()

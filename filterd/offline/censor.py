@@ -15,9 +15,9 @@ from filterd.core.files import replacing
 from filterd.engine.analyzer import Analyzer
 from filterd.gate.extras import copy_extras
 from filterd.gate.gate import Gate
-from filterd.gate.items import VIDEO, Cover, Item, Layout
+from filterd.gate.items import VIDEO, CoveredPicture, GateItem, TrackLayout
 from filterd.gate.mux import Muxer
-from filterd.gate.plan import Target
+from filterd.gate.plan import OutputFormat
 from filterd.gate.playout import Playout
 from filterd.gate.side_tracks import SideTracks, language_of, name_of, title_of
 from filterd.ingest.source import Source
@@ -25,16 +25,16 @@ from filterd.ingest.source import Source
 _INTERLEAVE_S = 1.0  # how far sound may be stored behind its pictures
 _AUDIO = ("aac", "ac3", "eac3", "mp3", "mp2", "dts")
 _PCM = ("pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_s32be", "pcm_f32le")
-_MP4 = Target(live=False, audio=(*_AUDIO, "alac", "flac", "opus"), text=("mov_text",), bitmaps=())
+_MP4 = OutputFormat(live=False, audio=(*_AUDIO, "alac", "flac", "opus"), text=("mov_text",), bitmaps=())
 _MOV = replace(_MP4, audio=(*_AUDIO, "alac", *_PCM))
-_TS = Target(live=False, audio=(*_AUDIO, "opus"))
-_MATROSKA = Target(
+_TS = OutputFormat(live=False, audio=(*_AUDIO, "opus"))
+_MATROSKA = OutputFormat(
     live=False,
     audio=(*_MP4.audio, "vorbis", *_PCM),
     text=("subrip", "ass", "webvtt"),
     bitmaps=("dvb_subtitle", "hdmv_pgs_subtitle", "dvd_subtitle"),
 )
-_WEBM = Target(live=False, video=("vp9",), audio=("opus", "vorbis"), text=("webvtt",), bitmaps=())
+_WEBM = OutputFormat(live=False, video=("vp9",), audio=("opus", "vorbis"), text=("webvtt",), bitmaps=())
 CONTAINERS = {
     ".mp4": ("mp4", _MP4),
     ".m4v": ("mp4", _MP4),
@@ -48,29 +48,29 @@ CONTAINERS = {
 
 
 @dataclass(slots=True)
-class Covered:
+class CoveredSpan:
     start_s: float
     end_s: float
     reason: str
 
 
 @dataclass(slots=True)
-class Report:
+class CensorReport:
     """`left_out` names what is not in the output and why, and `converted` what is there in another form."""
 
     left_out: list[str] = field(default_factory=list)
     converted: list[str] = field(default_factory=list)
-    covered: list[Covered] = field(default_factory=list)
+    covered: list[CoveredSpan] = field(default_factory=list)
     duration_s: float = 0.0
 
 
-def container_for(path: Path) -> tuple[str, Target]:
+def container_for(path: Path) -> tuple[str, OutputFormat]:
     if path.suffix.lower() not in CONTAINERS:
         raise FilterdError(f"{path}: the output's name must end in one of {', '.join(CONTAINERS)}")
     return CONTAINERS[path.suffix.lower()]
 
 
-def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | None = None) -> Report:
+def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | None = None) -> CensorReport:
     """Writes `path` whole, or leaves it as it was."""
     kind, target = container_for(path)
     target = replace(target, max_height=max_height)
@@ -83,20 +83,20 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
                 sides.survey(again)
         items = _gated(source, analyzer, Gate(source, analyzer, target, _INTERLEAVE_S, sides=sides))
         layout = next(items, None)
-        if not isinstance(layout, Layout):
+        if not isinstance(layout, TrackLayout):
             raise SourceError("no picture in it could be decoded")
         output = closing.enter_context(_writing(path, kind))
         muxer = Muxer(output, layout, _templates(video, sides, layout, kind))
         muxer.label(muxer.streams[VIDEO], language_of(video), title_of(video))
-        report = Report(copy_extras(source, output))
+        report = CensorReport(copy_extras(source, output))
         playout = Playout(layout, live=False)
         covering = None
         for item in items:
-            assert not isinstance(item, Layout)
+            assert not isinstance(item, TrackLayout)
             muxer.write(playout.play([item]))
-            if isinstance(item, Cover):
+            if isinstance(item, CoveredPicture):
                 if not covering or covering.reason != item.reason:
-                    report.covered.append(covering := Covered(item.position_s, 0, item.reason))
+                    report.covered.append(covering := CoveredSpan(item.position_s, 0, item.reason))
                 covering.end_s = playout.end_s
             elif item.track == VIDEO:
                 covering = None
@@ -110,7 +110,7 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
     return report
 
 
-def _templates(video: av.VideoStream, sides: SideTracks, layout: Layout, kind: str) -> dict[int, Stream]:
+def _templates(video: av.VideoStream, sides: SideTracks, layout: TrackLayout, kind: str) -> dict[int, Stream]:
     """AAC is described by our encoder, since a transport stream has no header for it."""
     templates: dict[int, Stream] = {}
     if kind in ("mp4", "mov") and layout.shape.codec == "hevc" and video.codec_tag in ("hvc1", "dvh1"):
@@ -122,7 +122,7 @@ def _templates(video: av.VideoStream, sides: SideTracks, layout: Layout, kind: s
     return templates
 
 
-def _gated(source: Source, analyzer: Analyzer, gate: Gate) -> Iterator[Item]:
+def _gated(source: Source, analyzer: Analyzer, gate: Gate) -> Iterator[GateItem]:
     now = datetime.now(UTC)
     for chunk in source.chunks():
         if chunk.lost:

@@ -9,12 +9,12 @@ from filterd.engine.analyzer import Analyzer
 from filterd.ingest.address import Address
 from filterd.ingest.folders import is_picture
 from filterd.ingest.source import Source
-from filterd.offline.censor import CONTAINERS, Report, censor, container_for
+from filterd.offline.censor import CONTAINERS, CensorReport, censor, container_for
 from filterd.offline.inputs import expand
 from filterd.processes.pool import CRASHED, in_parallel
 
 
-class Copy(NamedTuple):
+class CensorJob(NamedTuple):
     """With `makes_folders`, those on the way to `path` are made as needed."""
 
     source: Address
@@ -22,12 +22,12 @@ class Copy(NamedTuple):
     makes_folders: bool = False
 
 
-def plan_copies(given: str, out: Path) -> tuple[list[Copy], list[Path]]:
+def plan_copies(given: str, out: Path) -> tuple[list[CensorJob], list[Path]]:
     """Also the pictures in a folder, which are not copied. A kind that we cannot write gains `.mkv`."""
     if not (folder := Path(given)).is_dir():
         container_for(out)
         _require_free(out, folder)
-        return [Copy(Address.of(given), out)], []
+        return [CensorJob(Address.of(given), out)], []
     if out.exists() and not out.is_dir():
         raise FilterdError(f"{out} is not a folder, as the input is")
     if folder.resolve().is_relative_to(out.resolve()):
@@ -36,23 +36,23 @@ def plan_copies(given: str, out: Path) -> tuple[list[Copy], list[Path]]:
     if found in ([], [folder]):
         raise FilterdError(f"{given} holds no video, or cannot be read")
     pictures = set(filter(is_picture, found))
-    copies: dict[Path, Copy] = {}
+    copies: dict[Path, CensorJob] = {}
     films = [film for film in found if film not in pictures]
     for film in sorted(films, key=lambda film: film.suffix.lower() not in CONTAINERS):
         path = out / film.relative_to(folder)
         while path.suffix.lower() not in CONTAINERS or path in copies:
             path = path.with_name(f"{path.name}.mkv")
         _require_free(path, film)
-        copies[path] = Copy(Address.of(film), path, makes_folders=True)
+        copies[path] = CensorJob(Address.of(film), path, makes_folders=True)
     return list(copies.values()), sorted(pictures)
 
 
 def censor_all(
-    copies: list[Copy], new_analyzer: Callable[[], Analyzer], max_height: int | None, jobs: int | None
-) -> Iterator[tuple[Copy, Report | str]]:
+    copies: list[CensorJob], new_analyzer: Callable[[], Analyzer], max_height: int | None, jobs: int | None
+) -> Iterator[tuple[CensorJob, CensorReport | str]]:
     """Each copy with its report, or with why it was not written."""
 
-    def work(copy: Copy) -> Iterator[Report | str]:
+    def work(copy: CensorJob) -> Iterator[CensorReport | str]:
         try:
             with Source(copy.source, max_height=max_height) as source:
                 if copy.makes_folders:

@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from filterd.archive.history import contents
-from filterd.archive.recorder import AllowedShot, Recorder
-from filterd.archive.store import ArchiveError, Store
+from filterd.archive.recorder import AllowedShot, ShotRecorder
+from filterd.archive.store import ArchiveError, ArchiveStore
 from filterd.config import ArchiveSettings
 from filterd.core.errors import FilterdError, SourceError
 from filterd.core.events import Summary
 from filterd.engine.analyzer import Analyzer
 from filterd.features.search.outline import outline
 from filterd.ingest.address import Address
-from filterd.offline.scan import Progress, judge
+from filterd.offline.scan import Progress, scan_media
 from filterd.processes.pool import CRASHED, in_parallel
 
 
@@ -30,8 +30,8 @@ def name_of(address: Address) -> str:
 def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Iterator[AllowedShot]:
     """Those of its main video track. If it cannot be judged to the end, a `SourceError` follows them."""
     main = new_analyzer()
-    recorder, unused = Recorder(main, ArchiveSettings(), thumbnails=True), [main]
-    for item in judge(address, lambda: unused.pop() if unused else new_analyzer()):
+    recorder, unused = ShotRecorder(main, ArchiveSettings(), thumbnails=True), [main]
+    for item in scan_media(address, lambda: unused.pop() if unused else new_analyzer()):
         if not isinstance(item, Progress):
             notes = recorder.take([item])
             if notes.failure:
@@ -41,7 +41,7 @@ def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Ite
             raise SourceError(item.error)
 
 
-def add_recording(store: Store, address: Address, new_analyzer: Callable[[], Analyzer]) -> int:
+def add_recording(store: ArchiveStore, address: Address, new_analyzer: Callable[[], Analyzer]) -> int:
     """Replaces what was known of this recording, all at once or not at all. Returns the number of shots."""
     described = [
         (replace(shot, film=None), outline(shot.film))
@@ -60,11 +60,11 @@ def add_recording(store: Store, address: Address, new_analyzer: Callable[[], Ana
 def add_recordings(
     state_dir: Path, addresses: Sequence[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
 ) -> Iterator[tuple[int, int | FilterdError]]:
-    """Each one's number, with its shots or its failure. This forks, so no `Store` may be open."""
+    """Each one's number, with its shots or its failure. This forks, so no `ArchiveStore` may be open."""
 
     def add(address: Address) -> Iterator[int | FilterdError]:
         try:
-            with closing(Store(state_dir)) as store:
+            with closing(ArchiveStore(state_dir)) as store:
                 yield add_recording(store, address, new_analyzer)
         except FilterdError as error:
             yield error
@@ -72,7 +72,7 @@ def add_recordings(
     return in_parallel(add, addresses, jobs, SourceError(CRASHED))
 
 
-def forget_all(store: Store, given: str) -> int:
+def forget_all(store: ArchiveStore, given: str) -> int:
     """Deletes the stream or the recording of this name, or all below a folder. Returns their number."""
     recording = name_of(Address.of(given))
     with store.writing():

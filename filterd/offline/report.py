@@ -15,7 +15,7 @@ from typing import Any
 from filterd.core.errors import FilterdError
 from filterd.core.events import format_time
 from filterd.core.files import replacing
-from filterd.core.timeline import Span, Timeline
+from filterd.core.timeline import Timeline, TimelineSpan
 
 _STATIC = Path(__file__).parents[1] / "static"
 _SUFFIXES = (".html", ".htm")
@@ -26,7 +26,7 @@ class ScanReport:
     def __init__(self, policy: str) -> None:
         self._policy = policy
         self._timelines: defaultdict[int, Timeline] = defaultdict(Timeline)
-        self._spans: defaultdict[int, dict[str, Span]] = defaultdict(dict)
+        self._spans: defaultdict[int, dict[str, TimelineSpan]] = defaultdict(dict)
         self._summaries: dict[int, dict[str, Any]] = {}
 
     def add(self, number: int, message: dict[str, Any]) -> None:
@@ -69,7 +69,7 @@ def writing_report(path: Path, policy: str) -> Iterator[ScanReport]:
         raise FilterdError(f"--report: {path}: {error.strerror}") from None
 
 
-def _settled(spans: list[Span], summary: dict[str, Any]) -> list[dict[str, Any]]:
+def _settled(spans: list[TimelineSpan], summary: dict[str, Any]) -> list[dict[str, Any]]:
     """The summary has the last word on blocks: it knows their ends, and those of other video tracks."""
     settled = [asdict(span) for span in spans if span.kind == "genre"]
     blocks = sorted(

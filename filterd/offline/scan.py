@@ -10,10 +10,10 @@ from filterd.core.events import Event, Verdict
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.address import Address
 from filterd.ingest.media_input import MediaInput
-from filterd.ingest.signatures import Kind
+from filterd.ingest.signatures import MediaKind
 from filterd.ingest.source import Source
 from filterd.ingest.stills import MAX_PICTURE_BYTES, PictureSequence, film_in, picture_sequences
-from filterd.offline.tally import Tally
+from filterd.offline.tally import ScanTally
 
 _PROGRESS_EVERY_S = 2.0
 
@@ -25,15 +25,15 @@ class Progress:
     share: float | None
 
 
-_Reading = Callable[[Analyzer, Tally], Iterator[Event | Progress]]
+_Reading = Callable[[Analyzer, ScanTally], Iterator[Event | Progress]]
 
 
-def judge(address: Address | bytes, new_analyzer: Callable[[], Analyzer]) -> Iterator[Event | Progress]:
+def scan_media(address: Address | bytes, new_analyzer: Callable[[], Analyzer]) -> Iterator[Event | Progress]:
     """The events of a recording, ending with its summary, also when it cannot be read.
 
     A viewer can switch to any video track or page of a file, so a block in any of them counts.
     """
-    tally = Tally()
+    tally = ScanTally()
     try:
         for number, reading in enumerate(_readings(address)):
             analyzer = new_analyzer()
@@ -54,7 +54,7 @@ def _readings(address: Address | bytes) -> Iterator[_Reading]:
     """One for each track, page or animation, and the main one first."""
     media = MediaInput(address) if MediaInput.reads(address) else None
     long_mjpeg = media and media.head.startswith(b"\xff\xd8") and (media.size or 0) > MAX_PICTURE_BYTES
-    if media and media.kind is Kind.PICTURE and not long_mjpeg:
+    if media and media.kind is MediaKind.PICTURE and not long_mjpeg:
         with media:
             data = media.whole(MAX_PICTURE_BYTES)
         yield from (partial(_analyse_pictures, pictures) for pictures in picture_sequences(data))
@@ -69,7 +69,7 @@ def _readings(address: Address | bytes) -> Iterator[_Reading]:
 
 
 def _analyse_pictures(
-    pictures: PictureSequence, analyzer: Analyzer, tally: Tally
+    pictures: PictureSequence, analyzer: Analyzer, tally: ScanTally
 ) -> Iterator[Event | Progress]:
     try:
         for picture in pictures:
@@ -79,7 +79,7 @@ def _analyse_pictures(
     yield from analyzer.finish()
 
 
-def _analyse_source(source: Source, analyzer: Analyzer, tally: Tally) -> Iterator[Event | Progress]:
+def _analyse_source(source: Source, analyzer: Analyzer, tally: ScanTally) -> Iterator[Event | Progress]:
     reported_s = reached_s = 0.0
     read_to_the_end = False
     try:

@@ -8,7 +8,7 @@ from typing import Literal
 from filterd.core.events import UNJUDGED, Event, Genre, Shot, Summary, Verdict
 
 
-class Tally:
+class ScanTally:
     def __init__(self) -> None:
         self.duration_s = 0.0
         self.error: str | None = None

@@ -51,7 +51,7 @@ NOT_JUDGED = Cause(Rank.UNJUDGED, UNJUDGED)
 
 
 @dataclass(slots=True)
-class Span:
+class BlockedSpan:
     """From `start_s` up to but not including `end_s`. Whoever opened it sets the end."""
 
     cause: Cause
@@ -69,15 +69,15 @@ class Ledger:
     def __init__(self, policy: str, start_s: float) -> None:
         self.judged_until = self._start_s = start_s
         self._policy = policy
-        self._past: deque[Span] = deque()
-        self._open: list[Span] = []
+        self._past: deque[BlockedSpan] = deque()
+        self._open: list[BlockedSpan] = []
         self._announced: Verdict | None = None
         self._blocked_s: tuple[float, float] | None = (
             None  # the current block: its start, and how far it is past
         )
 
-    def block(self, cause: Cause, start_s: float, end_s: float = math.inf) -> Span:
-        span = Span(cause, max(start_s, self.judged_until), end_s)
+    def block(self, cause: Cause, start_s: float, end_s: float = math.inf) -> BlockedSpan:
+        span = BlockedSpan(cause, max(start_s, self.judged_until), end_s)
         if self._open:
             span.start_s = min(span.start_s, max(other.end_s for other in self._open))
             span.end_s = max(span.end_s, min(other.start_s for other in self._open))

@@ -10,15 +10,15 @@ from filterd.supervisor.worker_link import kill, spawn
 
 IDLE = 19
 
-Call = Callable[[Callable[[], Any]], Awaitable[Any]]
+RunJob = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
-class HelperError(FilterdError):
+class JobProcessError(FilterdError):
     """The helper crashed."""
 
 
 @asynccontextmanager
-async def helper(niceness: int) -> AsyncIterator[Call]:
+async def job_process(niceness: int) -> AsyncIterator[RunJob]:
     """Yields a function that runs one picklable job at a time over there, and passes on its FilterdError."""
     process = await spawn("filterd.processes.job_main")
 
@@ -28,7 +28,7 @@ async def helper(niceness: int) -> AsyncIterator[Call]:
         process.stdin.write(pipes.encode((niceness, job)))
         result = await pipes.read(process.stdout)
         if result is None:
-            raise HelperError("the process that was working on it crashed")
+            raise JobProcessError("the process that was working on it crashed")
         if isinstance(result, FilterdError):
             raise result
         return result

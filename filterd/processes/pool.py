@@ -14,7 +14,7 @@ from filterd.core.events import Event, Summary
 from filterd.core.files import end_child
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.address import Address
-from filterd.offline.scan import Progress, judge
+from filterd.offline.scan import Progress, scan_media
 
 CRASHED = "the decoder crashed on it"
 # Forked children start at once, and share the models that the parent has loaded.
@@ -29,7 +29,7 @@ def judge_all(
 ) -> Iterator[tuple[int, Event | Progress]]:
     """Every input ends with a summary."""
     crashed = Summary(0.0, "block", (), None, (), CRASHED)
-    return in_parallel(lambda address: judge(address, new_analyzer), addresses, jobs, crashed)
+    return in_parallel(lambda address: scan_media(address, new_analyzer), addresses, jobs, crashed)
 
 
 def in_parallel(

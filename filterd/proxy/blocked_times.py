@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Hashable, Iterable
 
 from cachetools import TTLCache
 
-from filterd.proxy.jobs import Outcome
+from filterd.proxy.jobs import JobResult
 
 _PROGRAMMES = 4096
 _KEPT_BLOCKS = 256
@@ -19,7 +19,9 @@ class BlockedTimes:
         self._blocks: TTLCache[Hashable, list[tuple[float, float]]] = TTLCache(_PROGRAMMES, _KEPT_S)
         self._judging: dict[asyncio.Event, Hashable] = {}
 
-    async def note(self, programme: Hashable, judging: Awaitable[Outcome], unjudged_blocks: bool) -> Outcome:
+    async def note(
+        self, programme: Hashable, judging: Awaitable[JobResult], unjudged_blocks: bool
+    ) -> JobResult:
         """Takes each of its segments."""
         self._judging[done := asyncio.Event()] = programme
         try:

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 from filterd.ingest.hls.playlist import MAX_URL
-from filterd.proxy.playlists import Listing, Place, Playlist, Template
+from filterd.proxy.playlists import Playlist, SegmentListing, SegmentTemplate, UrlRange
 
 _COUNTER = re.compile(r"\$(?:Number|SubNumber|Time)(?:%0\d+d)?\$")
 
@@ -82,7 +82,7 @@ def _add_representation(playlist: Playlist, base: str, levels: list[_Level]) -> 
         init = playlist.companion(base, stated.get("sourceURL", ""), _start(stated.get("range")))
     period = " ".join(levels[1].attributes.get(name, "")[:256] for name in ("id", "start")).strip()
     clock = f"{playlist.url} {period or levels[1].number}"
-    listing = Listing(f"{base.partition('?')[0]} {own.get('id', '')[:256]}", init, clock=clock)
+    listing = SegmentListing(f"{base.partition('?')[0]} {own.get('id', '')[:256]}", init, clock=clock)
     if "media" in given:
         # The marker is a character that joining and unquoting leave alone, and that no URL has.
         url = playlist.place(base, _COUNTER.sub("\uffff", filled(given["media"][:MAX_URL]))).url
@@ -94,9 +94,9 @@ def _add_representation(playlist: Playlist, base: str, levels: list[_Level]) -> 
                 if by_time
                 else given.get("startNumber")
             )
-            playlist.templates[Template(tuple(url.split("\uffff")), int(first or 0), listing)] = None
+            playlist.templates[SegmentTemplate(tuple(url.split("\uffff")), int(first or 0), listing)] = None
         else:
-            playlist.segments[Place(url)] = listing
+            playlist.segments[UrlRange(url)] = listing
     elif listed := latest("SegmentURL"):
         for each in listed:
             playlist.segments[playlist.place(base, each.get("media", ""), _start(each.get("mediaRange")))] = (

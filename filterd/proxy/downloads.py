@@ -7,7 +7,7 @@ from hashlib import sha256
 from cachetools import LRUCache
 
 from filterd.proxy.exchange import Response, UnreadableError
-from filterd.proxy.jobs import Outcome
+from filterd.proxy.jobs import JobResult
 
 _BLOCK = 4096
 _DIGEST = 8
@@ -17,7 +17,7 @@ _ENTRY_BYTES = 1000
 
 @dataclass(frozen=True, slots=True)
 class JudgedFile:
-    outcome: Outcome
+    outcome: JobResult
     length: int
     digests: bytes
 
@@ -35,7 +35,7 @@ class Downloads:
         """The middle of a video looks like nothing, so its URL must give it away."""
         self._files.setdefault(_key(response, policy), None)
 
-    async def add(self, response: Response, policy: str, data: bytes, outcome: Outcome) -> None:
+    async def add(self, response: Response, policy: str, data: bytes, outcome: JobResult) -> None:
         self._files[_key(response, policy)] = await judged(data, outcome)
 
     def whole(self, response: Response, policy: str) -> JudgedFile | None:
@@ -44,11 +44,11 @@ class Downloads:
         return file if file and response.part and response.part.total == file.length else None
 
 
-async def judged(data: bytes, outcome: Outcome) -> JudgedFile:
+async def judged(data: bytes, outcome: JobResult) -> JudgedFile:
     return JudgedFile(outcome, len(data), await asyncio.to_thread(_digests, data))
 
 
-async def outcome_of_part(file: JudgedFile, offset: int, data: bytes) -> Outcome:
+async def outcome_of_part(file: JudgedFile, offset: int, data: bytes) -> JobResult:
     """Every whole block in it must be the one that was judged."""
     skipped = -offset % _BLOCK
     digests = await asyncio.to_thread(_digests, data[skipped:])

@@ -24,7 +24,7 @@ class Client(NamedTuple):
     groups: frozenset[str] = frozenset()
 
 
-class Part(NamedTuple):
+class ContentRange(NamedTuple):
     """Where a body lies in a file of `total` bytes. Either is None if the server does not say."""
 
     offset: int | None
@@ -70,7 +70,7 @@ class Response:
         return int(stated) if re.fullmatch(r"[0-9]{1,18}", stated) else None
 
     @property
-    def part(self) -> Part | None:
+    def part(self) -> ContentRange | None:
         """None if the body is a whole file."""
         if self.status != 206:
             return None
@@ -79,8 +79,8 @@ class Response:
             rf"(?i)bytes {number}-{number}/(?:{number}|\*)", self.headers.get("Content-Range", "")
         )
         if not stated:
-            return Part(None, None)
-        part = Part(int(stated[1]), int(stated[3]) if stated[3] else None)
+            return ContentRange(None, None)
+        part = ContentRange(int(stated[1]), int(stated[3]) if stated[3] else None)
         return None if part == (0, int(stated[2]) + 1) else part
 
     @property

@@ -4,7 +4,7 @@ import re
 
 from filterd.ingest.hls.playlist import Resource, read_playlist
 from filterd.proxy.exchange import canonical
-from filterd.proxy.playlists import Encryption, Listing, Playlist
+from filterd.proxy.playlists import Encryption, Playlist, SegmentListing
 
 _DIRECTIVE = re.compile(r"(?<=[?&])_HLS_\w+=[^&]*&?")
 
@@ -31,7 +31,7 @@ def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
 
     for segment in (*read.segments, *read.parts):
         media, init = segment.media, segment.init
-        playlist.segments[playlist.place(url, media.url, media.start)] = Listing(
+        playlist.segments[playlist.place(url, media.url, media.start)] = SegmentListing(
             stream,
             playlist.companion(url, init.url, init.start) if init else None,
             encryption_of(media),

@@ -23,14 +23,14 @@ _HEAD_S = 120.0  # longer than Squid keeps an idle connection
 _END = b"\r\n\r\n"
 _TAG = secrets.token_hex(8)
 
-Answer = Callable[[Response, Body], Awaitable[Reply | None]]
+ResponseHandler = Callable[[Response, Body], Awaitable[Reply | None]]
 """None lets the response pass as it is."""
 
 
 class IcapServer:
     """The service's path is the token, so that nobody but the proxy can use it or speak for a client."""
 
-    def __init__(self, token: bytes, answer: Answer) -> None:
+    def __init__(self, token: bytes, answer: ResponseHandler) -> None:
         self._path, self._answer = b"/" + token, answer
         self._connections: set[asyncio.Task[None]] = set()
 

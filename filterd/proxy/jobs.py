@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from filterd.core.events import Genre
 
 
-class Task(Enum):
+class JobKind(Enum):
     """`SILENCE` copies a segment of sound with silence in it. `INDEX` and `SPAN` are for a large MP4."""
 
     FILE = auto()
@@ -29,7 +29,7 @@ class Job:
 
     policy: str
     data: bytes
-    task: Task = Task.FILE
+    task: JobKind = JobKind.FILE
     init: bytes = b""
     lead: bytes = b""
     lead_ends_blocked: bool = False
@@ -48,7 +48,7 @@ class SampleIndex:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class JobResult:
     """`reason` is why it is blocked, and `problem` why it could not all be judged.
 
     An outcome is not `lasting` if the same bytes could fare better another time. `genres` has a stretch of

@@ -9,41 +9,41 @@ from filterd.analysis.score_sum import MARGIN_S
 from filterd.core.errors import SourceError
 from filterd.core.events import UNJUDGED, Summary, Verdict
 from filterd.engine.analyzer import Analyzer
-from filterd.offline.scan import judge
-from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.offline.scan import scan_media
+from filterd.proxy.jobs import Job, JobKind, JobResult
 from filterd.proxy.mp4_index import cut_out, read_index
 from filterd.proxy.objections import LATE_START_S, gravest_reason, is_objection, judge_whole
 from filterd.proxy.pictures import judge_picture
 from filterd.proxy.slates import silence_for, slate_for
-from filterd.proxy.survey import Lane, survey
+from filterd.proxy.survey import SurveyedTrack, survey
 
 _ADJOINING_S = 0.5
 _EPISODE_S = 4.0
 _MAX_HEADER_BYTES = 1 << 20
 
 
-def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> Outcome:
+def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
     """`new_analyzer` takes the keywords of `Engine.analyzer`."""
     try:
         match job.task:
-            case Task.PICTURE:
+            case JobKind.PICTURE:
                 return judge_picture(job.data, partial(new_analyzer, genres=False))
-            case Task.INDEX:
+            case JobKind.INDEX:
                 index = read_index(job.data)
-                return Outcome(has_video=index is not None, index=index)
-            case Task.SPAN:
+                return JobResult(has_video=index is not None, index=index)
+            case JobKind.SPAN:
                 return judge_whole(cut_out(job.init, job.data, job.offset), new_analyzer, must_begin=True)
         found = survey(job.init + job.data)
     except SourceError as error:
-        return Outcome(problem=str(error))
+        return JobResult(problem=str(error))
     if found.empty and (b"moof" in job.data or len(job.data) > _MAX_HEADER_BYTES):
-        return Outcome(problem="it holds none of the tracks that its header names")
+        return JobResult(problem="it holds none of the tracks that its header names")
     if not found.videos:
         silent = silence_for(found, job.data, job.silenced_s) if job.silenced_s and found.sounds else None
-        return Outcome(slate=silent, has_video=False, times_s=found.times_s)
-    if job.task is Task.SILENCE:
-        return Outcome(problem="it is not sound alone")
-    if job.task is Task.FILE:
+        return JobResult(slate=silent, has_video=False, times_s=found.times_s)
+    if job.task is JobKind.SILENCE:
+        return JobResult(problem="it is not sound alone")
+    if job.task is JobKind.FILE:
         return judge_whole(job.data, new_analyzer)
     outcome = replace(_judge_segment(job, found.videos[0], new_analyzer), times_s=found.times_s)
     if outcome.reason or outcome.problem:
@@ -51,13 +51,13 @@ def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> Outcome:
     return outcome
 
 
-def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) -> Outcome:
+def _judge_segment(job: Job, video: SurveyedTrack, new_analyzer: Callable[[], Analyzer]) -> JobResult:
     """The video before it is judged again with it, where decoding or the evidence reaches across the join."""
     policy = new_analyzer().policy
     by_stretches = bool(policy.episodes or policy.genres)
     too_short = by_stretches and video.end_s - video.start_s < _EPISODE_S
     start_s = _lead_s(job, video) if job.lead_ends_blocked or too_short or not video.stands_alone else None
-    *events, summary = judge(job.init + (b"" if start_s is None else job.lead) + job.data, new_analyzer)
+    *events, summary = scan_media(job.init + (b"" if start_s is None else job.lead) + job.data, new_analyzer)
     assert isinstance(summary, Summary)
     verdicts = [event for event in events if isinstance(event, Verdict)]
 
@@ -73,7 +73,7 @@ def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) 
     problem = summary.error
     if orphan or (verdicts and verdicts[0].since > (start_s or 0) + LATE_START_S):
         problem = "its first pictures cannot be decoded without the segment before it"
-    return Outcome(
+    return JobResult(
         reason,
         problem,
         has_key=video.key_s is not None,
@@ -82,7 +82,7 @@ def _judge_segment(job: Job, video: Lane, new_analyzer: Callable[[], Analyzer]) 
     )
 
 
-def _lead_s(job: Job, video: Lane) -> float | None:
+def _lead_s(job: Job, video: SurveyedTrack) -> float | None:
     """The segment's position behind its lead, or None if that is not the video just before it."""
     with suppress(SourceError):
         for lead in survey(job.init + job.lead).videos[:1] if job.lead else ():

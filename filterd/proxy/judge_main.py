@@ -6,7 +6,7 @@ from functools import partial
 
 from filterd.config import Config
 from filterd.engine import Engine
-from filterd.proxy.jobs import Job, Outcome
+from filterd.proxy.jobs import Job, JobResult
 from filterd.proxy.judge import judge_job
 
 _MAX_MEMORY_BYTES = 6 << 30
@@ -22,5 +22,5 @@ def prepare(config: Config, policies: Collection[str]) -> list[str]:
     return _engine.warnings
 
 
-def run(job: Job) -> Outcome:
+def run(job: Job) -> JobResult:
     return judge_job(job, partial(_engine.analyzer, job.policy))

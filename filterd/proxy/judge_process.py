@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar, cast
 
 from filterd.config import Config
-from filterd.processes.job_process import Call, helper
+from filterd.processes.job_process import RunJob, job_process
 from filterd.proxy import judge_main
 
 log = logging.getLogger(__name__)
@@ -22,13 +22,13 @@ class JudgeProcess:
     def __init__(self) -> None:
         self._config: Config | None = None
         self._life = AsyncExitStack()
-        self._call: Call | None = None
+        self._call: RunJob | None = None
 
     async def start(self, config: Config, policies: Collection[str]) -> None:
         if self._call is None or config is not self._config:
             await self.stop()
             self._config = config
-            self._call = await self._life.enter_async_context(helper(niceness=0))
+            self._call = await self._life.enter_async_context(job_process(niceness=0))
             for warning in await self.ask(partial(judge_main.prepare, config, policies), None):
                 log.warning("%s", warning)
 

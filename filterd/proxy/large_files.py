@@ -11,8 +11,8 @@ from cachetools import LRUCache
 from filterd.proxy.body import MAX_RELEASED_BYTES, Body
 from filterd.proxy.downloads import JudgedFile, judged, outcome_of_part
 from filterd.proxy.exchange import Client, Response, UnreadableError
-from filterd.proxy.jobs import Job, Outcome, SampleIndex, Task
-from filterd.proxy.verdict_cache import Judge
+from filterd.proxy.jobs import Job, JobKind, JobResult, SampleIndex
+from filterd.proxy.verdict_cache import JobRunner
 
 _OVERLAP = 17  # pictures of the next span: its key, and those that may lead it and refer to this one
 _BOX_HEADER_BYTES = 16
@@ -21,14 +21,14 @@ _FILM_BYTES = 256 << 20
 _SPAN_BYTES = 64 << 20
 _ENTRY_BYTES = 1000
 _MAX_VIEWINGS = 10_000
-_NO_VIDEO = Outcome(has_video=False)
+_NO_VIDEO = JobResult(has_video=False)
 
-Fill = Callable[[int], Awaitable[None]]
+FillBuffer = Callable[[int], Awaitable[None]]
 """Reads until the body's `data` has so many bytes, or the body has ended."""
 
 
 @dataclass(frozen=True, slots=True)
-class Film:
+class LargeFile:
     """`header` is the file up to the end of its index. One without an `index` has no video."""
 
     digest: bytes
@@ -36,11 +36,11 @@ class Film:
     index: SampleIndex | None
 
 
-class Films:
+class LargeFiles:
     """The large files that each client has opened, and the checksums of the spans that were judged."""
 
     def __init__(self) -> None:
-        self._films: LRUCache[bytes, Film] = LRUCache(
+        self._films: LRUCache[bytes, LargeFile] = LRUCache(
             _FILM_BYTES,
             lambda film: _ENTRY_BYTES + len(film.header) + (24 * len(film.index.starts) if film.index else 0),
         )
@@ -49,21 +49,21 @@ class Films:
             _SPAN_BYTES, lambda span: _ENTRY_BYTES + len(span[1].digests)
         )
 
-    def of(self, response: Response) -> Film | None:
+    def of(self, response: Response) -> LargeFile | None:
         return self._films.get(self._opened.get(_key(response), b""))
 
-    async def open(self, response: Response, header: bytes, policy: str, judge: Judge) -> Film:
+    async def open(self, response: Response, header: bytes, policy: str, judge: JobRunner) -> LargeFile:
         digest = (await asyncio.to_thread(sha256, header)).digest()
         if (film := self._films.get(digest)) is None:
-            outcome = await judge(Job(policy, header, Task.INDEX))
+            outcome = await judge(Job(policy, header, JobKind.INDEX))
             if outcome.problem:
                 raise UnreadableError(outcome.problem)
-            film = self._films[digest] = Film(digest, header, outcome.index)
+            film = self._films[digest] = LargeFile(digest, header, outcome.index)
         self._opened[_key(response)] = digest
         return film
 
 
-async def header_of(body: Body, fill: Fill) -> bytes | None:
+async def header_of(body: Body, fill: FillBuffer) -> bytes | None:
     """None unless an index of the whole file comes before the media."""
     end = 0
     for _ in range(_MAX_BOXES):
@@ -79,16 +79,18 @@ async def header_of(body: Body, fill: Fill) -> bytes | None:
     return None
 
 
-class FilmPassage:
+class LargeFileTransfer:
     """One response with a film, or a range of it. Offsets count from the start of the file."""
 
-    def __init__(self, films: Films, film: Film, response: Response, body: Body, fill: Fill) -> None:
+    def __init__(
+        self, films: LargeFiles, film: LargeFile, response: Response, body: Body, fill: FillBuffer
+    ) -> None:
         self._films, self._film, self._body, self._fill = films, film, body, fill
         self._base = response.offset  # of the body's `data`
         self.has_erased = False
         self._end = self._base + (response.length or 0)
 
-    async def outcomes(self, policy: str, judge: Judge) -> AsyncGenerator[Outcome, None]:
+    async def outcomes(self, policy: str, judge: JobRunner) -> AsyncGenerator[JobResult, None]:
         """One for each span, which leaves only if the next is asked for. After the last come no pictures."""
         index, at = self._film.index, self._base
         if index is None:
@@ -103,7 +105,9 @@ class FilmPassage:
             yield outcome
             at = await self._pass_on(stop)
 
-    async def _span(self, index: SampleIndex, at: int, policy: str, judge: Judge) -> tuple[int, Outcome]:
+    async def _span(
+        self, index: SampleIndex, at: int, policy: str, judge: JobRunner
+    ) -> tuple[int, JobResult]:
         """Where the next stretch from `at` ends, and its outcome."""
         count = len(index.starts)
         number = int(np.searchsorted(index.starts[index.spans], at, "right"))
@@ -116,7 +120,7 @@ class FilmPassage:
         start, known = self._films.spans.get(name, (stop, None))
         if key == at and reach <= self._end:
             data = await self._read(at, reach)
-            outcome = await judge(Job(policy, data, Task.SPAN, self._film.header, offset=at))
+            outcome = await judge(Job(policy, data, JobKind.SPAN, self._film.header, offset=at))
             if at <= start and outcome.lasting:
                 self._films.spans[name] = at, await judged(data[: stop - at], outcome)
             return stop, outcome

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 from filterd.core.events import UNJUDGED, Genre, Summary, Verdict
 from filterd.engine.analyzer import Analyzer
-from filterd.offline.scan import Progress, judge
+from filterd.offline.scan import Progress, scan_media
 from filterd.policy.ledger import Cause, Rank, gravest
 from filterd.policy.rules import PREFIX
-from filterd.proxy.jobs import Outcome
+from filterd.proxy.jobs import JobResult
 
 LATE_START_S = 0.2
 _FOLLOWED_REPORTS = 3  # of progress, for which a block is followed in case its reason grows graver
@@ -22,12 +22,12 @@ def gravest_reason(blocks: Iterable[Verdict]) -> str:
     return gravest(Cause(rank, block.reason, block.score) for rank, block in ranks).reason
 
 
-def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: bool = False) -> Outcome:
+def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: bool = False) -> JobResult:
     """It stops soon after the first block. With `must_begin`, its very first picture must decode."""
     blocks: list[Verdict] = []
     genres: dict[tuple[str, ...], Genre] = {}
     problem, reports = None, 0
-    for event in judge(data, new_analyzer):
+    for event in scan_media(data, new_analyzer):
         if isinstance(event, Verdict):
             if must_begin and event.since > LATE_START_S:
                 problem = "its index names a key picture that is none"
@@ -41,5 +41,7 @@ def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: b
         elif blocks and isinstance(event, Progress) and (reports := reports + 1) >= _FOLLOWED_REPORTS:
             break
     return (
-        Outcome(gravest_reason(blocks)) if blocks else Outcome(problem=problem, genres=tuple(genres.values()))
+        JobResult(gravest_reason(blocks))
+        if blocks
+        else JobResult(problem=problem, genres=tuple(genres.values()))
     )

@@ -7,7 +7,7 @@ from PIL import Image
 
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.stills import is_icon, size_of
-from filterd.proxy.jobs import Outcome
+from filterd.proxy.jobs import JobResult
 from filterd.proxy.objections import judge_whole
 
 _GREY = (128, 128, 128)
@@ -16,12 +16,12 @@ _UNKNOWN_SIZE = (160, 90)
 _LONGEST_SIDE = 4096
 
 
-def judge_picture(data: bytes, new_analyzer: Callable[[], Analyzer]) -> Outcome:
+def judge_picture(data: bytes, new_analyzer: Callable[[], Analyzer]) -> JobResult:
     if is_icon(data):
-        return Outcome(has_video=False)
+        return JobResult(has_video=False)
     outcome = judge_whole(data, new_analyzer)
     stand_in = plain_picture(*size_of(data) or ()) if outcome.reason or outcome.problem else None
-    return Outcome(outcome.reason, outcome.problem, stand_in, is_picture=True)
+    return JobResult(outcome.reason, outcome.problem, stand_in, is_picture=True)
 
 
 def plain_picture(size: tuple[int, int] = _UNKNOWN_SIZE, form: str = "PNG") -> bytes:

@@ -13,7 +13,7 @@ _MAX_TEMPLATES = 2000
 _DIGITS = str.maketrans("", "", "0123456789")
 
 
-class Place(NamedTuple):
+class UrlRange(NamedTuple):
     """A URL, and where a byte range of it begins. An `offset` of None is anywhere."""
 
     url: str
@@ -23,31 +23,31 @@ class Place(NamedTuple):
 class Encryption(NamedTuple):
     """Where a key of AES-128 is, and the vector to use it with."""
 
-    key: Place
+    key: UrlRange
     iv: bytes
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class SegmentListing:
     """A segment of `stream`. With `drm`, nobody but the player can read it.
 
     Segments with the same `clock` belong to one programme, and their timestamps can be compared.
     """
 
     stream: str
-    init: Place | None = None
+    init: UrlRange | None = None
     encryption: Encryption | None = None
     init_encryption: Encryption | None = None
     drm: bool = False
     clock: str = ""
 
 
-class Template(NamedTuple):
+class SegmentTemplate(NamedTuple):
     """A URL split at its counters, of which the first begins at `first`."""
 
     parts: tuple[str, ...]
     first: int
-    listing: Listing
+    listing: SegmentListing
 
 
 @dataclass(slots=True)
@@ -55,16 +55,16 @@ class Playlist:
     """`companions` are its keys and initialisation segments. A master lists other playlists as `children`."""
 
     url: str
-    segments: dict[Place, Listing] = field(default_factory=dict)
-    templates: dict[Template, None] = field(default_factory=dict)
-    companions: set[Place] = field(default_factory=set)
+    segments: dict[UrlRange, SegmentListing] = field(default_factory=dict)
+    templates: dict[SegmentTemplate, None] = field(default_factory=dict)
+    companions: set[UrlRange] = field(default_factory=set)
     children: set[str] = field(default_factory=set)
     hls: HlsPlaylist | None = None
     characters: int = 0
 
-    def find(self, place: Place, has_passed: Callable[[Place | None], bool]) -> Listing | None:
+    def find(self, place: UrlRange, has_passed: Callable[[UrlRange | None], bool]) -> SegmentListing | None:
         """Of periods that share a template, it is the last that has begun, or one whose header has passed."""
-        if listing := self.segments.get(place) or self.segments.get(Place(place.url, None)):
+        if listing := self.segments.get(place) or self.segments.get(UrlRange(place.url, None)):
             return listing
         fitting = []
         for (start, *between, end), first, listing in self.templates if place.offset == 0 else ():
@@ -76,15 +76,15 @@ class Playlist:
                     fitting.append(((first if begun else -1, has_passed(listing.init)), listing))
         return max(fitting, key=lambda each: each[0])[1] if fitting else None
 
-    def place(self, base: str, reference: str, offset: int | None = 0) -> Place:
+    def place(self, base: str, reference: str, offset: int | None = 0) -> UrlRange:
         """Raises `ValueError` once the playlist has grown too large."""
         url = reference if reference.startswith("data:") else canonical(urljoin(base, reference))
         self.characters += len(url)
         full = len(self.segments) + len(self.companions) > MAX_ENTRIES or len(self.templates) > _MAX_TEMPLATES
         if full or len(url) > MAX_URL or self.characters > 2 * MAX_PLAYLIST_BYTES:
             raise ValueError("the playlist is too large")
-        return Place(url, offset)
+        return UrlRange(url, offset)
 
-    def companion(self, base: str, reference: str, offset: int = 0) -> Place:
+    def companion(self, base: str, reference: str, offset: int = 0) -> UrlRange:
         self.companions.add(place := self.place(base, reference, offset))
         return place

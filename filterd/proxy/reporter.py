@@ -18,7 +18,7 @@ _REPEAT_S = 60.0
 _REMEMBERED = 10_000
 
 
-class Report:
+class ProxyReporter:
     def __init__(self, registry: CollectorRegistry, publish: Callable[[Message], None]) -> None:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(name, text, labels, "filterd", "proxy", registry=registry)

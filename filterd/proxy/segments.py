@@ -3,32 +3,41 @@
 import asyncio
 from dataclasses import replace
 
-from filterd.ingest.signatures import Kind, begins_as_picture, is_packed_audio, is_text, kind_of, undisguised
+from filterd.ingest.signatures import (
+    MediaKind,
+    begins_as_picture,
+    is_packed_audio,
+    is_text,
+    kind_of,
+    undisguised,
+)
 from filterd.proxy.blocked_times import BlockedTimes, is_mostly_under, overlap_s
 from filterd.proxy.exchange import Response, UnreadableError
-from filterd.proxy.jobs import Job, Outcome, Task
-from filterd.proxy.playlists import Listing
-from filterd.proxy.sessions import Sessions
+from filterd.proxy.jobs import Job, JobKind, JobResult
+from filterd.proxy.playlists import SegmentListing
+from filterd.proxy.sessions import ClientSessions
 from filterd.proxy.slates import padded
-from filterd.proxy.verdict_cache import Verdicts
+from filterd.proxy.verdict_cache import VerdictCache
 
 _TINY_PICTURE_BYTES = 512
 
 
-class Segments:
+class SegmentJudge:
     """Under the `lenient` policies, what cannot be judged passes."""
 
-    def __init__(self, verdicts: Verdicts, sessions: Sessions, lenient: set[str]) -> None:
+    def __init__(self, verdicts: VerdictCache, sessions: ClientSessions, lenient: set[str]) -> None:
         self._verdicts, self._sessions, self._lenient = verdicts, sessions, lenient
         self._blocked = BlockedTimes()
 
-    async def unlisted(self, response: Response, policy: str, data: bytes) -> Outcome:
+    async def unlisted(self, response: Response, policy: str, data: bytes) -> JobResult:
         """A transport stream, whose neighbours are taken to be those in its folder."""
         return await self._judge(
             response, policy, data, b"", response.url.partition("?")[0].rpartition("/")[0]
         )
 
-    async def listed(self, response: Response, policy: str, data: bytes, listing: Listing) -> Outcome:
+    async def listed(
+        self, response: Response, policy: str, data: bytes, listing: SegmentListing
+    ) -> JobResult:
         """An outcome without video has a slate if it is sound that lies under a block."""
         if listing.drm:
             raise UnreadableError("it is protected by DRM")
@@ -39,22 +48,22 @@ class Segments:
             data = await asyncio.to_thread(cipher.decrypt, data)
         kind, programme = kind_of(data), (policy, hash(listing.clock or (response.client, listing.stream)))
         if kind is None and is_text(data):
-            return Outcome(has_video=False)
-        init = await self._init(response, listing) if kind in (Kind.FRAGMENT, Kind.TS) else b""
+            return JobResult(has_video=False)
+        init = await self._init(response, listing) if kind in (MediaKind.FRAGMENT, MediaKind.TS) else b""
         if kind is None and is_packed_audio(data) and not listing.init:
-            outcome = Outcome(has_video=False)
+            outcome = JobResult(has_video=False)
         else:
             judging = self._judge(response, policy, data, init, listing.stream)
             outcome = await self._blocked.note(programme, judging, policy not in self._lenient)
         if not outcome.has_video and (blocks := await self._blocked.of(programme)):
-            sound = Job(policy, data, Task.SILENCE, init)
+            sound = Job(policy, data, JobKind.SILENCE, init)
             outcome = await self._silenced(sound, outcome, blocks, must_fit=bool(response.part))
         slate = padded(outcome.slate, len(data)) if outcome.slate and response.part else outcome.slate
         return replace(outcome, slate=cipher.encrypt(slate) if cipher and slate else slate)
 
     async def _silenced(
-        self, job: Job, heard: Outcome, blocks: list[tuple[float, float]], must_fit: bool
-    ) -> Outcome:
+        self, job: Job, heard: JobResult, blocks: list[tuple[float, float]], must_fit: bool
+    ) -> JobResult:
         """Where a copy would outgrow its byte range, it is silenced whole or not at all."""
         times_s = heard.times_s or (await self._verdicts.of(job)).times_s
         if not times_s or not (over := tuple(block for block in blocks if overlap_s(times_s, block) > 0)):
@@ -69,7 +78,7 @@ class Segments:
             silent = await self._verdicts.of(replace(job, silenced_s=(times_s,)))
         return heard if silent.has_video else silent
 
-    async def _init(self, response: Response, listing: Listing) -> bytes:
+    async def _init(self, response: Response, listing: SegmentListing) -> bytes:
         if not listing.init:
             return b""
         init = await self._sessions.companion(response.client, listing.init, "initialisation segment")
@@ -78,27 +87,29 @@ class Segments:
             init = (await self._sessions.cipher(response.client, encryption)).decrypt(init)
         return init
 
-    async def _judge(self, response: Response, policy: str, data: bytes, init: bytes, stream: str) -> Outcome:
+    async def _judge(
+        self, response: Response, policy: str, data: bytes, init: bytes, stream: str
+    ) -> JobResult:
         kind = kind_of(data)
-        if kind in (Kind.FILE, Kind.PICTURE):
+        if kind in (MediaKind.FILE, MediaKind.PICTURE):
             return await self._verdicts.of(
-                Job(policy, data, Task.FILE if kind is Kind.FILE else Task.PICTURE)
+                Job(policy, data, JobKind.FILE if kind is MediaKind.FILE else JobKind.PICTURE)
             )
         require_readable(kind, has_init=bool(init))
-        media = undisguised(data) if kind is Kind.TS else data
+        media = undisguised(data) if kind is MediaKind.TS else data
         if len(disguise := data[: len(data) - len(media)]) > _TINY_PICTURE_BYTES and begins_as_picture(
             disguise
         ):
-            shown = await self._verdicts.of(Job(policy, disguise, Task.PICTURE))
+            shown = await self._verdicts.of(Job(policy, disguise, JobKind.PICTURE))
             if shown.reason:
                 return shown
         return await self._verdicts.of(
-            Job(policy, media, Task.SEGMENT, init), (response.client, hash(stream))
+            Job(policy, media, JobKind.SEGMENT, init), (response.client, hash(stream))
         )
 
 
-def require_readable(kind: Kind | None, has_init: bool) -> None:
-    if kind is Kind.FRAGMENT and not has_init:
+def require_readable(kind: MediaKind | None, has_init: bool) -> None:
+    if kind is MediaKind.FRAGMENT and not has_init:
         raise UnreadableError("its playlist did not pass through the proxy")
-    if kind not in (Kind.TS, Kind.FILE, Kind.FRAGMENT):
+    if kind not in (MediaKind.TS, MediaKind.FILE, MediaKind.FRAGMENT):
         raise UnreadableError("it is encrypted, or not MPEG-TS, MP4 or WebM")

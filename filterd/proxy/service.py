@@ -11,7 +11,7 @@ from filterd.config import Config
 from filterd.core.errors import SourceError
 from filterd.core.events import UNJUDGED, Media
 from filterd.ingest.hls.playlist import MAX_PLAYLIST_BYTES
-from filterd.ingest.signatures import Kind, is_text, kind_of, undisguised
+from filterd.ingest.signatures import MediaKind, is_text, kind_of, undisguised
 from filterd.ingest.stills import is_icon
 from filterd.policy.rules import GenreRules
 from filterd.proxy import sniff
@@ -21,15 +21,15 @@ from filterd.proxy.dash import read_dash
 from filterd.proxy.downloads import Downloads, outcome_of_part
 from filterd.proxy.exchange import Reply, Response, UnreadableError, refusal
 from filterd.proxy.hls import read_hls
-from filterd.proxy.jobs import Job, Outcome, Task
-from filterd.proxy.large_files import FilmPassage, Films, header_of
+from filterd.proxy.jobs import Job, JobKind, JobResult
+from filterd.proxy.large_files import LargeFiles, LargeFileTransfer, header_of
 from filterd.proxy.pictures import media_type_of, plain_picture
-from filterd.proxy.playlists import Listing, Place
+from filterd.proxy.playlists import SegmentListing, UrlRange
 from filterd.proxy.reading import BodyReader, head_of
-from filterd.proxy.reporter import Report
-from filterd.proxy.segments import Segments, require_readable
-from filterd.proxy.sessions import Sessions
-from filterd.proxy.verdict_cache import Judge, Verdicts
+from filterd.proxy.reporter import ProxyReporter
+from filterd.proxy.segments import SegmentJudge, require_readable
+from filterd.proxy.sessions import ClientSessions
+from filterd.proxy.verdict_cache import JobRunner, VerdictCache
 
 _PROBE_BYTES = 64  # Safari asks for a video's first two bytes
 _PLAIN_COMPANION_BYTES = 4096
@@ -41,7 +41,12 @@ class SegmentService:
     """`sessions` and `films` outlive it, so that players carry on when the settings change."""
 
     def __init__(
-        self, config: Config, judge: Judge, report: Report, sessions: Sessions, films: Films
+        self,
+        config: Config,
+        judge: JobRunner,
+        report: ProxyReporter,
+        sessions: ClientSessions,
+        films: LargeFiles,
     ) -> None:
         assert config.proxy
         self._settings, self._report, self._judge = config.proxy, report, judge
@@ -50,9 +55,9 @@ class SegmentService:
             name: GenreRules((), each.rules, each.timezone) for name, each in policies if each.rules
         }
         self._lenient = {name for name, policy in policies if policy.unjudged == "allow"}
-        self._verdicts = Verdicts(judge, self._rules)
+        self._verdicts = VerdictCache(judge, self._rules)
         self._sessions, self._films = sessions, films
-        self._segments = Segments(self._verdicts, sessions, self._lenient)
+        self._segments = SegmentJudge(self._verdicts, sessions, self._lenient)
         self._downloads = Downloads()
         self._reader = BodyReader(config.proxy)
 
@@ -67,16 +72,16 @@ class SegmentService:
         try:
             outcome = await self._examine(response, body, policy)
         except (UnreadableError, SourceError) as error:
-            outcome = Outcome(problem=str(error))
+            outcome = JobResult(problem=str(error))
         finally:
             self._reader.release(body)
-        reply = self._reply(response, policy, outcome) if isinstance(outcome, Outcome) else outcome
+        reply = self._reply(response, policy, outcome) if isinstance(outcome, JobResult) else outcome
         if reply is None and body.opened and body.releasable is not None and body.ended:
             with suppress(UnreadableError):  # the reply has begun without its Content-Encoding
                 return response.replaced(await self._reader.whole(response, body))
         return reply
 
-    def _reply(self, response: Response, policy: str, outcome: Outcome) -> Reply | None:
+    def _reply(self, response: Response, policy: str, outcome: JobResult) -> Reply | None:
         """Reports the outcome. Rules by the hour are applied anew, since it may be an old one."""
         if not outcome.has_video:
             return response.replaced(outcome.slate) if outcome.slate else None
@@ -97,7 +102,7 @@ class SegmentService:
             return reply
         return response.replaced(outcome.slate) if outcome.slate else refusal(reason)
 
-    async def _examine(self, response: Response, body: Body, policy: str) -> Outcome | Reply | None:
+    async def _examine(self, response: Response, body: Body, policy: str) -> JobResult | Reply | None:
         """An outcome for whatever may be video or a picture."""
         if response.media_type == "multipart/x-mixed-replace" and response.method != "HEAD":
             raise UnreadableError("it is an endless series of pictures")
@@ -107,9 +112,9 @@ class SegmentService:
         kind = kind_of(head)
         fetched = 200 <= response.status < 300 and response.method != "OPTIONS"
         listed = self._sessions.find(response) if fetched else None
-        if kind in (Kind.HLS, Kind.DASH) and not isinstance(listed, Listing):
+        if kind in (MediaKind.HLS, MediaKind.DASH) and not isinstance(listed, SegmentListing):
             return await self._playlist(response, body, kind)
-        if kind in (Kind.PICTURE, Kind.OTHER_PICTURE) and not listed:
+        if kind in (MediaKind.PICTURE, MediaKind.OTHER_PICTURE) and not listed:
             return await self._picture(response, body, policy, head, kind)
         suspect = (sniff.claims_video(response) and not is_text(head)) or (
             response.part and (self._downloads.is_video(response, policy) or self._films.of(response))
@@ -120,62 +125,64 @@ class SegmentService:
         if is_probe and not listed:
             return None
         self._downloads.note(response, policy)
-        if kind is Kind.TS or (isinstance(listed, Listing) and kind is not Kind.FILE):
+        if kind is MediaKind.TS or (isinstance(listed, SegmentListing) and kind is not MediaKind.FILE):
             _make_replaceable(response, body, head, response.replaced(b""))
-        if isinstance(listed, Place):
+        if isinstance(listed, UrlRange):
             return await self._companion(response, body, policy, listed)
-        if (file := self._downloads.whole(response, policy)) and not (listed and kind is Kind.FRAGMENT):
+        if (file := self._downloads.whole(response, policy)) and not (listed and kind is MediaKind.FRAGMENT):
             return await outcome_of_part(file, response.offset, await self._reader.whole(response, body))
         if listed:
             return await self._segments.listed(
                 response, policy, await self._reader.whole(response, body), listed
             )
-        if (response.total or 0) > self._reader.max_bytes and (response.part or kind is Kind.FILE):
+        if (response.total or 0) > self._reader.max_bytes and (response.part or kind is MediaKind.FILE):
             return await self._film(response, body, policy)
         if response.part:
             raise UnreadableError("it is a range of a file that was not judged whole")
         require_readable(kind, has_init=False)
         return await self._unlisted(response, policy, await self._reader.whole(response, body))
 
-    async def _playlist(self, response: Response, body: Body, kind: Kind) -> Reply | None:
+    async def _playlist(self, response: Response, body: Body, kind: MediaKind) -> Reply | None:
         """One that cannot be read passes, and its segments are judged as far as they stand alone."""
         body.opening = body.opening and response.uncached(b"")
         with suppress(UnreadableError, ValueError):
             data = await self._reader.whole(response, body, MAX_PLAYLIST_BYTES)
             known = self._sessions.playlists(response.client)
-            read = partial(read_hls, known=known) if kind is Kind.HLS else read_dash
+            read = partial(read_hls, known=known) if kind is MediaKind.HLS else read_dash
             self._sessions.add(response.client, await asyncio.to_thread(read, response.url, data))
             return response.uncached(bytes(body.data))
         return None
 
     async def _picture(
-        self, response: Response, body: Body, policy: str, head: bytes, kind: Kind
-    ) -> Outcome | None:
+        self, response: Response, body: Body, policy: str, head: bytes, kind: MediaKind
+    ) -> JobResult | None:
         try:
-            if response.part or kind is Kind.OTHER_PICTURE:
+            if response.part or kind is MediaKind.OTHER_PICTURE:
                 raise UnreadableError("it is a range of a picture, or a picture of an unknown kind")
             _make_replaceable(response, body, head, Reply(response.status, response.headers, b""))
             data = await self._reader.whole(response, body)
         except UnreadableError as error:
-            return Outcome(problem=str(error), is_picture=True)
+            return JobResult(problem=str(error), is_picture=True)
         if len(undisguised(data)) < len(data):
             return await self._segments.unlisted(response, policy, data)
         if len(data) < _ICON_BYTES and is_icon(data, decoders=False):
             return None
-        return replace(await self._verdicts.of(Job(policy, data, Task.PICTURE)), is_picture=True)
+        return replace(await self._verdicts.of(Job(policy, data, JobKind.PICTURE)), is_picture=True)
 
-    async def _companion(self, response: Response, body: Body, policy: str, place: Place) -> Outcome | Reply:
+    async def _companion(
+        self, response: Response, body: Body, policy: str, place: UrlRange
+    ) -> JobResult | Reply:
         """A key or an initialisation segment. That may come at the head of a file with all the segments."""
         data = await self._reader.whole(response, body)
         kind = kind_of(data)
-        fragment = _FIRST_FRAGMENT.search(data) if kind is Kind.FILE else None
+        fragment = _FIRST_FRAGMENT.search(data) if kind is MediaKind.FILE else None
         await self._sessions.keep(response.client, place, data[: fragment.start()] if fragment else data)
-        if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data and kind is not Kind.PICTURE:
+        if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data and kind is not MediaKind.PICTURE:
             return response.uncached(bytes(body.data))
         return await self._unlisted(response, policy, data)
 
-    async def _unlisted(self, response: Response, policy: str, data: bytes) -> Outcome:
-        if kind_of(data) is not Kind.FILE:
+    async def _unlisted(self, response: Response, policy: str, data: bytes) -> JobResult:
+        if kind_of(data) is not MediaKind.FILE:
             return await self._segments.unlisted(response, policy, data)
         outcome = await self._verdicts.of(Job(policy, data))
         if not response.part:
@@ -195,7 +202,7 @@ class SegmentService:
             film = await self._films.open(response, header, policy, self._judge) if header else None
         if film is None:
             raise UnreadableError(f"{self._reader.too_large()}, and no index of it has come first")
-        passage = FilmPassage(self._films, film, response, body, fill)
+        passage = LargeFileTransfer(self._films, film, response, body, fill)
         async with aclosing(passage.outcomes(policy, self._verdicts.of)) as outcomes:
             async for outcome in outcomes:
                 if refused := self._reply(response, policy, outcome):

@@ -14,7 +14,7 @@ from filterd.ingest.hls.cipher import SegmentCipher
 from filterd.ingest.hls.playlist import MAX_URL
 from filterd.ingest.hls.segments import inline_data
 from filterd.proxy.exchange import Client, Response, UnreadableError, canonical
-from filterd.proxy.playlists import Encryption, Listing, Place, Playlist
+from filterd.proxy.playlists import Encryption, Playlist, SegmentListing, UrlRange
 
 _PLAYLISTS_EACH = 32
 _PLAYLIST_BYTES = 256 << 20
@@ -32,10 +32,10 @@ def _weight(playlists: list[Playlist]) -> int:
     )
 
 
-class Sessions:
+class ClientSessions:
     def __init__(self) -> None:
         self._playlists: LRUCache[Client, list[Playlist]] = LRUCache(_PLAYLIST_BYTES, _weight)
-        self._companions: LRUCache[tuple[Client, Place], bytes] = LRUCache(
+        self._companions: LRUCache[tuple[Client, UrlRange], bytes] = LRUCache(
             _COMPANION_BYTES, lambda data: len(data) + MAX_URL
         )
         self._redirects: LRUCache[tuple[Client, int], str] = LRUCache(
@@ -56,16 +56,16 @@ class Sessions:
             kept.pop()
         self._playlists[client] = kept
 
-    def find(self, response: Response) -> Listing | Place | None:
+    def find(self, response: Response) -> SegmentListing | UrlRange | None:
         """How a playlist lists this segment, or the place of a key or initialisation segment."""
         playlists = self.playlists(response.client)
 
-        def has_passed(init: Place | None) -> bool:
+        def has_passed(init: UrlRange | None) -> bool:
             return (response.client, init) in self._companions
 
         offset = response.part.offset if response.part else 0
         for url in self._spellings(response) if playlists else ():
-            place = Place(url, offset)
+            place = UrlRange(url, offset)
             for playlist in playlists:
                 if found := place if place in playlist.companions else playlist.find(place, has_passed):
                     return found
@@ -80,13 +80,13 @@ class Sessions:
                     (redirect.client, hash(source)), source
                 )
 
-    async def keep(self, client: Client, place: Place, data: bytes) -> None:
+    async def keep(self, client: Client, place: UrlRange, data: bytes) -> None:
         if len(data) <= _MAX_COMPANION_BYTES:
             self._companions[client, place] = data
             async with self._arrived:
                 self._arrived.notify_all()
 
-    async def companion(self, client: Client, place: Place, name: str) -> bytes:
+    async def companion(self, client: Client, place: UrlRange, name: str) -> bytes:
         """Waits a moment, since a player may ask for it and for a segment at once."""
         if place.url.startswith("data:"):
             return inline_data(place.url)

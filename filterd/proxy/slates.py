@@ -12,14 +12,14 @@ import av
 import numpy as np
 
 from filterd.gate.adts import without_header
-from filterd.gate.items import Layout, Shape, Track
+from filterd.gate.items import Track, TrackLayout, VideoFormat
 from filterd.gate.mux import Muxer
-from filterd.gate.playout import Timed
+from filterd.gate.playout import TimedPacket
 from filterd.gate.silence import silence
 from filterd.gate.slate import slate
 from filterd.gate.sound_encoder import framed
 from filterd.ingest.hls.packed_audio import PACKED_FORMATS, tag_bytes
-from filterd.proxy.survey import Lane, Stamp, Survey
+from filterd.proxy.survey import MediaSurvey, PacketTimes, SurveyedTrack
 
 _CODECS = {"mpegts": ("h264", "hevc"), "mov": ("h264", "hevc", "vp9")}
 _FAILURES = (av.FFmpegError, ValueError, OverflowError, IndexError, struct.error)
@@ -34,11 +34,11 @@ _SYNC_SAMPLE, _DEPENDENT_SAMPLE = 0x02000000, 0x01010000
 
 
 class _Cover(NamedTuple):
-    lane: Lane
-    samples: list[tuple[Stamp, bytes]]
+    lane: SurveyedTrack
+    samples: list[tuple[PacketTimes, bytes]]
 
 
-def slate_for(found: Survey, original: bytes, reason: str) -> bytes | None:
+def slate_for(found: MediaSurvey, original: bytes, reason: str) -> bytes | None:
     """None if no slate can be made in this container, codec or size."""
     video = found.videos[0]
     if video.form.codec not in _CODECS.get(found.container, ()):
@@ -48,10 +48,10 @@ def slate_for(found: Survey, original: bytes, reason: str) -> bytes | None:
     return None
 
 
-def silence_for(found: Survey, original: bytes, times_s: Sequence[tuple[float, float]]) -> bytes | None:
+def silence_for(found: MediaSurvey, original: bytes, times_s: Sequence[tuple[float, float]]) -> bytes | None:
     """A segment of sound alone, which is silent between each pair of times."""
 
-    def is_heard(lane: Lane, stamp: Stamp) -> bool:
+    def is_heard(lane: SurveyedTrack, stamp: PacketTimes) -> bool:
         start_s, end_s = (
             float(ticks * lane.tick) + found.shift_s for ticks in (stamp.pts, stamp.pts + stamp.duration)
         )
@@ -70,12 +70,12 @@ def silence_for(found: Survey, original: bytes, times_s: Sequence[tuple[float, f
     return None
 
 
-def _segment(covers: list[_Cover], found: Survey, original: bytes) -> bytes:
+def _segment(covers: list[_Cover], found: MediaSurvey, original: bytes) -> bytes:
     written = _transport_stream if found.container == "mpegts" else _fragment
     return _opening(original) + written(covers, original)
 
 
-def _silences(found: Survey) -> list[_Cover]:
+def _silences(found: MediaSurvey) -> list[_Cover]:
     covers = []
     for lane in found.sounds:
         with suppress(ValueError):  # sound that we cannot encode is left out
@@ -98,8 +98,8 @@ def _opening(original: bytes) -> bytes:
     return original[: original[3]] if re.match(rb"(?s)\0\0\0.styp", original) else b""
 
 
-def _pictures(lane: Lane, reason: str, container: str) -> _Cover:
-    assert isinstance(lane.form, Shape)
+def _pictures(lane: SurveyedTrack, reason: str, container: str) -> _Cover:
+    assert isinstance(lane.form, VideoFormat)
     # In MP4 the source's parameter sets are stated once, so the slate's must not take their id.
     set_id = _SPARE_SET_ID if container == "mov" else 0
     frames = slate(lane.form, reason, round(lane.frame_s, 3) or 0.001, set_id)
@@ -111,7 +111,7 @@ def _pictures(lane: Lane, reason: str, container: str) -> _Cover:
     return _Cover(lane, samples)
 
 
-def _silence(lane: Lane) -> _Cover:
+def _silence(lane: SurveyedTrack) -> _Cover:
     assert isinstance(lane.form, Track)
     packet, _ = silence(lane.form)
     return _Cover(lane, [(stamp._replace(key=True), packet) for stamp in lane.stamps])
@@ -119,11 +119,11 @@ def _silence(lane: Lane) -> _Cover:
 
 def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
     first = covers[0].lane
-    shape = first.form if isinstance(first.form, Shape) else None
+    shape = first.form if isinstance(first.form, VideoFormat) else None
     sounds = tuple(cover.lane.form for cover in covers if isinstance(cover.lane.form, Track))
     wrap = _TS_CLOCK_WRAP if min(cover.lane.stamps[0].dts for cover in covers) < 0 else 0
     packets = [
-        Timed(track, stamp.pts + wrap, stamp.dts + wrap, stamp.duration, data, stamp.key)
+        TimedPacket(track, stamp.pts + wrap, stamp.dts + wrap, stamp.duration, data, stamp.key)
         for track, cover in enumerate(covers, 0 if shape else 1)
         for stamp, data in cover.samples
     ]
@@ -135,7 +135,9 @@ def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
         "max_delay": "700000",
     }
     with av.open(output := io.BytesIO(), "w", "mpegts", container_options=options) as container:
-        muxer = Muxer(container, Layout(shape or Shape(), sounds, first.frame_s), sound_only=not shape)
+        muxer = Muxer(
+            container, TrackLayout(shape or VideoFormat(), sounds, first.frame_s), sound_only=not shape
+        )
         for stream, number in zip(container.streams, numbers, strict=True):
             stream.id = number
         muxer.write(sorted(packets, key=lambda packet: packet.dts))

@@ -10,15 +10,15 @@ import av
 from av.stream import Disposition, Stream
 
 from filterd.core.errors import SourceError
-from filterd.gate.items import Shape, Track
+from filterd.gate.items import Track, VideoFormat
 from filterd.ingest.hls.packed_audio import PACKED_FORMATS, start_in, tag_bytes
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import MAX_PIXELS, open_reader
-from filterd.ingest.parts import Part, parts_of
+from filterd.ingest.parts import SourcePart, parts_of
 from filterd.ingest.signatures import is_packed_audio, kind_of
 
 
-class Stamp(NamedTuple):
+class PacketTimes(NamedTuple):
     dts: int
     pts: int
     duration: int
@@ -26,14 +26,14 @@ class Stamp(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Lane:
+class SurveyedTrack:
     """A track's packets, in decoding order. `number` is its PID or track id, and `form` how it is coded."""
 
     number: int
     tick: Fraction
-    form: Shape | Track
+    form: VideoFormat | Track
     extradata: bytes
-    stamps: list[Stamp] = field(default_factory=list)
+    stamps: list[PacketTimes] = field(default_factory=list)
     sound: list[bytes] = field(default_factory=list)
 
     @property
@@ -60,12 +60,12 @@ class Lane:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class MediaSurvey:
     """`videos` and `sounds` are those with packets. It is `empty` if no track of any kind has one."""
 
     container: str
-    videos: list[Lane]
-    sounds: list[Lane]
+    videos: list[SurveyedTrack]
+    sounds: list[SurveyedTrack]
     empty: bool
     shift_s: float = 0.0
 
@@ -82,9 +82,9 @@ class Survey:
         return None
 
 
-def survey(data: bytes) -> Survey:
+def survey(data: bytes) -> MediaSurvey:
     """Where tracks change on the way, a lane goes on with the new track that has its place in the table."""
-    lanes: dict[tuple[str, int], Lane | None] = {}
+    lanes: dict[tuple[str, int], SurveyedTrack | None] = {}
     container = ""
     try:
         for part in _parts(data):
@@ -99,20 +99,22 @@ def survey(data: bytes) -> Survey:
                     _add(lane, packet, changed=part.offset > 0)
     except av.FFmpegError:
         raise SourceError("it is damaged") from None
-    videos = [lane for lane in lanes.values() if lane and isinstance(lane.form, Shape)]
+    videos = [lane for lane in lanes.values() if lane and isinstance(lane.form, VideoFormat)]
     sounds = [lane for lane in lanes.values() if lane and isinstance(lane.form, Track)]
-    return Survey(container, videos, sounds, not lanes, start_in(data[: tag_bytes(data)]) or 0.0)
+    return MediaSurvey(container, videos, sounds, not lanes, start_in(data[: tag_bytes(data)]) or 0.0)
 
 
-def _parts(data: bytes) -> Iterator[Part]:
+def _parts(data: bytes) -> Iterator[SourcePart]:
     if is_packed_audio(data) and not kind_of(data):
-        return iter([Part(open_reader(io.BytesIO(data), {"format_whitelist": ",".join(PACKED_FORMATS)}))])
+        return iter(
+            [SourcePart(open_reader(io.BytesIO(data), {"format_whitelist": ",".join(PACKED_FORMATS)}))]
+        )
     return parts_of(MediaInput(data))
 
 
-def _add(lane: Lane, packet: "av.Packet[Any]", changed: bool) -> None:
+def _add(lane: SurveyedTrack, packet: "av.Packet[Any]", changed: bool) -> None:
     """A clock that goes back at a change of tracks is made to run on."""
-    if isinstance(lane.form, Shape) and packet.has_sidedata("encryption_info"):
+    if isinstance(lane.form, VideoFormat) and packet.has_sidedata("encryption_info"):
         raise SourceError("it is protected by DRM")
     last = lane.stamps[-1] if lane.stamps else None
     follows = last.dts + max(last.duration, 1) if last else packet.pts or 0
@@ -120,30 +122,32 @@ def _add(lane: Lane, packet: "av.Packet[Any]", changed: bool) -> None:
     pts = dts if packet.pts is None else packet.pts
     if changed and last and dts <= last.dts:
         dts, pts = follows, follows + max(pts - dts, 0)
-    lane.stamps.append(Stamp(dts, pts, packet.duration or 0, packet.is_keyframe))
+    lane.stamps.append(PacketTimes(dts, pts, packet.duration or 0, packet.is_keyframe))
     if isinstance(lane.form, Track):
         lane.sound.append(bytes(packet))
 
 
-def _lane(stream: Stream) -> Lane | None:
+def _lane(stream: Stream) -> SurveyedTrack | None:
     if stream.type == "video" and stream.codec_context is None:
         raise SourceError("its video codec is not supported")
-    form: Shape | Track
+    form: VideoFormat | Track
     if isinstance(stream, av.VideoStream) and not stream.disposition & Disposition.attached_pic:
         form = _shape(stream)
     elif isinstance(stream, av.AudioStream) and stream.codec_context is not None:
         form = _track(stream)
     else:
         return None
-    return Lane(stream.id, stream.time_base or Fraction(1), form, stream.codec_context.extradata or b"")
+    return SurveyedTrack(
+        stream.id, stream.time_base or Fraction(1), form, stream.codec_context.extradata or b""
+    )
 
 
-def _shape(stream: av.VideoStream) -> Shape:
+def _shape(stream: av.VideoStream) -> VideoFormat:
     decoder = stream.codec_context
     codec = decoder.codec.canonical_name
     if not decoder.pix_fmt or not 0 < decoder.width * decoder.height <= MAX_PIXELS:
-        return Shape(codec)
-    return Shape(
+        return VideoFormat(codec)
+    return VideoFormat(
         codec, decoder.width, decoder.height, decoder.sample_aspect_ratio or Fraction(1), decoder.pix_fmt
     )
 

@@ -8,9 +8,9 @@ from hashlib import sha256
 
 from cachetools import LRUCache
 
-from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.jobs import Job, JobKind, JobResult
 
-Judge = Callable[[Job], Awaitable[Outcome]]
+JobRunner = Callable[[Job], Awaitable[JobResult]]
 
 _OUTCOME_BYTES = 64 << 20
 _ENTRY_BYTES = 500
@@ -24,29 +24,29 @@ class _Tail:
 
     init: bytes
     data: bytes
-    outcome: asyncio.Task[Outcome]
+    outcome: asyncio.Task[JobResult]
 
 
-class Verdicts:
+class VerdictCache:
     """Under the `scheduled` policies a verdict depends on the time of day, and holds for that minute only."""
 
-    def __init__(self, judge: Judge, scheduled: Collection[str] = ()) -> None:
+    def __init__(self, judge: JobRunner, scheduled: Collection[str] = ()) -> None:
         self._judge, self._scheduled = judge, scheduled
-        self._known: LRUCache[Hashable, Outcome] = LRUCache(
+        self._known: LRUCache[Hashable, JobResult] = LRUCache(
             _OUTCOME_BYTES, lambda outcome: _ENTRY_BYTES + len(outcome.slate or b"")
         )
-        self._running: dict[Hashable, asyncio.Task[Outcome]] = {}
+        self._running: dict[Hashable, asyncio.Task[JobResult]] = {}
         self._tails: LRUCache[Hashable, _Tail] = LRUCache(
             _TAIL_BYTES, lambda tail: _ENTRY_BYTES + len(tail.data)
         )
 
-    async def of(self, job: Job, viewing: Hashable = None) -> Outcome:
+    async def of(self, job: Job, viewing: Hashable = None) -> JobResult:
         """`viewing` stands for one client's watching of one playlist."""
         before = self._tails.pop(viewing, None)
         if before and before.init != job.init:
             before = None
         tail = _Tail(job.init, job.data, asyncio.create_task(self._after(before, job)))
-        if job.task is Task.SEGMENT and len(job.data) <= _MAX_LEAD_BYTES:
+        if job.task is JobKind.SEGMENT and len(job.data) <= _MAX_LEAD_BYTES:
             self._tails[viewing] = tail
         outcome = await asyncio.shield(tail.outcome)
         continues = before and not outcome.has_key and self._tails.get(viewing) is tail
@@ -54,8 +54,8 @@ class Verdicts:
             self._tails[viewing] = replace(tail, data=before.data + job.data)
         return outcome
 
-    async def _after(self, before: _Tail | None, job: Job) -> Outcome:
-        timed = job.policy in self._scheduled and job.task not in (Task.PICTURE, Task.SILENCE)
+    async def _after(self, before: _Tail | None, job: Job) -> JobResult:
+        timed = job.policy in self._scheduled and job.task not in (JobKind.PICTURE, JobKind.SILENCE)
         minute = time.time() // 60 if timed else None
         key = await asyncio.to_thread(_digest, job), job.task, job.offset, job.silenced_s, job.policy, minute
         if before and key not in self._known:
@@ -70,7 +70,7 @@ class Verdicts:
             self._running[key] = asyncio.create_task(self._run(key, job))
         return await self._running[key]
 
-    async def _run(self, key: Hashable, job: Job) -> Outcome:
+    async def _run(self, key: Hashable, job: Job) -> JobResult:
         try:
             outcome = await self._judge(job)
         finally:

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from filterd.analysis.sampler import track
-from filterd.analysis.stretches import Span, StretchTracker
-from filterd.classify.genre_tree import Reading, load_genre_model
+from filterd.analysis.stretches import StretchSamples, StretchTracker
+from filterd.classify.genre_tree import GenreReading, load_genre_model
 from filterd.core.errors import ModelError
 from filterd.core.events import Event
 from filterd.core.picture import Image, Picture
@@ -21,7 +21,7 @@ from filterd.features.search.likeness import likeness, packed
 from filterd.inference import hub
 from filterd.ingest.address import Address
 from filterd.ingest.media_input import MediaInput
-from filterd.ingest.signatures import Kind
+from filterd.ingest.signatures import MediaKind
 from filterd.ingest.source import Source
 from filterd.ingest.stills import MAX_PICTURE_BYTES, picture_sequences
 
@@ -29,14 +29,14 @@ READ_S = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class ExampleQuery:
     """`genres` holds probabilities, and need not list every genre."""
 
     genres: dict[str, float]
     likeness: bytes
 
     @classmethod
-    def of(cls, stretches: Iterable[tuple[float, Reading, Image]]) -> "Example":
+    def of(cls, stretches: Iterable[tuple[float, GenreReading, Image]]) -> "ExampleQuery":
         """Each stretch has a weight, what the genre tree made of it, and its likeness."""
         weights, readings, vectors = zip(*stretches, strict=True)
         genres: defaultdict[str, float] = defaultdict(float)
@@ -46,15 +46,15 @@ class Example:
         return cls(dict(genres), packed(np.average(vectors, axis=0, weights=weights)))
 
 
-def read_example(given: Path | bytes, models: ModelsSettings) -> Example:
+def read_example(given: Path | bytes, models: ModelsSettings) -> ExampleQuery:
     """From the first `READ_S` of a file or an upload, with the models that the Engine would choose."""
     embedder = None
     with suppress(ModelError):
         embedder = hub.load_embedder(models.dir)
     model = load_genre_model(models.genre, embedder is not None)
-    stretches: list[tuple[float, Reading, Image]] = []
+    stretches: list[tuple[float, GenreReading, Image]] = []
 
-    def read(span: Span) -> list[Event]:
+    def read(span: StretchSamples) -> list[Event]:
         if span.samples:
             stretch = Stretch(span.samples, span.boundary_ages_s, embedder)
             stretches.append((len(span.samples), model.read(stretch.feature), likeness(stretch.feature)))
@@ -62,12 +62,12 @@ def read_example(given: Path | bytes, models: ModelsSettings) -> Example:
 
     pictures = takewhile(lambda picture: picture.position_s < READ_S, _pictures(given))
     deque(track(pictures, StretchTracker(read)), maxlen=0)
-    return Example.of(stretches)
+    return ExampleQuery.of(stretches)
 
 
 def _pictures(given: Path | bytes) -> Iterator[Picture]:
     with MediaInput(given if isinstance(given, bytes) else Address.of(given)) as media:
-        if media.kind is Kind.PICTURE:
+        if media.kind is MediaKind.PICTURE:
             yield from next(picture_sequences(media.whole(MAX_PICTURE_BYTES)))
         else:
             with Source(media) as source:

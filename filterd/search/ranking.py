@@ -8,26 +8,28 @@ from typing import Any
 import numpy as np
 
 from filterd.archive.history import time_of
-from filterd.archive.store import Store
+from filterd.archive.store import ArchiveStore
 from filterd.core.picture import Image
-from filterd.search.example import Example
+from filterd.search.example import ExampleQuery
 from filterd.search.sketch import Sketch
 from filterd.search.sketch_distance import SketchDistance
-from filterd.search.vector_cache import Shelf
+from filterd.search.vector_cache import VectorCache
 
 MAX_RESULTS = 1000
 SURE = 0.95  # branches are searched until they hold this much of the query's probability
-Found = dict[str, Any]
+SearchResult = dict[str, Any]
 
 
-class Search:
+class ShotSearch:
     """For one thread and one archive. It holds in memory the descriptors that it has needed so far."""
 
     def __init__(self) -> None:
-        self._branches: dict[str, Shelf] = {}
-        self._outlines = Shelf("SELECT id, shot, outline AS data FROM outlines")
+        self._branches: dict[str, VectorCache] = {}
+        self._outlines = VectorCache("SELECT id, shot, outline AS data FROM outlines")
 
-    def like(self, store: Store, example: Example, limit: int, sure: float = SURE) -> Found:
+    def like(
+        self, store: ArchiveStore, example: ExampleQuery, limit: int, sure: float = SURE
+    ) -> SearchResult:
         """Widens, likeliest branch first, while the classifier is unsure or too few shots have been seen."""
         query = np.frombuffer(example.likeness, np.int8).astype(np.float32)
         distance = partial(_angular_distance, query / np.linalg.norm(query))
@@ -38,31 +40,31 @@ class Search:
             if covered >= sure and sum(map(len, compared)) >= limit:
                 break
             branches.append(genre)
-            shelf = Shelf("SELECT id, id AS shot, likeness AS data FROM shots WHERE genre = ?", genre)
-            compared += self._branches.setdefault(genre, shelf).compare(store.db, distance)
+            cache = VectorCache("SELECT id, id AS shot, likeness AS data FROM shots WHERE genre = ?", genre)
+            compared += self._branches.setdefault(genre, cache).compare(store.db, distance)
         return {"branches": branches, **_nearest(store, compared, limit)}
 
-    def like_shot(self, store: Store, shot: int, limit: int) -> Found | None:
+    def like_shot(self, store: ArchiveStore, shot: int, limit: int) -> SearchResult | None:
         """None if there is no such shot. It is not among the results."""
         row = store.db.execute(
             "SELECT genre, confidence, likeness FROM shots WHERE id = ?", (shot,)
         ).fetchone()
         if row is None:
             return None
-        found = self.like(store, Example({row[0]: row[1]}, row[2]), limit + 1)
+        found = self.like(store, ExampleQuery({row[0]: row[1]}, row[2]), limit + 1)
         return found | {"shots": [other for other in found["shots"] if other["id"] != shot][:limit]}
 
-    def sketched(self, store: Store, sketch: Sketch, limit: int) -> Found:
+    def sketched(self, store: ArchiveStore, sketch: Sketch, limit: int) -> SearchResult:
         compared = self._outlines.compare(store.db, SketchDistance(sketch))
         return {"tone": sketch.tone, **_nearest(store, compared, limit)}
 
 
-def latest(store: Store, limit: int) -> Found:
+def latest(store: ArchiveStore, limit: int) -> SearchResult:
     rows = store.db.execute("SELECT id FROM shots ORDER BY id DESC LIMIT ?", (limit,)).fetchall()
     return {"shots": _shots(store, ((shot, None) for (shot,) in rows))}
 
 
-def _genres(store: Store) -> list[str]:
+def _genres(store: ArchiveStore) -> list[str]:
     """One seek in the index for each, where DISTINCT would read all of it."""
     genres = [""]
     while genre := store.db.execute("SELECT min(genre) FROM shots WHERE genre > ?", genres[-1:]).fetchone()[
@@ -79,7 +81,7 @@ def _angular_distance(direction: Image, rows: Image) -> Image:
     return np.asarray(np.maximum(1 - along / np.sqrt(squares), 0))
 
 
-def _nearest(store: Store, compared: list[Image], limit: int) -> Found:
+def _nearest(store: ArchiveStore, compared: list[Image], limit: int) -> SearchResult:
     pairs = np.vstack([np.empty((0, 2)), *compared])
     if (count := len(pairs)) > limit:
         pairs = pairs[np.argpartition(pairs[:, 1], limit)[:limit]]
@@ -87,7 +89,7 @@ def _nearest(store: Store, compared: list[Image], limit: int) -> Found:
     return {"compared": count, "shots": _shots(store, ranked)}
 
 
-def _shots(store: Store, ranked: Iterable[tuple[int, float | None]]) -> list[dict[str, Any]]:
+def _shots(store: ArchiveStore, ranked: Iterable[tuple[int, float | None]]) -> list[dict[str, Any]]:
     query = (
         "SELECT stream, from_file, at, start, end, genre, path, id IN (SELECT shot FROM pictures) "
         "FROM shots WHERE id = ?"

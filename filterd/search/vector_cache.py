@@ -11,7 +11,7 @@ from filterd.core.picture import Image
 _BLOCK_ROWS = 512  # small enough to stay in the processor's cache while it is compared
 
 
-class Shelf:
+class VectorCache:
     """`view` is a query with the columns id, shot and data. Ids only grow, and rows never change."""
 
     def __init__(self, view: str, *parameters: str) -> None:

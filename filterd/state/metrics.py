@@ -23,7 +23,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 @dataclass(slots=True)
-class Usage:
+class StreamUsage:
     """What a stream has done since its last report, and its present `lag_s` and `shed`."""
 
     frames: int = 0
@@ -79,7 +79,7 @@ class Metrics:
             buckets=_DELAYS_S,
         )
 
-    def count(self, stream: str, usage: Usage) -> None:
+    def count(self, stream: str, usage: StreamUsage) -> None:
         if stream not in self._lag_s:
             self._start_at_zero(stream)
         self._of(self._frames, stream).inc(usage.frames)

@@ -13,18 +13,18 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 from filterd.core.errors import ConfigError
 from filterd.core.events import LATCHED, NOT_CONTENT, OVERRIDE, Override, format_time
 from filterd.core.files import replacing
-from filterd.state.streams import Board, Forced, Message
+from filterd.state.streams import ForcedVerdict, Message, StreamStates
 
 log = logging.getLogger(__name__)
 
 MAX_ABSENT = 10_000
 
 
-class _Block(BaseModel):
+class _SuspendedBlock(BaseModel):
     until: AwareDatetime | None = None
 
 
-class _Record(BaseModel):
+class _OverrideRecord(BaseModel):
     """An allow holds only for the source and policy in `allowed_for`, and may have `suspended` a block."""
 
     blocks: int = 0
@@ -33,7 +33,7 @@ class _Record(BaseModel):
     policy: str | None = None
     instead_of: str | None = None
     allowed_for: str | None = None
-    suspended: _Block | None = None
+    suspended: _SuspendedBlock | None = None
 
     def expire(self) -> None:
         """The override is over. A block that it suspended returns, unless its own time is up."""
@@ -43,14 +43,14 @@ class _Record(BaseModel):
             self.verdict, self.until = "block", block.until
 
 
-class _Saved(BaseModel):
+class _OverridesFile(BaseModel):
     format: Literal[1] = 1
-    streams: dict[str, _Record] = {}
+    streams: dict[str, _OverrideRecord] = {}
 
 
 @dataclass(slots=True)
-class _Stream:
-    record: _Record
+class _StreamOverride:
+    record: _OverrideRecord
     latch_after: int | None
     identity: str
     in_block: bool = False
@@ -64,17 +64,19 @@ class _Stream:
 class Overrides:
     """Kept on disk, so that a restart lifts nothing. `tell` passes a change on to the stream's gate."""
 
-    def __init__(self, state_dir: Path, board: Board, tell: Callable[[str], None]) -> None:
+    def __init__(self, state_dir: Path, states: StreamStates, tell: Callable[[str], None]) -> None:
         self._path = state_dir / "overrides.json"
-        self._board, self._tell = board, tell
-        self._streams: dict[str, _Stream] = {}
+        self._states, self._tell = states, tell
+        self._streams: dict[str, _StreamOverride] = {}
         self._configured: dict[str, str] = {}
         self._originals: dict[str, str] = {}
         try:
-            saved = _Saved.model_validate_json(self._path.read_bytes()).streams
-            self._saved = _Saved(streams={name: saved[name] for name in saved if saved[name] != _Record()})
+            saved = _OverridesFile.model_validate_json(self._path.read_bytes()).streams
+            self._saved = _OverridesFile(
+                streams={name: saved[name] for name in saved if saved[name] != _OverrideRecord()}
+            )
         except FileNotFoundError:
-            self._saved = _Saved()
+            self._saved = _OverridesFile()
         except (OSError, ValidationError):
             raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
 
@@ -93,8 +95,8 @@ class Overrides:
             return self._apply(self._originals[name])
         if (old := self._streams.get(name)) and old.timer:
             old.timer.cancel()
-        record = self._saved.streams.setdefault(name, _Record())
-        self._streams[name] = _Stream(record, latch_after, identity)
+        record = self._saved.streams.setdefault(name, _OverrideRecord())
+        self._streams[name] = _StreamOverride(record, latch_after, identity)
         if record.allowed_for in (None, identity):
             self._apply(name)
         else:
@@ -132,7 +134,7 @@ class Overrides:
         if verdict != "allow":
             record.suspended = None
         elif record.verdict == "block":
-            record.suspended = _Block(until=record.until)
+            record.suspended = _SuspendedBlock(until=record.until)
         record.verdict, record.allowed_for = verdict, stream.identity if verdict == "allow" else None
         record.until = datetime.now(UTC) + timedelta(seconds=duration_s) if duration_s else None
         self._announce_override(name)
@@ -167,7 +169,7 @@ class Overrides:
         if (record := records[stream]).verdict == "allow":
             record.expire()
             self._save()
-        if records.pop(stream) != _Record():
+        if records.pop(stream) != _OverrideRecord():
             records[stream] = record
             absent = [name for name in records if name not in self._streams]
             absent.sort(key=lambda name: (records[name].verdict is not None, records[name].blocks))
@@ -180,7 +182,7 @@ class Overrides:
         if name in self._streams or record is None or not record.blocks:
             return False
         record.blocks = 0
-        if record == _Record():
+        if record == _OverrideRecord():
             del self._saved.streams[name]
         log.info("%s: override: unlatch", name)
         self._save()
@@ -206,7 +208,7 @@ class Overrides:
         )
 
     def _announce(self, name: str, event: Override) -> None:
-        self._board.publish(name, event)
+        self._states.publish(name, event)
         self._apply(name)
         self._save()
 
@@ -220,9 +222,9 @@ class Overrides:
             if left_s <= 0:
                 return self._expire(name)
             stream.timer = asyncio.get_running_loop().call_later(left_s, self._expire, name)
-        forced: Forced | None = ("block", LATCHED) if stream.latched else None
+        forced: ForcedVerdict | None = ("block", LATCHED) if stream.latched else None
         for showing in self.showings(name):
-            self._board.force(showing, (record.verdict, OVERRIDE) if record.verdict else forced)
+            self._states.force(showing, (record.verdict, OVERRIDE) if record.verdict else forced)
             self._tell(showing)
 
     def _save(self) -> None:

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
 
 from filterd.core.events import UNJUDGED, Event, Status, Verdict, to_message
-from filterd.state.metrics import Metrics, Usage
+from filterd.state.metrics import Metrics, StreamUsage
 
 Message = dict[str, Any]
-Forced = tuple[Literal["block", "allow"], str]  # a verdict and its reason
+ForcedVerdict = tuple[Literal["block", "allow"], str]  # a verdict and its reason
 _CONNECTING = Status("connecting")
 STATE_TYPES = ("verdict", "genre", "status")
 
@@ -38,12 +38,12 @@ class StreamState:
     finite: bool | None = None
     status: Status | None = None
     judged: Verdict | None = None
-    forced: Forced | None = None
+    forced: ForcedVerdict | None = None
     announced: Verdict | None = None
     latest: dict[str, Message] = field(default_factory=dict)
 
 
-class Board:
+class StreamStates:
     """Fails closed: the Analyzer's verdict stands only while its stream is live."""
 
     def __init__(self) -> None:
@@ -57,17 +57,17 @@ class Board:
         self, name: str, policy: str, unjudged: Literal["block", "allow"], status: Status = _CONNECTING
     ) -> None:
         self.streams[name] = StreamState(policy, unjudged)
-        self.update(name, status, usage=Usage())
+        self.update(name, status, usage=StreamUsage())
 
     def find(self, name: str) -> bool:
-        return name in self.streams or any(enlist(name) for enlist in self.directories)
+        return name in self.streams or any(register(name) for register in self.directories)
 
     def remove(self, name: str) -> None:
         del self.streams[name]
         for listener in self.listeners:
             listener.forget(name)
 
-    def force(self, name: str, forced: Forced | None) -> None:
+    def force(self, name: str, forced: ForcedVerdict | None) -> None:
         """Puts an adult's verdict in place of the Analyzer's. Even so, only a live stream is allowed."""
         state = self.streams[name]
         state.forced = forced
@@ -92,7 +92,7 @@ class Board:
         status: Status,
         position_s: float = 0.0,
         events: Iterable[Event] = (),
-        usage: Usage | None = None,
+        usage: StreamUsage | None = None,
     ) -> None:
         state = self.streams[name]
         resumed_s, state.position_s = state.position_s, max(state.position_s, position_s)

@@ -9,12 +9,12 @@ from filterd.config.added import NetworkStream, load_added, save_added
 from filterd.config.values import MAX_STREAMS
 from filterd.core.errors import ConfigError
 from filterd.core.events import Status
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 
 log = logging.getLogger(__name__)
 
 
-class Runner(Protocol):
+class StreamRunner(Protocol):
     """What the roster needs of the supervisor."""
 
     def add(self, name: str, settings: StreamSettings) -> None: ...
@@ -22,11 +22,11 @@ class Runner(Protocol):
     def remove(self, name: str) -> None: ...
 
 
-class Roster:
+class ApiStreams:
     """Starts the streams that were added earlier. Those of the configuration must be running already."""
 
-    def __init__(self, config: Config, board: Board, runner: Runner) -> None:
-        self._board, self._runner = board, runner
+    def __init__(self, config: Config, states: StreamStates, runner: StreamRunner) -> None:
+        self._states, self._runner = states, runner
         self.changing = asyncio.Lock()
         self._saved = load_added(config.state_dir)
         self.streams: dict[str, StreamSettings] = {}
@@ -70,13 +70,13 @@ class Roster:
                 raise ConfigError("this stream comes from the configuration file; remove it there")
             await self._save({other: stream for other, stream in self._saved.items() if other != name})
             del self.streams[name]
-            self._board.lose(name, Status("ended", "it was removed"))
+            self._states.lose(name, Status("ended", "it was removed"))
             self._runner.remove(name)
 
     def _objection(self, name: str, stream: NetworkStream) -> str | None:
-        if name in self._board.streams:
+        if name in self._states.streams:
             return "there is a stream of this name already"
-        if len(self._board.streams) >= MAX_STREAMS:
+        if len(self._states.streams) >= MAX_STREAMS:
             return f"there are {MAX_STREAMS} streams, which is the limit"
         return _conflict(name, stream, self._config)
 

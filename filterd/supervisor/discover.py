@@ -12,8 +12,8 @@ from filterd.config import Config, DiscoverSettings, StreamSettings
 from filterd.config.values import is_stream_name
 from filterd.core.errors import SourceError
 from filterd.core.events import LATCHED, Status
-from filterd.state.streams import Board
-from filterd.supervisor.mediamtx import Publisher, kick, publishers
+from filterd.state.streams import StreamStates
+from filterd.supervisor.mediamtx import PathPublisher, kick, publishers
 from filterd.supervisor.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
@@ -23,17 +23,17 @@ GRACE_S = 5.0  # the held end of a stream plays out, and a publisher who lost th
 
 
 @dataclass(slots=True)
-class _Followed:
+class _DiscoveredStream:
     name: str
     seen_s: float
-    kicked: Publisher | None = None
+    kicked: PathPublisher | None = None
 
 
-class Follower:
-    def __init__(self, config: Config, supervisor: Supervisor, board: Board) -> None:
+class MediaMtxDiscovery:
+    def __init__(self, config: Config, supervisor: Supervisor, states: StreamStates) -> None:
         self._config = config
-        self._supervisor, self._board = supervisor, board
-        self._followed: dict[str, _Followed] = {}
+        self._supervisor, self._states = supervisor, states
+        self._followed: dict[str, _DiscoveredStream] = {}
         self._waiting: list[str] = []  # in order of arrival
 
     @property
@@ -49,7 +49,7 @@ class Follower:
         """Not during `run`. Lets go of the streams that must be removed, and returns their names."""
         self._config = config
         if not config.discover:
-            self._board.metrics.waiting_streams.set(0)
+            self._states.metrics.waiting_streams.set(0)
         ousted = [
             path
             for path, each in self._followed.items()
@@ -77,7 +77,7 @@ class Follower:
             await asyncio.sleep(POLL_S)
 
     def _status(self, path: str) -> str:
-        return str(self._board.streams[self._followed[path].name].latest["status"]["status"])
+        return str(self._states.streams[self._followed[path].name].latest["status"]["status"])
 
     def _expire(self, present: set[str]) -> None:
         now_s = time.monotonic()
@@ -86,10 +86,10 @@ class Follower:
                 followed.seen_s = now_s
             elif now_s - followed.seen_s > GRACE_S:
                 del self._followed[path]
-                self._board.lose(followed.name, Status("ended"))
+                self._states.lose(followed.name, Status("ended"))
                 self._supervisor.remove(followed.name)
 
-    def _admit(self, present: dict[str, Publisher]) -> None:
+    def _admit(self, present: dict[str, PathPublisher]) -> None:
         waited, self._waiting = dict.fromkeys(self._waiting), []
         for path in waited | present:
             if path in self._followed or path not in present:
@@ -101,20 +101,20 @@ class Follower:
                 self._waiting.append(path)
             else:
                 self._supervisor.add(name, stream_settings(self._settings, path))
-                self._followed[path] = _Followed(name, time.monotonic())
-        self._board.metrics.waiting_streams.set(len(self._waiting))
+                self._followed[path] = _DiscoveredStream(name, time.monotonic())
+        self._states.metrics.waiting_streams.set(len(self._waiting))
 
     def _obstacle(self, name: str) -> str | None:
-        if name in self._board.streams or self._config.playlist_of(name):
+        if name in self._states.streams or self._config.playlist_of(name):
             return "another stream has this name"
         if len(self._followed) >= (limit := self._settings.limit(self._config.workers)):
             return f"max_streams is {limit}"
         return "the workers are overloaded" if self._supervisor.overloaded else None
 
-    async def _kick_latched(self, present: dict[str, Publisher]) -> None:
+    async def _kick_latched(self, present: dict[str, PathPublisher]) -> None:
         for path, followed in self._followed.items():
             publisher = present.get(path)
-            if self._board.streams[followed.name].forced == ("block", LATCHED) and publisher:
+            if self._states.streams[followed.name].forced == ("block", LATCHED) and publisher:
                 first_try, followed.kicked = publisher != followed.kicked, publisher
                 try:
                     await kick(self._settings, publisher)

@@ -13,8 +13,8 @@ from filterd.engine import Engine
 from filterd.gate.gate import ALLOW
 from filterd.gate.settings import PublishSettings
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
-from filterd.worker.messages import Steering
+from filterd.state.streams import StreamStates
+from filterd.worker.messages import GateControl
 
 
 def refuse_short_delays(config: Config) -> None:
@@ -35,24 +35,24 @@ def refuse_short_delays(config: Config) -> None:
             raise ConfigError(f"{'.'.join(place)}: {error}") from None
 
 
-class Gates:
-    """`changed` is called with a stream's name when its `steering` is no longer the same."""
+class GateManager:
+    """`changed` is called with a stream's name when its `gate_control` is no longer the same."""
 
     def __init__(
-        self, state_dir: Path, board: Board, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
+        self, state_dir: Path, states: StreamStates, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
     ) -> None:
-        self.channels = Channels(board, tasks, changed)
-        self.overrides = Overrides(state_dir, board, self._overridden)
+        self.channels = Channels(states, tasks, changed)
+        self.overrides = Overrides(state_dir, states, self._overridden)
         self._changed = changed
-        board.listeners.append(self.overrides)
-        self._board, self._tasks = board, tasks
+        states.listeners.append(self.overrides)
+        self._states, self._tasks = states, tasks
         self._publishers: dict[str, tuple[PublishSettings, asyncio.Task[None]]] = {}
 
     def add(self, name: str, settings: StreamSettings) -> None:
         identity = sha256(repr((settings.url.get_secret_value(), settings.policy)).encode()).hexdigest()
         self.overrides.add(name, settings.latch_after, identity)
         if settings.publish and name not in self._publishers:
-            publishing = keep_publishing(name, settings.publish, self.channels, self._board)
+            publishing = keep_publishing(name, settings.publish, self.channels, self._states)
             self._publishers[name] = settings.publish, self._tasks.create_task(publishing)
 
     def change(self, name: str, settings: StreamSettings) -> None:
@@ -65,9 +65,9 @@ class Gates:
         self._stop_publishing(name)
         self.channels.close(name)
 
-    def steering(self, name: str) -> Steering:
-        forced = self._board.streams[name].forced
-        return Steering(
+    def gate_control(self, name: str) -> GateControl:
+        forced = self._states.streams[name].forced
+        return GateControl(
             self.channels.viewing(name), forced and (ALLOW if forced[0] == "allow" else forced[1])
         )
 

@@ -9,10 +9,10 @@ from filterd.config import Config
 from filterd.core.errors import FilterdError
 from filterd.ingest.signatures import is_text, kind_of
 from filterd.proxy import judge_main
-from filterd.proxy.jobs import Job, Outcome, Task
+from filterd.proxy.jobs import Job, JobKind, JobResult
 from filterd.proxy.judge_process import JudgeProcess
 from filterd.proxy.pictures import media_type_of, plain_picture
-from filterd.proxy.verdict_cache import Verdicts
+from filterd.proxy.verdict_cache import VerdictCache
 
 _TIMEOUT_S = 30.0
 _IDLE_S = 60.0
@@ -27,7 +27,7 @@ class LogoJudge:
         self.reconfigure(config)
 
     def reconfigure(self, config: Config) -> None:
-        self._config, self._verdicts = config, Verdicts(self._judge)
+        self._config, self._verdicts = config, VerdictCache(self._judge)
 
     def stop(self) -> None:
         if self._keeper:
@@ -38,12 +38,12 @@ class LogoJudge:
         if is_text(logo) and not kind_of(logo) and b"<svg" in logo and not _INNER_PICTURE.search(logo):
             return logo, media_type
         lenient = self._config.policies[policy].unjudged == "allow"
-        outcome = await self._verdicts.of(Job(policy, logo, Task.PICTURE))
+        outcome = await self._verdicts.of(Job(policy, logo, JobKind.PICTURE))
         if not outcome.reason and (lenient or not outcome.problem):
             return logo, media_type
         return (plain := outcome.slate or plain_picture()), media_type_of(plain)
 
-    async def _judge(self, job: Job) -> Outcome:
+    async def _judge(self, job: Job) -> JobResult:
         self._was_asked = True
         if self._keeper is None or self._keeper.done():
             self._keeper = self._tasks.create_task(self._keep())
@@ -53,7 +53,7 @@ class LogoJudge:
                     self._config, {each.policy for each in self._config.playlists.values()}
                 )
                 return await self._process.ask(partial(judge_main.run, job), _TIMEOUT_S)
-        return Outcome(problem="it could not be judged", lasting=False)
+        return JobResult(problem="it could not be judged", lasting=False)
 
     async def _keep(self) -> None:
         try:

@@ -16,7 +16,7 @@ _TIMEOUT_S = 5.0
 _KICKABLE = ("rtspSession", "rtspsSession", "rtmpConn", "rtmpsConn", "srtConn", "webRTCSession")
 
 
-class Publisher(BaseModel):
+class PathPublisher(BaseModel):
     type: str
     id: str
 
@@ -24,21 +24,21 @@ class Publisher(BaseModel):
 class _Path(BaseModel):
     name: str
     available: bool = Field(validation_alias=AliasChoices("available", "ready"))
-    source: Publisher | None = None
+    source: PathPublisher | None = None
 
 
-class _Page(BaseModel):
+class _PathList(BaseModel):
     pages: int = Field(alias="pageCount")
     items: list[_Path]
 
 
-async def publishers(settings: DiscoverSettings) -> dict[str, Publisher]:
+async def publishers(settings: DiscoverSettings) -> dict[str, PathPublisher]:
     """By the part of the path that follows `raw`."""
     found = {}
     for number in itertools.count():
         answer = await _ask(settings, "GET", f"paths/list?itemsPerPage={_PAGE}&page={number}")
         try:
-            page = _Page.model_validate_json(answer)
+            page = _PathList.model_validate_json(answer)
         except ValidationError:
             raise SourceError("the answer is not that of MediaMTX's API") from None
         for path in page.items:
@@ -49,7 +49,7 @@ async def publishers(settings: DiscoverSettings) -> dict[str, Publisher]:
     return found
 
 
-async def kick(settings: DiscoverSettings, publisher: Publisher) -> None:
+async def kick(settings: DiscoverSettings, publisher: PathPublisher) -> None:
     if publisher.type not in _KICKABLE:
         raise SourceError("MediaMTX pulls this stream itself")
     await _ask(settings, "POST", f"{publisher.type.lower()}s/kick/{quote(publisher.id)}")

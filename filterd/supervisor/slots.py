@@ -8,13 +8,13 @@ from filterd.config import StreamSettings
 from filterd.state.metrics import SHED_STREAM
 from filterd.supervisor.worker_link import WorkerLink
 from filterd.worker.inbox import Playhead
-from filterd.worker.messages import Command, Stop
+from filterd.worker.messages import StopStream, WorkerCommand
 
 _REPEAT_S = 600.0  # two failures this close together are taken to have one cause
 
 
 @dataclass(eq=False)
-class Run:
+class StreamRun:
     key: int
     name: str
     settings: StreamSettings
@@ -32,36 +32,36 @@ class Run:
 
 
 @dataclass(eq=False)
-class Seat:
-    """A place for one worker, which outlives the worker. One that is `apart` takes no new streams.
+class WorkerSlot:
+    """A place for one worker, which outlives the worker. One that is `isolated` takes no new streams.
 
-    It is `fresh` until it has had a worker, and `away` while none is to be expected soon.
+    It is `fresh` until it has had a worker, and `unavailable` while none is to be expected soon.
     """
 
-    apart: bool = False
+    isolated: bool = False
     fresh: bool = True
-    away: bool = False
-    runs: dict[int, Run] = field(default_factory=dict)
+    unavailable: bool = False
+    runs: dict[int, StreamRun] = field(default_factory=dict)
     link: WorkerLink | None = None
     task: asyncio.Task[None] | None = None
     failed_s: float = -math.inf
-    hung: list[Run] = field(default_factory=list)
+    hung: list[StreamRun] = field(default_factory=list)
 
     @property
     def strained(self) -> bool:
         """Its worker is leaving out looks, or whole streams."""
         return any(run.shed >= SHED_STREAM - 1 for run in self.runs.values())
 
-    def tell(self, run: Run, command: Command) -> None:
+    def tell(self, run: StreamRun, command: WorkerCommand) -> None:
         """Only a worker that has the run is told."""
         if self.link and not run.ended:
             self.link.send(command)
 
-    def vacate(self, run: Run) -> None:
+    def vacate(self, run: StreamRun) -> None:
         del self.runs[run.key]
-        self.tell(run, Stop(run.key))
+        self.tell(run, StopStream(run.key))
 
-    def suspects(self, now_s: float) -> list[Run]:
+    def suspects(self, now_s: float) -> list[StreamRun]:
         """Notes a failure. After repeated ones, returns the streams to move to a new worker.
 
         A crash does not tell which stream caused it, so the streams are halved until it is alone.

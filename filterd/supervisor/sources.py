@@ -7,31 +7,31 @@ from filterd.config import Config, StreamSettings
 from filterd.core.events import Status
 from filterd.iptv.provider import Provider
 from filterd.iptv.tuner import Tuner
-from filterd.state.streams import Board
-from filterd.supervisor.api_streams import Roster
-from filterd.supervisor.discover import Follower
+from filterd.state.streams import StreamStates
+from filterd.supervisor.api_streams import ApiStreams
+from filterd.supervisor.discover import MediaMtxDiscovery
 from filterd.supervisor.logos import LogoJudge
 from filterd.supervisor.supervisor import Supervisor
 
 
-class Sources:
+class StreamSources:
     def __init__(
-        self, config: Config, supervisor: Supervisor, board: Board, tasks: asyncio.TaskGroup
+        self, config: Config, supervisor: Supervisor, states: StreamStates, tasks: asyncio.TaskGroup
     ) -> None:
         self.config = config
-        self._supervisor, self._board, self._tasks = supervisor, board, tasks
+        self._supervisor, self._states, self._tasks = supervisor, states, tasks
         self.logos = LogoJudge(config, tasks)
         self.tuners: dict[str, Tuner] = {}
-        self._follower = Follower(config, supervisor, board)
+        self._discovery = MediaMtxDiscovery(config, supervisor, states)
         self._following: asyncio.Task[None] | None = None
-        board.directories.append(lambda name: any(tuner.enlist(name) for tuner in self.tuners.values()))
+        states.directories.append(lambda name: any(tuner.register(name) for tuner in self.tuners.values()))
         self._start_missing()
-        self.roster = Roster(config, board, supervisor)
+        self.api_streams = ApiStreams(config, states, supervisor)
 
     def follow(self) -> None:
         """MediaMTX's hook may ask our web server about us, so this comes once that is up."""
         if self.config.discover:
-            self._following = self._tasks.create_task(self._follower.run())
+            self._following = self._tasks.create_task(self._discovery.run())
 
     def stop(self) -> None:
         self._stop_following()
@@ -45,48 +45,48 @@ class Sources:
         self._stop_following()
         self._supervisor.reconfigure(config)
         self._remove_all_but(config)
-        kept = list(self._board.streams)
+        kept = list(self._states.streams)
         self.config = config
         self.logos.reconfigure(config)
         after = self._streams()
         changed = [
             name
             for name in kept
-            if before[name] != after[name] or self._board.streams[name].policy in redefined
+            if before[name] != after[name] or self._states.streams[name].policy in redefined
         ]
         for name in changed:
             self._supervisor.restart(name, after[name])
         self._start_missing()
-        self.roster.reconfigure(config)
+        self.api_streams.reconfigure(config)
         self.follow()
         return (
-            f"{len(self._board.streams) - len(kept)} stream(s) added, {len(before) - len(kept)} removed, "
+            f"{len(self._states.streams) - len(kept)} stream(s) added, {len(before) - len(kept)} removed, "
             f"{len(changed)} changed, {len(kept) - len(changed)} untouched"
         )
 
     def _streams(self) -> dict[str, StreamSettings]:
         channels = {name: stream for tuner in self.tuners.values() for name, stream in tuner.streams.items()}
-        return channels | self._follower.streams | self.roster.streams | self.config.streams
+        return channels | self._discovery.streams | self.api_streams.streams | self.config.streams
 
     def _stop_following(self) -> None:
         if self._following:
             self._following.cancel()
 
     def _remove_all_but(self, config: Config) -> None:
-        gone = self._follower.reconfigure(config)
+        gone = self._discovery.reconfigure(config)
         gone += [name for name in self.config.streams if name not in config.streams]
         for name, playlist in self.config.playlists.items():
             if playlist != config.playlists.get(name):
                 gone += self.tuners.pop(name).stop()
         for name in gone:
             # Those who follow its events must not be left with an `allow`.
-            self._board.lose(name, Status("ended", "the configuration has changed"))
+            self._states.lose(name, Status("ended", "the configuration has changed"))
             self._supervisor.remove(name)
 
     def _start_missing(self) -> None:
         # Dealt out in order of priority, so that every worker has some streams that it can give up first.
         for name, stream in sorted(self.config.streams.items(), key=lambda item: -item[1].priority):
-            if name not in self._board.streams:
+            if name not in self._states.streams:
                 self._supervisor.add(name, stream)
         for name, playlist in self.config.playlists.items():
             if name not in self.tuners:

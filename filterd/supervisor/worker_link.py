@@ -10,7 +10,7 @@ from typing import Protocol
 
 from filterd.core.errors import FilterdError
 from filterd.processes import pipes
-from filterd.worker.messages import Command, Reply
+from filterd.worker.messages import WorkerCommand, WorkerMessage
 
 # With an arena for each thread, glibc would hold on to every stream's peak of memory.
 CHILD_ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
@@ -23,10 +23,10 @@ class NoWorkerError(FilterdError):
 class WorkerLink(Protocol):
     """Anything that runs a `Worker` somewhere and carries its messages."""
 
-    def send(self, command: Command) -> None:
+    def send(self, command: WorkerCommand) -> None:
         """Never waits, and never fails: a dead worker shows in `receive`."""
 
-    async def receive(self) -> Reply | None:
+    async def receive(self) -> WorkerMessage | None:
         """None once the worker is gone. Raises NoWorkerError if its machine went with it."""
 
     def kill(self) -> None: ...
@@ -35,16 +35,16 @@ class WorkerLink(Protocol):
         """How it ended, in words."""
 
 
-Starter = Callable[[], Awaitable[WorkerLink]]
+WorkerStarter = Callable[[], Awaitable[WorkerLink]]
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     """Where workers come from. Streams are shared among `size` of them, which changes if it is `elastic`."""
 
     size: int
     elastic: bool
 
-    def post(self, apart: bool) -> AbstractContextManager[Starter]:
+    def reserve(self, isolated: bool) -> AbstractContextManager[WorkerStarter]:
         """Room for one worker after another. Its starter may raise NoWorkerError, and be called again."""
 
     def close(self) -> None: ...
@@ -74,12 +74,12 @@ class LocalWorker:
         assert process.stdout
         self._process, self._commands, self._replies = process, process.stdin, process.stdout
 
-    def send(self, command: Command) -> None:
+    def send(self, command: WorkerCommand) -> None:
         if not self._commands.is_closing():
             self._commands.write(pipes.encode(command))
 
-    async def receive(self) -> Reply | None:
-        reply: Reply | None = await pipes.read(self._replies)
+    async def receive(self) -> WorkerMessage | None:
+        reply: WorkerMessage | None = await pipes.read(self._replies)
         return reply
 
     def kill(self) -> None:
@@ -97,7 +97,7 @@ class LocalPool:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def post(self, apart: bool) -> AbstractContextManager[Starter]:
+    def reserve(self, isolated: bool) -> AbstractContextManager[WorkerStarter]:
         return nullcontext(self.start)
 
     def close(self) -> None:

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from filterd.config import Config
 from filterd.core.events import Status
 from filterd.core.network import Backoff
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.supervisor.balance import moves
-from filterd.supervisor.slots import Run, Seat
-from filterd.supervisor.worker_link import NoWorkerError, Pool, Starter
-from filterd.worker.messages import REPORT_S, Configure, Reply, Start, Steer, Steering
+from filterd.supervisor.slots import StreamRun, WorkerSlot
+from filterd.supervisor.worker_link import NoWorkerError, WorkerPool, WorkerStarter
+from filterd.worker.messages import REPORT_S, Configure, ControlGate, GateControl, StartStream, WorkerMessage
 
 log = logging.getLogger(__name__)
 
@@ -25,23 +25,23 @@ _START_S = 60.0
 MOST_OUTLINED = 128
 
 
-class Crew:
-    """`hear` is given all that the workers say. `steering` tells what a stream's gate is to do."""
+class WorkerManager:
+    """`on_message` is given all that the workers say. `gate_control` tells what a stream's gate is to do."""
 
     def __init__(
         self,
         config: Config,
-        pool: Pool,
-        board: Board,
+        pool: WorkerPool,
+        states: StreamStates,
         tasks: asyncio.TaskGroup,
-        hear: Callable[[Seat, Reply], None],
-        steering: Callable[[str], Steering],
+        on_message: Callable[[WorkerSlot, WorkerMessage], None],
+        gate_control: Callable[[str], GateControl],
     ) -> None:
         self.keys = itertools.count()
-        self.places: dict[str, tuple[Seat, Run]] = {}
-        self._pool, self._board, self._tasks = pool, board, tasks
-        self._hear, self._steering = hear, steering
-        self._seats: list[Seat] = []
+        self.places: dict[str, tuple[WorkerSlot, StreamRun]] = {}
+        self._pool, self._states, self._tasks = pool, states, tasks
+        self._on_message, self._gate_control = on_message, gate_control
+        self._slots: list[WorkerSlot] = []
         self._outlined: set[str] = set()
         self._watching = tasks.create_task(self._watch())
         self.reconfigure(config)
@@ -49,123 +49,125 @@ class Crew:
     @property
     def healthy(self) -> bool:
         return not self.places or any(
-            run.ended or (seat.link and run.reported and time.monotonic() - run.heard_s < SILENT_S)
-            for seat, run in self.places.values()
+            run.ended or (slot.link and run.reported and time.monotonic() - run.heard_s < SILENT_S)
+            for slot, run in self.places.values()
         )
 
     @property
-    def _shared(self) -> list[Seat]:
-        return [seat for seat in self._seats if not seat.apart]
+    def _shared(self) -> list[WorkerSlot]:
+        return [slot for slot in self._slots if not slot.isolated]
 
     @property
-    def _standing(self) -> int:
+    def _kept_ready(self) -> int:
         """A worker takes seconds to start, which a viewer who has just chosen a channel does not have."""
-        return min(self._pool.size, self._passing)
+        return min(self._pool.size, self._transient)
 
     def reconfigure(self, config: Config) -> None:
-        self._configure, self._passing = Configure.of(config), config.most_passing_streams
-        for seat in self._seats:
-            if seat.link:
-                seat.link.send(self._configure)
-        self._open_up_to(self._standing)
+        self._configure, self._transient = Configure.of(config), config.most_transient_streams
+        for slot in self._slots:
+            if slot.link:
+                slot.link.send(self._configure)
+        self._open_up_to(self._kept_ready)
 
-    def roomiest(self) -> Seat | None:
+    def least_busy(self) -> WorkerSlot | None:
         """None if a further worker would be better."""
         shared = self._shared
-        seat = min(shared, key=lambda seat: (seat.away, seat.strained, len(seat.runs)), default=None)
-        return None if seat and seat.runs and len(shared) < self._pool.size else seat
+        slot = min(shared, key=lambda slot: (slot.unavailable, slot.strained, len(slot.runs)), default=None)
+        return None if slot and slot.runs and len(shared) < self._pool.size else slot
 
-    def add(self, run: Run) -> None:
+    def add(self, run: StreamRun) -> None:
         if len(self._outlined) < MOST_OUTLINED:
             self._outlined.add(run.name)
-        self.place(run, self.roomiest() or self._open(Seat()))
+        self.place(run, self.least_busy() or self._open(WorkerSlot()))
 
-    def place(self, run: Run, seat: Seat) -> None:
-        seat.runs[run.key] = run
-        self.places[run.name] = seat, run
-        if seat.link and not run.ended:
+    def place(self, run: StreamRun, slot: WorkerSlot) -> None:
+        slot.runs[run.key] = run
+        self.places[run.name] = slot, run
+        if slot.link and not run.ended:
             run.heard_s, run.reported = time.monotonic(), False
             run.released.clear()
-            seat.link.send(Start(run.key, run.settings, run.playhead.resume_s(), run.name in self._outlined))
-            seat.link.send(Steer(run.key, self._steering(run.name)))
+            slot.link.send(
+                StartStream(run.key, run.settings, run.playhead.resume_s(), run.name in self._outlined)
+            )
+            slot.link.send(ControlGate(run.key, self._gate_control(run.name)))
 
     def remove(self, name: str) -> bool:
         """Whether a worker has yet to close the stream's source."""
-        seat, run = self.places.pop(name)
+        slot, run = self.places.pop(name)
         self._outlined.discard(name)
-        seat.vacate(run)
-        if not seat.runs and (seat.apart or len(self._shared) > self._standing):
-            self._close(seat)
+        slot.vacate(run)
+        if not slot.runs and (slot.isolated or len(self._shared) > self._kept_ready):
+            self._close(slot)
             return False
-        return bool(seat.link) and not run.ended
+        return bool(slot.link) and not run.ended
 
     def stop(self) -> None:
         self._watching.cancel()
-        for seat in list(self._seats):
-            self._close(seat)
+        for slot in list(self._slots):
+            self._close(slot)
         self._pool.close()
 
     def _open_up_to(self, shared: int) -> None:
         for _ in range(shared - len(self._shared)):
-            self._open(Seat())
+            self._open(WorkerSlot())
 
-    def _open(self, seat: Seat) -> Seat:
-        self._seats.append(seat)
-        seat.task = self._tasks.create_task(self._keep_filled(seat))
-        return seat
+    def _open(self, slot: WorkerSlot) -> WorkerSlot:
+        self._slots.append(slot)
+        slot.task = self._tasks.create_task(self._keep_worker_running(slot))
+        return slot
 
-    def _close(self, seat: Seat) -> None:
-        self._seats.remove(seat)
-        assert seat.task
-        seat.task.cancel()
+    def _close(self, slot: WorkerSlot) -> None:
+        self._slots.remove(slot)
+        assert slot.task
+        slot.task.cancel()
 
-    async def _keep_filled(self, seat: Seat) -> None:
+    async def _keep_worker_running(self, slot: WorkerSlot) -> None:
         backoff = Backoff()
-        with self._pool.post(seat.apart) as start:
+        with self._pool.reserve(slot.isolated) as start:
             while True:
                 began_s = time.monotonic()
                 try:
-                    cause = await self._employ(seat, start)
+                    cause = await self._run_worker(slot, start)
                 except NoWorkerError as error:
-                    self._board.metrics.worker_restarts.inc(not seat.away and not seat.fresh)
-                    seat.away, seat.hung = True, []
-                    self._lose(seat, str(error))
+                    self._states.metrics.worker_restarts.inc(not slot.unavailable and not slot.fresh)
+                    slot.unavailable, slot.hung = True, []
+                    self._lose(slot, str(error))
                     continue
                 except OSError as error:
                     cause = str(error.strerror)
-                cause = "it hung" if seat.hung else cause
+                cause = "it hung" if slot.hung else cause
                 log.error("a worker was lost (%s); starting another", cause)
-                self._lose(seat, f"its worker was lost ({cause})")
-                self._board.metrics.worker_restarts.inc()
-                self._isolate(seat)
+                self._lose(slot, f"its worker was lost ({cause})")
+                self._states.metrics.worker_restarts.inc()
+                self._isolate(slot)
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
-    async def _employ(self, seat: Seat, start: Starter) -> str:
-        link = seat.link = await start()
-        seat.fresh = seat.away = False
+    async def _run_worker(self, slot: WorkerSlot, start: WorkerStarter) -> str:
+        link = slot.link = await start()
+        slot.fresh = slot.unavailable = False
         try:
             link.send(self._configure)
-            for run in list(seat.runs.values()):
-                self.place(run, seat)
+            for run in list(slot.runs.values()):
+                self.place(run, slot)
             while reply := await link.receive():
-                self._hear(seat, reply)
+                self._on_message(slot, reply)
         finally:
-            seat.link = None
+            slot.link = None
             link.kill()
             cause = await link.wait()
         return cause
 
-    def _lose(self, seat: Seat, detail: str) -> None:
-        for run in seat.runs.values():
+    def _lose(self, slot: WorkerSlot, detail: str) -> None:
+        for run in slot.runs.values():
             if not run.ended:
-                self._board.lose(run.name, Status("offline", detail))
+                self._states.lose(run.name, Status("offline", detail))
 
-    def _isolate(self, seat: Seat) -> None:
-        if suspects := seat.suspects(time.monotonic()):
+    def _isolate(self, slot: WorkerSlot) -> None:
+        if suspects := slot.suspects(time.monotonic()):
             log.warning("moving %s to a separate worker", ", ".join(run.name for run in suspects))
-            apart = self._open(Seat(apart=True, failed_s=seat.failed_s))
+            isolated = self._open(WorkerSlot(isolated=True, failed_s=slot.failed_s))
             for run in suspects:
-                self.place(seat.runs.pop(run.key), apart)
+                self.place(slot.runs.pop(run.key), isolated)
 
     async def _watch(self) -> None:
         while True:
@@ -173,44 +175,44 @@ class Crew:
             await asyncio.sleep(REPORT_S)
             now_s = time.monotonic()
             if now_s - slept_s < SILENT_S:  # otherwise we were held up ourselves, and have reports to read
-                for seat in self._seats:
-                    self._check(seat, now_s)
-            for seat in [seat for seat in self._seats if seat.apart and now_s - seat.failed_s > REJOIN_S]:
-                self._rejoin(seat)
+                for slot in self._slots:
+                    self._check(slot, now_s)
+            for slot in [slot for slot in self._slots if slot.isolated and now_s - slot.failed_s > REJOIN_S]:
+                self._rejoin(slot)
             if self._pool.elastic:
                 self._balance()
 
     def _balance(self) -> None:
-        self._open_up_to(min(self._pool.size, len(self.places) + self._passing))
+        self._open_up_to(min(self._pool.size, len(self.places) + self._transient))
         for run, target in moves(self._shared, self._watched):
             self._move(run, target, "moving to a less busy worker")
 
-    def _rejoin(self, seat: Seat) -> None:
+    def _rejoin(self, slot: WorkerSlot) -> None:
         """Otherwise every bad moment in months of running would leave another worker behind."""
-        run = next((run for run in seat.runs.values() if run.movable and not self._watched(run.name)), None)
-        target = self.roomiest()
+        run = next((run for run in slot.runs.values() if run.movable and not self._watched(run.name)), None)
+        target = self.least_busy()
         if run and target and target.link and not target.strained:
             self._move(run, target, "moving back to a shared worker")
-            if not seat.runs:
-                self._close(seat)
+            if not slot.runs:
+                self._close(slot)
 
     def _watched(self, name: str) -> bool:
-        return bool(self._steering(name).viewing)
+        return bool(self._gate_control(name).viewing)
 
-    def _move(self, run: Run, target: Seat, detail: str) -> None:
-        seat = self.places[run.name][0]
-        seat.vacate(run)
-        if seat.link:
-            self._board.lose(run.name, Status("connecting", detail))
-        self.place(Run(next(self.keys), run.name, run.settings, run.playhead, ended=run.ended), target)
+    def _move(self, run: StreamRun, target: WorkerSlot, detail: str) -> None:
+        slot = self.places[run.name][0]
+        slot.vacate(run)
+        if slot.link:
+            self._states.lose(run.name, Status("connecting", detail))
+        self.place(StreamRun(next(self.keys), run.name, run.settings, run.playhead, ended=run.ended), target)
 
-    def _check(self, seat: Seat, now_s: float) -> None:
-        if seat.link is None:
+    def _check(self, slot: WorkerSlot, now_s: float) -> None:
+        if slot.link is None:
             return
-        silent = [run for run in seat.runs.values() if not run.ended and now_s - run.heard_s > SILENT_S]
+        silent = [run for run in slot.runs.values() if not run.ended and now_s - run.heard_s > SILENT_S]
         for run in silent:
             if run.reported:
-                self._board.update(run.name, Status("stalled", "its worker does not respond"))
+                self._states.update(run.name, Status("stalled", "its worker does not respond"))
         if any(now_s - run.heard_s > (HUNG_S if run.reported else _START_S) for run in silent):
-            seat.hung = silent
-            seat.link.kill()
+            slot.hung = silent
+            slot.link.kill()

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.sampler import Frame, Window
+from filterd.analysis.sampler import Frame, Sampler
 from filterd.classify.episode_model import UNRECOGNISED
 from filterd.classify.model_files import Arrays
 from filterd.core.errors import SourceError
@@ -26,7 +26,7 @@ _WHOLE = Box()
 
 
 @dataclass(frozen=True, slots=True)
-class Altered:
+class AlteredPicture:
     """The part of a picture inside `box`, with its pixels changed."""
 
     picture: Picture
@@ -56,7 +56,7 @@ class Altered:
 def _reshaped(picture: Picture) -> Picture:
     """Mirrored, with a wide picture cut narrow and a narrow one wide, so that no format is learnt."""
     box = Box(0.18, 0.05, 0.82, 0.95) if picture.aspect > 1.5 else Box(0.05, 0.15, 0.95, 0.85)
-    return Altered(picture, partial(cv2.flip, flipCode=1), box)
+    return AlteredPicture(picture, partial(cv2.flip, flipCode=1), box)
 
 
 def _grey(rgb: Image) -> Image:
@@ -65,13 +65,13 @@ def _grey(rgb: Image) -> Image:
 
 COPIES: dict[str, Callable[[Picture], Picture]] = {
     "original": lambda picture: picture,
-    "grey": partial(Altered, change=_grey),
-    "dim": partial(Altered, change=partial(cv2.convertScaleAbs, alpha=_DIM)),
+    "grey": partial(AlteredPicture, change=_grey),
+    "dim": partial(AlteredPicture, change=partial(cv2.convertScaleAbs, alpha=_DIM)),
     "reshaped": _reshaped,
 }
 
 
-class _Recorder:
+class _FeatureCollector:
     """Takes the model's place."""
 
     def __init__(self) -> None:
@@ -90,8 +90,8 @@ def load_appearance(models_dir: Path | None) -> Appearance:
 def measure(path: Path, embed: bool, models_dir: Path | None) -> Arrays:
     """A row for each episode of each of `COPIES`. `span` is its start and end."""
     appearance = load_appearance(models_dir) if embed else None
-    recorder = _Recorder()
-    windows = [Window({"episodes": EpisodeTracker(recorder, appearance)}, Costs()) for _ in COPIES]
+    recorder = _FeatureCollector()
+    windows = [Sampler({"episodes": EpisodeTracker(recorder, appearance)}, StageCosts()) for _ in COPIES]
     rows = []
     picture = None
     for picture in read_pictures(path):

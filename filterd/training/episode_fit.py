@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from filterd.classify.episode_model import Bands, EpisodeModel
+from filterd.classify.episode_model import EpisodeModel, ScoreBands
 from filterd.classify.svm import Floats
 from filterd.features.skin.appearance import PARTS
 from filterd.features.skin.episode import STRUCTURE_VALUES
@@ -24,11 +24,11 @@ _INNER_FOLDS = 5
 _DOUBT_RATE = 0.05  # of harmless episodes; each costs the stream extra looks
 _MOST_ROWS_PER_CLASS = 10_000
 _RIDGE = 1.0
-_UNSET = Bands(0.5, 0.5)
+_UNSET = ScoreBands(0.5, 0.5)
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class TrainingOptions:
     """`false_rate` is the share of harmless episodes that the threshold is set to block."""
 
     name: str
@@ -44,7 +44,7 @@ def check_sources(clips: Sequence[Clip], to_block: Flags) -> None:
             raise DataError(f"training needs {name} from at least {_LEAST_SOURCES} sources, and has {count}")
 
 
-def fit_model(episodes: EpisodeSet, recipe: Recipe) -> EpisodeModel:
+def fit_model(episodes: EpisodeSet, recipe: TrainingOptions) -> EpisodeModel:
     """How the two members are combined, and the thresholds, come from scores on held-out sources."""
     episodes = _thinned(episodes)
     membership, linear = np.zeros((2, len(episodes.clip)))
@@ -69,7 +69,7 @@ def fit_model(episodes: EpisodeSet, recipe: Recipe) -> EpisodeModel:
 
 
 def fold_models(
-    episodes: EpisodeSet, recipe: Recipe, folds: int, seed: int = 0
+    episodes: EpisodeSet, recipe: TrainingOptions, folds: int, seed: int = 0
 ) -> Iterator[tuple[Flags, EpisodeModel]]:
     """Each fold's held-out rows, and a model that owes them nothing, not even its threshold."""
     return ((held, fit_model(episodes.where(~held), recipe)) for held in episodes.folds(folds, seed))
@@ -83,7 +83,7 @@ def paper_projection(skin: Floats, positive: Flags) -> Floats:
     return np.asarray(np.vstack([matrix, -scaler.mean_]) / scaler.scale_)
 
 
-def _fit_members(episodes: EpisodeSet, recipe: Recipe) -> EpisodeModel:
+def _fit_members(episodes: EpisodeSet, recipe: TrainingOptions) -> EpisodeModel:
     projection = paper_projection(episodes.skin, episodes.positive)
     fuzzy = FuzzySvm(recipe.kernel).fit(episodes.skin @ projection[:-1] + projection[-1], episodes.positive)
     weights = _fit_linear(episodes) if episodes.appearance.size else None
@@ -113,11 +113,11 @@ def _balanced(episodes: EpisodeSet) -> Floats:
     return np.asarray(weights * (totals.mean() / totals)[episodes.positive.astype(int)])
 
 
-def _bands(harmless: Floats, recipe: Recipe) -> Bands:
+def _bands(harmless: Floats, recipe: TrainingOptions) -> ScoreBands:
     rates = np.array([max(_DOUBT_RATE, recipe.false_rate), recipe.false_rate])
     # Strictly above, since all episodes without skin have one and the same score.
     doubt, threshold = np.quantile(harmless, 1 - rates) + 1e-4
-    return Bands(float(doubt), float(max(threshold, 0.5)))
+    return ScoreBands(float(doubt), float(max(threshold, 0.5)))
 
 
 def _thinned(episodes: EpisodeSet) -> EpisodeSet:

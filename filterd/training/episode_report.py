@@ -11,7 +11,7 @@ from filterd.classify.episode_model import NORMAL, UNRECOGNISED, EpisodeModel
 from filterd.classify.svm import Floats
 from filterd.training.episode_data import COPIES
 from filterd.training.episode_set import EpisodeSet, Flags
-from filterd.training.report import Report
+from filterd.training.report import HtmlReport
 
 _HEADER = (
     "Copy",
@@ -56,11 +56,11 @@ class Evaluation:
             rows.append((name, *counts, f"{per_hour:.1f}", f"{unrecognised:.1%} of episodes"))
         return rows
 
-    def report(self, title: str, method: str) -> Report:
+    def report(self, title: str, method: str) -> HtmlReport:
         episodes, original = self.episodes, self.episodes.copy == 0
         truth = np.where(episodes.positive, self.category, NORMAL)
         header, *rows = self.summary()
-        report = Report(title).text(method).text("A clip counts as blocked if any of its episodes is.")
+        report = HtmlReport(title).text(method).text("A clip counts as blocked if any of its episodes is.")
         report.table("The episode model alone, without the detector", header, rows)
         report.confusion("Episodes", truth[original].tolist(), self.results[original].tolist())
         if 0 < episodes.to_block.sum() < len(episodes.clips):

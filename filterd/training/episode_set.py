@@ -23,7 +23,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledClips:
     """`to_block` runs in step with `clips`. `category` is the one that the labels suggest."""
 
     clips: list[Clip]
@@ -71,7 +71,7 @@ class EpisodeSet:
         return (fold == index for index in range(min(count, len(sources))))
 
 
-def read_labelled(data: Path, column: str | None = None, block: Collection[str] = ()) -> Labelled:
+def read_labelled(data: Path, column: str | None = None, block: Collection[str] = ()) -> LabelledClips:
     """The labels to block are those given, or else the one label that does not mean harmless."""
     clips = read_dataset(data, *([column] if column else ["label", _REVEALING_COLUMN]))
     labels = {clip.labels[0] for clip in clips}
@@ -80,11 +80,11 @@ def read_labelled(data: Path, column: str | None = None, block: Collection[str] 
         raise DataError(f"the labels are {', '.join(sorted(labels)[:20])}: name each to block with --block")
     torsos = chosen == {"yes"} and _REVEALING_COLUMN in clips[0].columns
     category = REVEALING if torsos or chosen <= {REVEALING, _REVEALING_COLUMN} else EXPLICIT
-    return Labelled(clips, np.array([clip.labels[0] in chosen for clip in clips]), category)
+    return LabelledClips(clips, np.array([clip.labels[0] in chosen for clip in clips]), category)
 
 
 def read_episodes(
-    labelled: Labelled,
+    labelled: LabelledClips,
     embed: bool = True,
     models_dir: Path | None = None,
     cache: Path | None = None,

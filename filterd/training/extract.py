@@ -25,7 +25,7 @@ Measure = Callable[[Path], Arrays]
 
 
 @dataclass(frozen=True, slots=True)
-class Extracted:
+class MeasuredClips:
     """`clips` and `arrays` run in step, in the data set's order. `skipped` gives each other file's cause."""
 
     clips: list[Clip]
@@ -35,7 +35,7 @@ class Extracted:
 
 def extract(
     clips: Sequence[Clip], measure: Measure, version: str, cache: Path | None = None, jobs: int | None = None
-) -> Extracted:
+) -> MeasuredClips:
     """`version` names all that `measure` depends on besides the file. Progress goes to standard error."""
     cache = cache or cache_dir() / "features"
     entries: dict[Path, Path] = {}
@@ -62,7 +62,7 @@ def extract(
     kept = [clip for clip in clips if clip.path in found]
     if not kept:
         raise DataError("none of the clips could be read")
-    return Extracted(kept, [found[clip.path] for clip in kept], skipped)
+    return MeasuredClips(kept, [found[clip.path] for clip in kept], skipped)
 
 
 def _entry_name(path: Path, version: str) -> str:

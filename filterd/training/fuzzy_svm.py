@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from filterd.classify.fuzzy_svm import Clusters
+from filterd.classify.fuzzy_svm import FuzzyClusters
 from filterd.classify.svm import Floats, Svm
 from filterd.training.kohonen import kohonen_clusters, nearest
 
@@ -62,7 +62,9 @@ class FuzzySvm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         svms, spans = zip(*(self._fit_svm(X[rows], y[rows], weights[rows]) for rows in members), strict=True)
         whitening = np.array([_whitening(X[rows]) for rows in members])
         means = np.array([X[rows].mean(axis=0) for rows in members])
-        self.clusters_ = Clusters(means, whitening, np.linalg.slogdet(whitening)[1], np.array(spans), svms)
+        self.clusters_ = FuzzyClusters(
+            means, whitening, np.linalg.slogdet(whitening)[1], np.array(spans), svms
+        )
         return self
 
     def predict_proba(self, X: Any) -> Floats:

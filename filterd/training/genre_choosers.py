@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from filterd.classify.genre_tree import Chooser
+from filterd.classify.genre_tree import NodeClassifier
 from filterd.classify.svm import Floats, Svm
 from filterd.features.genre.stretch import EMBEDDING
 from filterd.training.genre_examples import Examples, Indices
@@ -51,7 +51,7 @@ CANDIDATES = (
 
 
 @dataclass(frozen=True)
-class Task:
+class NodeProblem:
     """`kind` numbers each clip's kind of footage, `children` is by kind, and `weight` by row."""
 
     examples: Examples
@@ -76,7 +76,7 @@ class Trial:
     accuracy: float
 
 
-def choose(task: Task, candidates: Sequence[Candidate]) -> tuple[Chooser, Trial] | None:
+def choose(task: NodeProblem, candidates: Sequence[Candidate]) -> tuple[NodeClassifier, Trial] | None:
     trials = [trial for candidate in candidates if (trial := _try(task, candidate))]
     if not trials:
         return None
@@ -94,7 +94,7 @@ def choose(task: Task, candidates: Sequence[Candidate]) -> tuple[Chooser, Trial]
     return replace(chooser, machines=machines, sharpness=best.sharpness), best
 
 
-def fit(task: Task, candidate: Candidate, clips: Indices) -> Chooser | None:
+def fit(task: NodeProblem, candidate: Candidate, clips: Indices) -> NodeClassifier | None:
     """None if some child has no stretch with these features."""
     examples = task.examples
     rows = examples.rows_of(clips)
@@ -110,7 +110,7 @@ def fit(task: Task, candidate: Candidate, clips: Indices) -> Chooser | None:
     centre, scale = _scaling(examples, candidate.features, rows, weight)
     scaled = (examples.matrix(candidate.features, rows) - centre) * scale
     machines = _machines(candidate.kernel, scaled, answer, weight)
-    return Chooser(candidate.features, centre, scale, machines, children)
+    return NodeClassifier(candidate.features, centre, scale, machines, children)
 
 
 def _draw(rows: Indices, weight: Floats) -> tuple[Indices, Floats]:
@@ -159,7 +159,7 @@ def _discriminants(rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, 
     )
 
 
-def _try(task: Task, candidate: Candidate) -> Trial | None:
+def _try(task: NodeProblem, candidate: Candidate) -> Trial | None:
     from scipy.optimize import minimize
     from scipy.special import softmax
 

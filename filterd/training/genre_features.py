@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from filterd.analysis.sampler import track
-from filterd.analysis.stretches import Span, StretchTracker
+from filterd.analysis.stretches import StretchSamples, StretchTracker
 from filterd.classify.model_files import Arrays
 from filterd.core.errors import SourceError
 from filterd.core.events import Event
 from filterd.core.picture import Box, Image, fit, resize
-from filterd.features.borders import VIEW_SIDE, Box
+from filterd.features.borders import VIEW_SIDE
 from filterd.features.genre.stretch import FEATURES, PACE_SPANS_S, Stretch
 from filterd.features.sample import Sample
 from filterd.inference.hub import load_embedder
@@ -36,7 +36,7 @@ def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: i
     (editing,) = random.spawn(1)
     rows: list[dict[str, Image | None]] = []
 
-    def record(span: Span) -> list[Event]:
+    def record(span: StretchSamples) -> list[Event]:
         for copy in range(1 + copies if span.samples else 1):
             shown = _recut(_altered(span, random), editing) if copy else span
             stretch = Stretch(shown.samples, shown.boundary_ages_s, embedder)
@@ -55,7 +55,7 @@ def _stacked(values: list[Image | None]) -> Image:
     return np.array([np.full(width, np.nan) if value is None else value for value in values], np.float32)
 
 
-def _altered(span: Span, random: np.random.Generator) -> Span:
+def _altered(span: StretchSamples, random: np.random.Generator) -> StretchSamples:
     """Another length, frame rate, aspect, sharpness and exposure, and perhaps cuts up to the clip's start."""
     viewed = [index for index, sample in enumerate(span.samples) if sample.view is not None]
     length = random.integers(6, 60)
@@ -75,7 +75,7 @@ def _altered(span: Span, random: np.random.Generator) -> Span:
     return replace(span, samples=tuple(altered), boundary_ages_s=(*span.boundary_ages_s, *earlier))
 
 
-def _recut(span: Span, random: np.random.Generator) -> Span:
+def _recut(span: StretchSamples, random: np.random.Generator) -> StretchSamples:
     """Sometimes a film's cuts. Most clips are one shot, so any editing would look like an advert."""
     recent_s = max(PACE_SPANS_S)
     ages_s = np.arange(random.random(), recent_s) * random.uniform(*_FILM_SHOT_S)

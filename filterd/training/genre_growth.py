@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from filterd.classify.genre_tree import OTHER, GenreModel, GenrePath, Node
+from filterd.classify.genre_tree import OTHER, GenreModel, GenreNode, GenrePath
 from filterd.training.dataset import Clip, DataError
-from filterd.training.genre_choosers import CANDIDATES, Candidate, Task, Trial, choose
+from filterd.training.genre_choosers import CANDIDATES, Candidate, NodeProblem, Trial, choose
 from filterd.training.genre_examples import Examples, Indices
 
 FEWEST_SOURCES = 5
 
 
 @dataclass(frozen=True)
-class Grown:
+class GrownTree:
     """`thin` counts the sources of each label that had too few to become a node."""
 
     model: GenreModel
@@ -44,12 +44,12 @@ def grow(
     clips: Indices,
     candidates: Sequence[Candidate] = CANDIDATES,
     fewest: int = FEWEST_SOURCES,
-) -> Grown:
+) -> GrownTree:
     grower = _Grower(examples, clips, candidates, fewest)
     root = grower.node((), clips)
     if not grower.trials:
         raise DataError(f"training needs two labels with {fewest} or more readable source videos each")
-    return Grown(GenreModel(root), grower.trials, grower.thin)
+    return GrownTree(GenreModel(root), grower.trials, grower.thin)
 
 
 class _Grower:
@@ -66,10 +66,10 @@ class _Grower:
         self._weight = np.zeros(len(examples.clip))
         self._weight[rows] = examples.weights(rows, examples.genres)
 
-    def node(self, path: GenrePath, clips: Indices) -> Node:
+    def node(self, path: GenrePath, clips: Indices) -> GenreNode:
         name = path[-1] if path else ""
         genres = set(self._examples.genres[clips].tolist())
-        leaf = Node(name, genres.pop() if len(genres) == 1 and name != OTHER else name)
+        leaf = GenreNode(name, genres.pop() if len(genres) == 1 and name != OTHER else name)
         if name == OTHER or all(len(self._examples.paths[clip]) == len(path) for clip in clips):
             return leaf
         branches = self._branches(path, clips)
@@ -79,10 +79,10 @@ class _Grower:
             chosen = choose(self._task(list(branches.values())), self._candidates)
             if chosen:
                 chooser, self.trials[path] = chosen
-                return Node(name, genre, children, chooser)
+                return GenreNode(name, genre, children, chooser)
         # A lone leaf must not claim its thin siblings' footage.
         elif any(child.children or len(branches[child.name]) == len(clips) for child in children):
-            return Node(name, genre, children)
+            return GenreNode(name, genre, children)
         return leaf
 
     def _branches(self, path: GenrePath, clips: Indices) -> dict[str, Indices]:
@@ -98,7 +98,7 @@ class _Grower:
     def _sources(self, clips: Indices) -> int:
         return len(set(self._examples.groups[clips]))
 
-    def _task(self, branches: list[Indices]) -> Task:
+    def _task(self, branches: list[Indices]) -> NodeProblem:
         """A child that holds several genres gets a machine for each: one plane seldom fences them all in."""
         kind = np.zeros(len(self._examples.clips), np.intp)
         children: list[int] = []
@@ -106,4 +106,4 @@ class _Grower:
             genres, index = np.unique(self._examples.genres[members], return_inverse=True)
             kind[members] = len(children) + index
             children += [child] * len(genres)
-        return Task(self._examples, np.concatenate(branches), kind, tuple(children), self._weight)
+        return NodeProblem(self._examples, np.concatenate(branches), kind, tuple(children), self._weight)

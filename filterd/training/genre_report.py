@@ -5,14 +5,14 @@ from statistics import fmean
 
 from filterd.classify.genre_tree import OTHER
 from filterd.training.genre_examples import Examples
-from filterd.training.genre_growth import FEWEST_SOURCES, Grown
-from filterd.training.genre_results import Outcome, calibration, recalls
-from filterd.training.report import Report
+from filterd.training.genre_growth import FEWEST_SOURCES, GrownTree
+from filterd.training.genre_results import ClipResult, calibration, recalls
+from filterd.training.report import HtmlReport
 
 _BY_GENRE = ("Genre", "Clips", "Clips named right", "Its time named right", "Others' time given its name")
 
 
-def headline(outcomes: Sequence[Outcome]) -> str:
+def headline(outcomes: Sequence[ClipResult]) -> str:
     scores = recalls(outcomes)
     line = f"Balanced accuracy: {fmean(scores.values()):.1%} over {len(scores)} genres"
     if OTHER in scores and len(scores) > 2:
@@ -21,7 +21,7 @@ def headline(outcomes: Sequence[Outcome]) -> str:
     return line + "."
 
 
-def by_genre(outcomes: Sequence[Outcome]) -> list[Sequence[str]]:
+def by_genre(outcomes: Sequence[ClipResult]) -> list[Sequence[str]]:
     """A table with its header. Time goes by each shot's own genre, as rules do."""
     rows: list[Sequence[str]] = [_BY_GENRE]
     for genre, recall in recalls(outcomes).items():
@@ -31,12 +31,12 @@ def by_genre(outcomes: Sequence[Outcome]) -> list[Sequence[str]]:
     return rows
 
 
-def report(examples: Examples, outcomes: Sequence[Outcome], method: str) -> Report:
+def report(examples: Examples, outcomes: Sequence[ClipResult], method: str) -> HtmlReport:
     header, *rows = by_genre(outcomes)
     stated, right = zip(*calibration(outcomes), strict=True)
     wrong = [outcome for outcome in outcomes if outcome.answer != outcome.truth]
     return (
-        Report("Genre model")
+        HtmlReport("Genre model")
         .text(f"{method} {headline(outcomes)}")
         .table("By genre", header, rows)
         .confusion("Clips", [outcome.truth for outcome in outcomes], [outcome.answer for outcome in outcomes])
@@ -54,14 +54,16 @@ def report(examples: Examples, outcomes: Sequence[Outcome], method: str) -> Repo
     )
 
 
-def too_thin(grown: Grown) -> str:
+def too_thin(grown: GrownTree) -> str:
     labels = ", ".join(f"{'/'.join(path)} ({count})" for path, count in grown.thin.items())
     return labels and (
         f"With under {FEWEST_SOURCES} sources, these stop at their parent or count as `other`: {labels}."
     )
 
 
-def card(examples: Examples, grown: Grown, outcomes: Sequence[Outcome], method: str, about: str) -> str:
+def card(
+    examples: Examples, grown: GrownTree, outcomes: Sequence[ClipResult], method: str, about: str
+) -> str:
     nodes: list[Sequence[str]] = [("Node", "Children", "Features (classifier)", "Accuracy when chosen")]
     for path, node in grown.model.root.walk():
         if trial := grown.trials.get(path):

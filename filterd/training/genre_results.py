@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from filterd.classify.genre_tree import OTHER, GenreModel, Reading
-from filterd.classify.programme import Programme
+from filterd.classify.genre_tree import OTHER, GenreModel, GenreReading
+from filterd.classify.programme import ProgrammeGenre
 from filterd.core.events import Genre
 from filterd.training.genre_choosers import CANDIDATES, Candidate
 from filterd.training.genre_examples import Examples
@@ -16,13 +16,13 @@ from filterd.training.genre_growth import FEWEST_SOURCES, grow
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClipResult:
     """One clip. `truth` is its label, or the nearest thing to it that the model can say."""
 
     clip: int
     truth: str
     events: list[Genre]
-    readings: list[Reading | None]
+    readings: list[GenreReading | None]
 
     @property
     def answer(self) -> str:
@@ -47,8 +47,8 @@ class Outcome:
         return float(np.average([event.shot_genre == genre for event in self.events], weights=seconds))
 
 
-def play(model: GenreModel, examples: Examples, clip: int) -> Outcome:
-    programme = Programme()
+def play(model: GenreModel, examples: Examples, clip: int) -> ClipResult:
+    programme = ProgrammeGenre()
     events, readings = [], []
     for row in examples.originals(clip):
         start_s, end_s, begins_shot, _ = examples.spans[row].tolist()
@@ -57,12 +57,12 @@ def play(model: GenreModel, examples: Examples, clip: int) -> Outcome:
         events.append(programme.add(readings[-1], start_s, end_s, bool(begins_shot)))
     reported = {node.genre for _, node in model.root.walk()}
     truth = next((label for label in reversed(examples.clips[clip].labels) if label in reported), OTHER)
-    return Outcome(clip, truth, events, readings)
+    return ClipResult(clip, truth, events, readings)
 
 
 def cross_validate(
     examples: Examples, folds: int, candidates: Sequence[Candidate] = CANDIDATES, seed: int = 0
-) -> Iterator[tuple[GenreModel, list[Outcome]]]:
+) -> Iterator[tuple[GenreModel, list[ClipResult]]]:
     """Each fold grows its own tree, and chooses its own features and calibration."""
     # A label with just enough sources in all has fewer in a fold, and must still be tested.
     fewest = FEWEST_SOURCES * (folds - 1) // folds - 1
@@ -71,7 +71,7 @@ def cross_validate(
         yield model, [play(model, examples, clip) for clip in test]
 
 
-def recalls(outcomes: Sequence[Outcome], with_other: bool = True) -> dict[str, float]:
+def recalls(outcomes: Sequence[ClipResult], with_other: bool = True) -> dict[str, float]:
     """The share of each genre's clips that were named right. Their mean is the balanced accuracy."""
     right = defaultdict(list)
     for outcome in outcomes:
@@ -81,7 +81,7 @@ def recalls(outcomes: Sequence[Outcome], with_other: bool = True) -> dict[str, f
     return {genre: float(np.mean(right[genre])) for genre in sorted(right)}
 
 
-def calibration(outcomes: Sequence[Outcome]) -> list[tuple[float, float]]:
+def calibration(outcomes: Sequence[ClipResult]) -> list[tuple[float, float]]:
     """Stated confidence against the share of time that was right, in up to five bands. Genres weigh alike."""
     truths = [outcome.truth for outcome in outcomes]
     peers = {truth: truths.count(truth) for truth in set(truths)}

@@ -27,7 +27,7 @@ svg { width: 100%; max-width: 44rem; font-size: 12px; fill: currentColor }
 </style>"""
 
 
-class Report:
+class HtmlReport:
     """Sections appear in the order in which they are added."""
 
     def __init__(self, title: str) -> None:

@@ -26,7 +26,7 @@ _READ_BYTES = 1 << 16
 _KEPT_CLIENTS = 10_000
 
 
-class Door:
+class ConnectionLimiter:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self._strangers: dict[web.RequestHandler, None] = {}  # oldest first
@@ -92,7 +92,7 @@ class Door:
 class _Connection(web.RequestHandler):
     """It has no access log, since a query may hold a token."""
 
-    def __init__(self, server: web.Server, door: Door) -> None:
+    def __init__(self, server: web.Server, limiter: ConnectionLimiter) -> None:
         super().__init__(
             server,
             loop=asyncio.get_running_loop(),
@@ -101,12 +101,12 @@ class _Connection(web.RequestHandler):
             max_headers=MAX_HEADERS,
             read_bufsize=_READ_BYTES,
         )
-        self._door = door
+        self._limiter = limiter
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._door.enter(self)
+        self._limiter.enter(self)
 
     def connection_lost(self, exc: BaseException | None) -> None:
-        self._door.leave(self)
+        self._limiter.leave(self)
         super().connection_lost(exc)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from aiohttp import web
 
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.web.event_feed import EventFeed
-from filterd.web.history import Archive, history_routes
+from filterd.web.history import ArchiveAccess, history_routes
 from filterd.web.search import search_routes
 from filterd.web.tokens import Tokens
 
@@ -21,7 +21,7 @@ _HEADERS = {
 }
 
 
-def dashboard_routes(board: Board, archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
+def dashboard_routes(states: StreamStates, archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
     files = {
         path.name: (path.read_bytes(), kind)
         for path in _STATIC.iterdir()
@@ -37,7 +37,7 @@ def dashboard_routes(board: Board, archive: Archive, tokens: Tokens) -> list[web
     return [
         web.get("/", file),
         web.get("/static/{name}", file),
-        web.get("/v1/events/live", tokens.guard("view", EventFeed(board).follow)),
+        web.get("/v1/events/live", tokens.guard("view", EventFeed(states).follow)),
         *history_routes(archive, tokens),
         *search_routes(archive, tokens),
     ]

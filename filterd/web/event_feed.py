@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from filterd.state.streams import Board, Message
+from filterd.state.streams import Message, StreamStates
 
 MAX_FOLLOWERS = 100
 _MAX_BEHIND = 1000
@@ -16,10 +16,10 @@ _HEARTBEAT_S = 10.0
 class EventFeed:
     """Listens to the board. A follower that falls behind is cut off, and starts afresh when it returns."""
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, states: StreamStates) -> None:
+        self._states = states
         self._followers: set[asyncio.Queue[Message]] = set()
-        board.listeners.append(self)
+        states.listeners.append(self)
 
     def publish(self, message: Message) -> None:
         for queue in list(self._followers):
@@ -39,7 +39,7 @@ class EventFeed:
             headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         )
         response.force_close()
-        messages = [message for state in self._board.streams.values() for message in state.latest.values()]
+        messages = [message for state in self._states.streams.values() for message in state.latest.values()]
         queue: asyncio.Queue[Message] = asyncio.Queue(_MAX_BEHIND)
         self._followers.add(queue)
         try:

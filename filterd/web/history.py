@@ -13,12 +13,12 @@ from aiohttp import web
 from pydantic import AwareDatetime, Field
 
 from filterd.archive import history
-from filterd.archive.store import DAY_S, ArchiveError, Store
-from filterd.archive.store_thread import Desk
-from filterd.archive.writer import Journal
+from filterd.archive.store import DAY_S, ArchiveError, ArchiveStore
+from filterd.archive.store_thread import StoreThread
+from filterd.archive.writer import ArchiveWriter
 from filterd.core.settings import Section
-from filterd.core.timeline import Span, seconds_by_day
-from filterd.search.example import Example
+from filterd.core.timeline import TimelineSpan, seconds_by_day
+from filterd.search.example import ExampleQuery
 from filterd.web.requests import from_query
 from filterd.web.tokens import Tokens
 
@@ -30,24 +30,24 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Archive:
+class ArchiveAccess:
     """`describe` reads an uploaded clip or picture."""
 
-    journal: Journal
-    reader: Desk
-    describe: Callable[[bytes], Awaitable[Example]]
+    archive_writer: ArchiveWriter
+    reader: StoreThread
+    describe: Callable[[bytes], Awaitable[ExampleQuery]]
 
-    async def read(self, job: Callable[[Store], T]) -> T:
+    async def read(self, job: Callable[[ArchiveStore], T]) -> T:
         return await _or_unavailable(self.reader.do(job))
 
-    async def read_current(self, job: Callable[[Store], T]) -> T:
+    async def read_current(self, job: Callable[[ArchiveStore], T]) -> T:
         """First writes what is waiting, lest a block that still stands should seem to be over."""
-        self.journal.extend_blocks()
-        await self.journal.flush()
+        self.archive_writer.extend_blocks()
+        await self.archive_writer.flush()
         return await self.read(job)
 
 
-class _When(Section):
+class _PeriodQuery(Section):
     start: AwareDatetime | None = Field(None, alias="from")
     end: AwareDatetime | None = Field(None, alias="to")
     stream: str | None = None
@@ -58,21 +58,21 @@ class _When(Section):
         return history.Period(self.start.timestamp() if self.start else end - DAY_S, end, self.stream)
 
 
-class _Days(_When):
+class _HistoryQuery(_PeriodQuery):
     timezone: ZoneInfo | None = None
 
 
-class _Page(_When):
+class _EventsQuery(_PeriodQuery):
     type: str | None = None
     after: int = Field(0, ge=0, lt=1 << 63)
     limit: int = Field(1000, ge=1, le=10_000)
 
 
-def history_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
+def history_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
     async def timeline(request: web.Request) -> web.Response:
-        asked = from_query(_Days, request)
+        asked = from_query(_HistoryQuery, request)
 
-        def respond(store: Store) -> web.Response:
+        def respond(store: ArchiveStore) -> web.Response:
             spans = history.spans(store, asked.period)
             listed = [history.describe(span) for span in spans[-MAX_SPANS:]]
             days = seconds_by_day(spans, asked.timezone or UTC)
@@ -81,13 +81,13 @@ def history_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
         return await archive.read_current(respond)
 
     async def export(request: web.Request) -> web.Response:
-        period = from_query(_When, request).period
+        period = from_query(_PeriodQuery, request).period
         text = await archive.read_current(lambda store: as_csv(history.spans(store, period)))
         download = {"Content-Disposition": 'attachment; filename="filterd-history.csv"'}
         return web.Response(text=text, content_type="text/csv", headers=download)
 
     async def events(request: web.Request) -> web.Response:
-        page = from_query(_Page, request)
+        page = from_query(_EventsQuery, request)
         found = archive.read_current(
             lambda store: history.events(store, page.period, page.type, page.after, page.limit)
         )
@@ -99,11 +99,11 @@ def history_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
         raise web.HTTPNotFound(text="the archive has no such block\n")
 
     async def contents(_: web.Request) -> web.Response:
-        health = {"error": archive.journal.error, "dropped": archive.journal.dropped}
+        health = {"error": archive.archive_writer.error, "dropped": archive.archive_writer.dropped}
         return web.json_response(await archive.read_current(history.contents) | health)
 
     async def erase(request: web.Request) -> web.Response:
-        rows = await _or_unavailable(archive.journal.erase(request.match_info["stream"]))
+        rows = await _or_unavailable(archive.archive_writer.erase(request.match_info["stream"]))
         return web.json_response({"deleted": rows})
 
     return [
@@ -116,7 +116,7 @@ def history_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
     ]
 
 
-def as_csv(spans: Iterable[Span]) -> str:
+def as_csv(spans: Iterable[TimelineSpan]) -> str:
     """With a byte order mark, without which Excel takes it for Windows-1252."""
     text = io.StringIO()
     writer = csv.writer(text)

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from filterd.delivery.channel import MAX_BEHIND_S, Channel, Feed
+from filterd.delivery.channel import MAX_BEHIND_S, Channel, ViewerQueue
 from filterd.delivery.channels import Channels
 from filterd.iptv.tuner import Tuner
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.web.streams import stream_of
 from filterd.web.tokens import Tokens
 
@@ -27,7 +27,7 @@ _MASTER = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=8000000\n"
 
 
 def live_routes(
-    channels: Channels, board: Board, tokens: Tokens, tuners: dict[str, Tuner]
+    channels: Channels, states: StreamStates, tokens: Tokens, tuners: dict[str, Tuner]
 ) -> list[web.RouteDef]:
     async def tuner_for(request: web.Request) -> Tuner | None:
         playlist, dot, _ = request.match_info["stream"].partition(".")
@@ -40,14 +40,14 @@ def live_routes(
         request: web.Request, viewer: str | None, pause_s: float
     ) -> AsyncIterator[tuple[str, Channel]]:
         """A playlist's channel is pulled for as long as it is asked for."""
-        tuner, name = await tuner_for(request), stream_of(request, board)
+        tuner, name = await tuner_for(request), stream_of(request, states)
         async with tuner.viewing(name, pause_s, viewer) if tuner else nullcontext(name) as stream:
             yield stream, await channels.watch(stream, may_end=tuner is not None)
 
     async def transport_stream(request: web.Request) -> web.StreamResponse:
         if request.method == "HEAD":
             await tuner_for(request)
-            stream_of(request, board)
+            stream_of(request, states)
             return web.Response(content_type=_TS)
         async with watching(request, _new_viewer(), 0.0) as (name, channel):
             return await send_stream(request, name, channel)
@@ -57,10 +57,10 @@ def live_routes(
             raise web.HTTPServiceUnavailable(text=f"the stream has its limit of {MAX_VIEWERS} viewers\n")
         response = web.StreamResponse(headers={"Content-Type": _TS, "X-Accel-Buffering": "no"})
         response.force_close()
-        with channel.feed() as feed, board.metrics.viewers.labels(name).track_inprogress():
+        with channel.feed() as feed, states.metrics.viewers.labels(name).track_inprogress():
             await response.prepare(request)
             if await _falls_behind(feed, response) and request.transport:
-                board.metrics.dropped_viewers.labels(name).inc()
+                states.metrics.dropped_viewers.labels(name).inc()
                 request.transport.abort()
         return response
 
@@ -76,10 +76,10 @@ def live_routes(
 
     async def is_film(request: web.Request) -> bool:
         """That is known once it has been opened. A player that began before then goes on as it began."""
-        tuner, name = await tuner_for(request), stream_of(request, board)
+        tuner, name = await tuner_for(request), stream_of(request, states)
         if tuner is None or tuner.viewer_of(name) == _UNNAMED:
             return False
-        if (state := board.streams[name]).finite is None:
+        if (state := states.streams[name]).finite is None:
             async with watching(request, None, _HLS_PAUSE_S):
                 for _ in range(round(_OPENING_S / _TICK_S)):
                     if state.finite is not None or state.latest["status"]["status"] == "offline":
@@ -126,7 +126,7 @@ async def _write(response: web.StreamResponse, data: bytes) -> None:
             await response.write(data[start : start + _PIECE_BYTES])
 
 
-async def _falls_behind(feed: Feed, response: web.StreamResponse) -> bool:
+async def _falls_behind(feed: ViewerQueue, response: web.StreamResponse) -> bool:
     """Sends until the viewer leaves or is too slow, or the channel closes."""
     try:
         while feed.backlog:

@@ -8,9 +8,9 @@ from pydantic import Field
 from filterd.archive import history
 from filterd.core.errors import FilterdError
 from filterd.core.settings import Section
-from filterd.search.ranking import MAX_RESULTS, Search, latest
+from filterd.search.ranking import MAX_RESULTS, ShotSearch, latest
 from filterd.search.sketch import Sketch
-from filterd.web.history import Archive
+from filterd.web.history import ArchiveAccess
 from filterd.web.requests import from_body, from_query
 from filterd.web.tokens import Tokens
 
@@ -23,8 +23,8 @@ class _Limit(Section):
     limit: int = Field(12, ge=1, le=MAX_RESULTS)
 
 
-def search_routes(archive: Archive, tokens: Tokens) -> list[web.RouteDef]:
-    search, uploading = Search(), asyncio.Lock()
+def search_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
+    search, uploading = ShotSearch(), asyncio.Lock()
 
     async def newest(request: web.Request) -> web.Response:
         limit = from_query(_Limit, request).limit

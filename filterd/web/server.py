@@ -17,14 +17,14 @@ from filterd.core.network import cause_of_failure
 from filterd.delivery.channels import Channels
 from filterd.iptv.tuner import BusyError, Tuner
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
-from filterd.web.connection_limiter import Door
+from filterd.state.streams import StreamStates
+from filterd.web.connection_limiter import ConnectionLimiter
 from filterd.web.live import live_routes
 from filterd.web.playlists import playlist_routes
 from filterd.web.requests import same_origin
 from filterd.web.streams import stream_routes
 from filterd.web.tokens import Handler, Tokens
-from filterd.web.whip import CORS_HEADERS, Publishers, whip_routes
+from filterd.web.whip import CORS_HEADERS, WhipStreams, whip_routes
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ MAX_BODY_BYTES = 1 << 16
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 
 
-class Streams(Publishers, Protocol):
+class SupervisedStreams(WhipStreams, Protocol):
     """What the server needs of the supervisor."""
 
     @property
@@ -40,9 +40,9 @@ class Streams(Publishers, Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
-    board: Board
-    streams: Streams
+class HttpApi:
+    states: StreamStates
+    streams: SupervisedStreams
     tokens: Tokens
     channels: Channels
     overrides: Overrides
@@ -54,8 +54,8 @@ class Site:
         return [
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
-            *stream_routes(self.board, self.overrides, self.tokens),
-            *live_routes(self.channels, self.board, self.tokens, self.tuners),
+            *stream_routes(self.states, self.overrides, self.tokens),
+            *live_routes(self.channels, self.states, self.tokens, self.tuners),
             *playlist_routes(self.tuners, self.tokens),
             *whip_routes(self.streams, self.tokens),
             *self.further_routes,
@@ -72,15 +72,15 @@ class Site:
             self.tokens.require("view", request)
         # For 1,000 streams this takes most of a second, for which verdicts must not wait.
         async with self._scraping:  # the gated outputs need the other threads
-            body = await asyncio.to_thread(generate_latest, self.board.metrics.registry)
+            body = await asyncio.to_thread(generate_latest, self.states.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 
 @asynccontextmanager
-async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
+async def serving(site: HttpApi, listen: Listen) -> AsyncIterator[Listen]:
     """Yields the address in use."""
-    door = Door(site.tokens)
-    middlewares = [door.admit, _handle_failures, same_origin]
+    limiter = ConnectionLimiter(site.tokens)
+    middlewares = [limiter.admit, _handle_failures, same_origin]
     app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=middlewares)
     app.add_routes(site.routes())
     app.on_response_prepare.append(_add_headers)
@@ -89,7 +89,7 @@ async def serving(site: Site, listen: Listen) -> AsyncIterator[Listen]:
     assert runner.server
     try:
         try:
-            listener = await door.open(runner.server, listen)
+            listener = await limiter.open(runner.server, listen)
         except OSError as error:
             raise ConfigError(f"http.listen: cannot listen on {listen}: {cause_of_failure(error)}") from None
         with closing(listener):

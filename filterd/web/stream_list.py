@@ -11,8 +11,8 @@ from filterd.config.schema import StreamName
 from filterd.core.errors import ConfigError
 from filterd.core.settings import first_problem
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
-from filterd.supervisor.api_streams import Roster
+from filterd.state.streams import StreamStates
+from filterd.supervisor.api_streams import ApiStreams
 from filterd.web.requests import from_body
 from filterd.web.streams import stream_of
 from filterd.web.tokens import Tokens
@@ -27,26 +27,26 @@ _HEALTH = {
 
 
 def stream_list_routes(
-    board: Board, roster: Roster, overrides: Overrides, tokens: Tokens
+    states: StreamStates, api_streams: ApiStreams, overrides: Overrides, tokens: Tokens
 ) -> list[web.RouteDef]:
     def describe(name: str) -> dict[str, Any]:
         """A stream without its address, which would tell a viewer where the unfiltered source is."""
-        state = board.streams[name]
+        state = states.streams[name]
         return {
             "name": name,
             "policy": state.policy,
-            "removable": name in roster.streams,
+            "removable": name in api_streams.streams,
             "override": overrides.describe(name),
             **{kind: state.latest.get(kind) for kind in ("status", "verdict", "genre")},
         }
 
     async def listing(_: web.Request) -> web.Response:
         health: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        for family in board.metrics.registry.restricted_registry(_HEALTH).collect():
+        for family in states.metrics.registry.restricted_registry(_HEALTH).collect():
             for sample in family.samples:
                 health[sample.labels["stream"]][_HEALTH[sample.name]] = round(sample.value, 3)
-        streams = [describe(name) | {"health": health[name]} for name in board.streams]
-        return web.json_response({"streams": streams, "policies": roster.policies})
+        streams = [describe(name) | {"health": health[name]} for name in states.streams]
+        return web.json_response({"streams": streams, "policies": api_streams.policies})
 
     async def add(request: web.Request) -> web.Response:
         try:
@@ -55,9 +55,9 @@ def stream_list_routes(
             raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
         stream = await from_body(NetworkStream, request)
         try:
-            await roster.add(name, stream)
+            await api_streams.add(name, stream)
         except ConfigError as error:
-            refusal = web.HTTPConflict if name in board.streams else web.HTTPBadRequest
+            refusal = web.HTTPConflict if name in states.streams else web.HTTPBadRequest
             raise refusal(text=f"{error}\n") from None
         except OSError as error:
             raise _not_saved(error) from None
@@ -65,9 +65,9 @@ def stream_list_routes(
 
     async def remove(request: web.Request) -> web.Response:
         try:
-            await roster.remove(stream_of(request, board))
+            await api_streams.remove(stream_of(request, states))
         except ConfigError as error:
-            stream_of(request, board)  # another request may have removed it first
+            stream_of(request, states)  # another request may have removed it first
             raise web.HTTPConflict(text=f"{error}\n") from None
         except OSError as error:
             raise _not_saved(error) from None

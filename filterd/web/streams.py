@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from filterd.core.events import UNJUDGED
 from filterd.core.settings import Section
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board, StreamState
+from filterd.state.streams import StreamState, StreamStates
 from filterd.web.requests import from_body
 from filterd.web.tokens import Tokens
 
@@ -19,7 +19,7 @@ _ON_ITS_WAY_S = 1.0  # the age of a worker's last report, and the video that has
 _SETTLE_S = 15.0
 
 
-class _Wish(Section):
+class _OverrideRequest(Section):
     verdict: Literal["allow", "block"]
     duration_s: float | None = Field(None, gt=0, le=MAX_OVERRIDE_S, strict=True)
 
@@ -30,8 +30,8 @@ class _Wish(Section):
         return self
 
 
-def stream_of(request: web.Request, board: Board) -> str:
-    if not board.find(name := request.match_info["stream"]):
+def stream_of(request: web.Request, states: StreamStates) -> str:
+    if not states.find(name := request.match_info["stream"]):
         raise web.HTTPNotFound(text="there is no stream of this name\n")
     return name
 
@@ -47,30 +47,30 @@ async def _stays_allowed(state: StreamState) -> bool:
     return False
 
 
-def stream_routes(board: Board, overrides: Overrides, tokens: Tokens) -> list[web.RouteDef]:
+def stream_routes(states: StreamStates, overrides: Overrides, tokens: Tokens) -> list[web.RouteDef]:
     async def verdict(request: web.Request) -> web.Response:
-        state = board.streams[stream_of(request, board)]
+        state = states.streams[stream_of(request, states)]
         allowed = state.latest["verdict"]["verdict"] == "allow"
         if allowed and "settled" in request.query:
             allowed = await _stays_allowed(state)
         return web.json_response(state.latest["verdict"], status=200 if allowed else 403)
 
     async def show(request: web.Request) -> web.Response:
-        return web.json_response(overrides.describe(stream_of(request, board)))
+        return web.json_response(overrides.describe(stream_of(request, states)))
 
     async def override(request: web.Request) -> web.Response:
-        wish = await from_body(_Wish, request)
-        overrides.set(stream_of(request, board), wish.verdict, wish.duration_s)
+        wish = await from_body(_OverrideRequest, request)
+        overrides.set(stream_of(request, states), wish.verdict, wish.duration_s)
         return await show(request)
 
     async def lift(request: web.Request) -> web.Response:
-        overrides.set(stream_of(request, board), None)
+        overrides.set(stream_of(request, states), None)
         return await show(request)
 
     async def unlatch(request: web.Request) -> web.Response:
         if overrides.unlatch_absent(request.match_info["stream"]):
             return web.json_response({"latched": False, "blocks": 0})
-        overrides.unlatch(stream_of(request, board))
+        overrides.unlatch(stream_of(request, states))
         return await show(request)
 
     return [

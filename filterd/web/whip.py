@@ -21,7 +21,7 @@ CORS_HEADERS = {
 _FRAGMENT = "application/trickle-ice-sdpfrag"
 
 
-class _Session(NamedTuple):
+class _WhipSession(NamedTuple):
     """`roles` are those of the tokens that began it, and `ice_users` its offer's `ice-ufrag` values."""
 
     name: str
@@ -29,7 +29,7 @@ class _Session(NamedTuple):
     ice_users: set[str]
 
 
-class Publishers(Protocol):
+class WhipStreams(Protocol):
     def takes_whip(self, name: str) -> bool: ...
 
     async def offer(self, name: str, sdp: str) -> tuple[str, str] | None: ...
@@ -39,8 +39,8 @@ class Publishers(Protocol):
     def hang_up(self, name: str, session: str) -> None: ...
 
 
-def whip_routes(publishers: Publishers, tokens: Tokens) -> list[web.RouteDef]:
-    sessions: LRUCache[str, _Session] = LRUCache(MAX_STREAMS)  # each stream's latest
+def whip_routes(publishers: WhipStreams, tokens: Tokens) -> list[web.RouteDef]:
+    sessions: LRUCache[str, _WhipSession] = LRUCache(MAX_STREAMS)  # each stream's latest
 
     def hang_up_on(revoked: set[Role]) -> None:
         for name, (session, roles, _) in sessions.items():
@@ -66,13 +66,13 @@ def whip_routes(publishers: Publishers, tokens: Tokens) -> list[web.RouteDef]:
         if accepted is None:
             raise web.HTTPServiceUnavailable(text="the stream is not ready\n", headers={"Retry-After": "1"})
         session, answer = accepted
-        sessions[name] = _Session(session, tokens.shown_in(request), _ice_users(sdp))
+        sessions[name] = _WhipSession(session, tokens.shown_in(request), _ice_users(sdp))
         location = (request.rel_url / session).with_query(request.query)
         headers = {"Location": str(location), "Content-Type": "application/sdp"}
         headers |= {"ETag": f'"{session}"', "Accept-Patch": _FRAGMENT}
         return web.Response(status=201, body=answer.encode(), headers=headers)
 
-    def session_of(request: web.Request) -> _Session | None:
+    def session_of(request: web.Request) -> _WhipSession | None:
         session = sessions.get(request.match_info["stream"])
         given = request.match_info["session"].encode(errors="replace")
         return session if session and secrets.compare_digest(session.name.encode(), given) else None

@@ -39,7 +39,7 @@ class Arrival:
 
 
 @dataclass(slots=True)
-class Notice:
+class StatusNotice:
     """A change of the source's state. Without a status it only marks a place in the queue."""
 
     status: Status | None
@@ -51,7 +51,7 @@ class Inbox:
 
     def __init__(self) -> None:
         self.closed = threading.Event()
-        self._queue: SimpleQueue[Arrival | Notice] = SimpleQueue()
+        self._queue: SimpleQueue[Arrival | StatusNotice] = SimpleQueue()
         self._put_bytes = self._taken_bytes = 0
         self._overflowed = False
 
@@ -68,8 +68,8 @@ class Inbox:
         self._put_bytes += arrival.size + _OVERHEAD_BYTES
         self._queue.put(arrival)
 
-    def tell(self, status: Status | None) -> Notice:
-        self._queue.put(notice := Notice(status))
+    def tell(self, status: Status | None) -> StatusNotice:
+        self._queue.put(notice := StatusNotice(status))
         return notice
 
     def settle(self, status: Status | None) -> None:
@@ -78,7 +78,7 @@ class Inbox:
         while not (self.closed.is_set() or notice.taken.wait(0.2)):
             pass
 
-    def take(self, timeout_s: float) -> Arrival | Notice | None:
+    def take(self, timeout_s: float) -> Arrival | StatusNotice | None:
         try:
             item = self._queue.get(timeout=timeout_s)
         except Empty:

@@ -13,7 +13,7 @@ from functools import partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any
 
-from filterd.archive.recorder import Recorder
+from filterd.archive.recorder import ShotRecorder
 from filterd.config import Config, StreamSettings
 from filterd.core.errors import FilterdError, SourceError
 from filterd.core.events import Status
@@ -25,24 +25,24 @@ from filterd.processes import pipes
 from filterd.processes.core_dumps import forbid_core_dumps
 from filterd.worker.messages import (
     REPORT_S,
-    Answer,
-    Command,
     Configure,
-    HangUp,
-    Offer,
-    Released,
-    Reply,
-    Report,
-    Start,
-    Steer,
-    Steering,
-    Stop,
-    Trickle,
+    ControlGate,
+    GateControl,
+    SourceClosed,
+    StartStream,
+    StopStream,
+    StreamReport,
+    WhipAnswer,
+    WhipCandidates,
+    WhipHangUp,
+    WhipOffer,
+    WorkerCommand,
+    WorkerMessage,
 )
 from filterd.worker.models import Models
-from filterd.worker.overload import Governor
-from filterd.worker.pull import Puller
-from filterd.worker.stream_loop import Stream
+from filterd.worker.overload import LoadShedder
+from filterd.worker.pull import SourceReader
+from filterd.worker.stream_loop import StreamLoop
 
 if TYPE_CHECKING:
     from filterd.worker.webrtc import WhipEndpoint
@@ -56,42 +56,42 @@ _CLOSING_S = 10.0
 class Worker:
     """`send` is called from every stream's thread."""
 
-    def __init__(self, config: Config, send: Callable[[Reply], None]) -> None:
+    def __init__(self, config: Config, send: Callable[[WorkerMessage], None]) -> None:
         self._config = config
         self._send = send
         self._models = Models(config)
         self._runs: dict[int, asyncio.Task[None]] = {}
-        self._steerings: dict[int, Steering] = {}
-        self._streams: dict[int, Stream] = {}
+        self._gate_controls: dict[int, GateControl] = {}
+        self._streams: dict[int, StreamLoop] = {}
         self._endpoints: dict[int, WhipEndpoint] = {}
         self._pulling: dict[int, StreamSettings] = {}
         self._collect_at_s = math.inf
 
-    async def serve(self, commands: AsyncIterator[Command]) -> None:
+    async def serve(self, commands: AsyncIterator[WorkerCommand]) -> None:
         """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
         async with asyncio.TaskGroup() as tasks:
-            governing = tasks.create_task(self._govern())
+            shedding = tasks.create_task(self._shed_load())
             async for command in commands:
                 match command:
                     case Configure():
                         self._configure(command, tasks)
-                    case Start():
-                        self._steerings[command.key] = Steering()
+                    case StartStream():
+                        self._gate_controls[command.key] = GateControl()
                         self._runs[command.key] = tasks.create_task(self._run(command))
                         self._runs[command.key].add_done_callback(partial(self._release, command.key))
-                    case Steer():
-                        self._steerings[command.key] = command.steering
-                    case Stop():
-                        del self._steerings[command.key]
+                    case ControlGate():
+                        self._gate_controls[command.key] = command.gate_control
+                    case StopStream():
+                        del self._gate_controls[command.key]
                         self._runs.pop(command.key).cancel()
                         self._collect_at_s = min(self._collect_at_s, time.monotonic() + _WIND_DOWN_S)
-                    case Offer():
+                    case WhipOffer():
                         tasks.create_task(self._answer(command))
-                    case Trickle() if command.key in self._endpoints:
+                    case WhipCandidates() if command.key in self._endpoints:
                         await self._endpoints[command.key].trickle(command.session, command.fragment)
-                    case HangUp() if command.key in self._endpoints:
+                    case WhipHangUp() if command.key in self._endpoints:
                         self._endpoints[command.key].hang_up(command.session)
-            for task in (governing, *self._runs.values()):
+            for task in (shedding, *self._runs.values()):
                 task.cancel()
 
     def _configure(self, command: Configure, tasks: asyncio.TaskGroup) -> None:
@@ -105,15 +105,15 @@ class Worker:
     def _release(self, key: int, _: object) -> None:
         """A run that is stopped at once never begins, so this is no part of it. A puller tells for itself."""
         if key not in self._pulling:
-            self._send(Released(key))
+            self._send(SourceClosed(key))
 
-    async def _run(self, start: Start) -> None:
+    async def _run(self, start: StartStream) -> None:
         analyzer = await self._analyzer_for(start)
         archive = self._config.archive
         archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
-        recorder = Recorder(analyzer, archive, start.settings.thumbnails)
-        stream = Stream(
-            start, analyzer, self._send, lambda: self._steerings.get(start.key, Steering()), recorder
+        recorder = ShotRecorder(analyzer, archive, start.settings.thumbnails)
+        stream = StreamLoop(
+            start, analyzer, self._send, lambda: self._gate_controls.get(start.key, GateControl()), recorder
         )
         self._streams[start.key] = stream
         try:
@@ -124,7 +124,7 @@ class Worker:
             if endpoint := self._endpoints.pop(start.key, None):
                 endpoint.hang_up()
 
-    async def _analyzer_for(self, start: Start) -> Analyzer:
+    async def _analyzer_for(self, start: StartStream) -> Analyzer:
         status, backoff = Status("connecting"), Backoff(60)
 
         async def load() -> Analyzer:
@@ -142,7 +142,7 @@ class Worker:
         loading = asyncio.create_task(load())
         try:
             while not (await asyncio.wait([loading], timeout=REPORT_S))[0]:
-                self._send(Report(start.key, status, start.start_s))
+                self._send(StreamReport(start.key, status, start.start_s))
             return loading.result()
         finally:
             loading.cancel()
@@ -155,16 +155,16 @@ class Worker:
         ):
             await asyncio.sleep(0.02)
 
-    async def _feed(self, stream: Stream, settings: StreamSettings) -> None:
+    async def _feed(self, stream: StreamLoop, settings: StreamSettings) -> None:
         if settings.scheme not in ("whip", "whep", "wheps"):
-            puller = Puller(settings, stream.inbox, stream.playhead)
-            stream.source_hangs = lambda: puller.hangs
+            reader = SourceReader(settings, stream.inbox, stream.playhead)
+            stream.source_hangs = lambda: reader.hangs
             self._pulling[stream.key] = settings
 
             def pull() -> None:
-                puller.run()
+                reader.run()
                 del self._pulling[stream.key]
-                self._send(Released(stream.key))
+                self._send(SourceClosed(stream.key))
 
             return await _on_thread(pull)
         # WebRTC takes memory and seconds to import, so only workers that need it do, and off the event loop.
@@ -178,31 +178,31 @@ class Worker:
         else:
             await pull_whep(settings, stream.inbox, stream.playhead)
 
-    async def _answer(self, offer: Offer) -> None:
+    async def _answer(self, offer: WhipOffer) -> None:
         endpoint = self._endpoints.get(offer.key)
         try:
             self._send(
-                Answer(offer.session, await endpoint.answer(offer.session, offer.sdp) if endpoint else "")
+                WhipAnswer(offer.session, await endpoint.answer(offer.session, offer.sdp) if endpoint else "")
             )
         except SourceError as error:
-            self._send(Answer(offer.session, refusal=str(error)))
+            self._send(WhipAnswer(offer.session, refusal=str(error)))
 
-    async def _govern(self) -> None:
-        governor = Governor()
+    async def _shed_load(self) -> None:
+        shedder = LoadShedder()
         while True:
             await asyncio.sleep(REPORT_S)
-            self._shed(governor)
+            self._shed(shedder)
             # An ended stream's pictures lie in reference cycles, which Python may otherwise keep for hours.
             if time.monotonic() > self._collect_at_s:
                 self._collect_at_s = math.inf
                 gc.collect()
 
-    def _shed(self, governor: Governor) -> None:
+    def _shed(self, shedder: LoadShedder) -> None:
         streams = self._streams.values()
         lag_s = max((stream.take_lag_s() for stream in streams), default=0.0)
         busy = [stream for stream in streams if stream.status.status in ("live", "stalled")]
         busy.sort(key=lambda stream: (stream.priority, -stream.key))
-        levels = dict(zip(busy, governor.step(lag_s, len(busy), time.monotonic()), strict=True))
+        levels = dict(zip(busy, shedder.step(lag_s, len(busy), time.monotonic()), strict=True))
         for stream in streams:
             stream.shed = levels.get(stream, 0)
 
@@ -220,7 +220,7 @@ async def serve_pipes(incoming: IO[Any], outgoing: IO[bytes]) -> None:
     forbid_core_dumps()
     pipe = await pipes.reader(incoming)
 
-    async def commands() -> AsyncIterator[Command]:
+    async def commands() -> AsyncIterator[WorkerCommand]:
         while command := await pipes.read(pipe):
             yield command
         os._exit(0)

@@ -5,19 +5,19 @@ A `key` names one run of one stream, so that late messages of a stopped run are 
 
 from dataclasses import dataclass
 
-from filterd.archive.recorder import Notes
+from filterd.archive.recorder import ArchiveBatch
 from filterd.config import Config, StreamSettings
 from filterd.core.events import Event, Status
 from filterd.delivery.channel import Viewing
 from filterd.engine import EngineSettings
-from filterd.gate.items import Item
-from filterd.state.metrics import Usage
+from filterd.gate.items import GateItem
+from filterd.state.metrics import StreamUsage
 
 REPORT_S = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Steering:
+class GateControl:
     """What a stream's gate is to do. Without a viewing there is none. `override` is as a `Gate` takes it."""
 
     viewing: Viewing | None = None
@@ -37,11 +37,11 @@ class Configure:
         """Leaves out what a worker has no use for: the tokens, and the logins of other workers' streams."""
         needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
         policies = frozenset(section.policy for section in config.stream_sections.values())
-        return cls(Config(**needed), policies, bool(config.most_passing_streams or config.cluster))
+        return cls(Config(**needed), policies, bool(config.most_transient_streams or config.cluster))
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class StartStream:
     """Only if it is `outlined` do its shots come with the film that the search by sketch needs."""
 
     key: int
@@ -51,19 +51,19 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class Steer:
+class ControlGate:
     key: int
-    steering: Steering
+    gate_control: GateControl
 
 
 @dataclass(frozen=True, slots=True)
-class Stop:
+class StopStream:
     key: int
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
-    """A WHIP publisher's offer. It is met by an `Answer`."""
+class WhipOffer:
+    """A WHIP publisher's offer. It is met by an `WhipAnswer`."""
 
     key: int
     session: str
@@ -71,7 +71,7 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
-class Trickle:
+class WhipCandidates:
     """Further ICE candidates of a WHIP publisher, as a fragment of SDP."""
 
     key: int
@@ -80,34 +80,34 @@ class Trickle:
 
 
 @dataclass(frozen=True, slots=True)
-class HangUp:
+class WhipHangUp:
     key: int
     session: str
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class StreamReport:
     """Sent by a stream's own loop, at once for news and else every `REPORT_S`. Silence is a hang."""
 
     key: int
     status: Status
     position_s: float
     events: tuple[Event, ...] = ()
-    usage: Usage | None = None
-    notes: Notes | None = None
+    usage: StreamUsage | None = None
+    notes: ArchiveBatch | None = None
     judged_s: float = 0.0
     finite: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Released:
+class SourceClosed:
     """A run's connection to its source is closed for good."""
 
     key: int
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class WhipAnswer:
     """With neither `sdp` nor `refusal`, the stream is not ready yet."""
 
     session: str
@@ -116,13 +116,13 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Gated:
+class GateOutput:
     """What has left a stream's gate for one viewing."""
 
     key: int
     viewing: int
-    items: tuple[Item, ...]
+    items: tuple[GateItem, ...]
 
 
-Command = Configure | Start | Steer | Stop | Offer | Trickle | HangUp
-Reply = Report | Released | Answer | Gated
+WorkerCommand = Configure | StartStream | ControlGate | StopStream | WhipOffer | WhipCandidates | WhipHangUp
+WorkerMessage = StreamReport | SourceClosed | WhipAnswer | GateOutput

@@ -11,7 +11,7 @@ _FIRST_PATIENCE_S = 5.0
 _LONGEST_PATIENCE_S = 120.0
 
 
-class Governor:
+class LoadShedder:
     """Level 1 sheds genre and 2 optional looks too. Each further level gives up one more stream."""
 
     def __init__(self) -> None:

@@ -51,7 +51,7 @@ class Pacer:
         return self._due_s
 
 
-class Puller:
+class SourceReader:
     """Runs on a thread of its own until the inbox closes or the video ends."""
 
     def __init__(self, settings: StreamSettings, inbox: Inbox, playhead: Playhead) -> None:

@@ -10,11 +10,11 @@ import av
 from filterd.delivery.channel import Viewing
 from filterd.engine.analyzer import Analyzer
 from filterd.gate.gate import Gate
-from filterd.gate.items import Item, Layout
+from filterd.gate.items import GateItem, TrackLayout
 from filterd.gate.plan import live_target
 from filterd.ingest.source import Chunk, Source
 from filterd.worker.inbox import Arrival, Connection
-from filterd.worker.messages import Gated, Start, Steering
+from filterd.worker.messages import GateControl, GateOutput, StartStream
 
 log = logging.getLogger(__name__)
 
@@ -23,28 +23,30 @@ _RETRY_S = 5.0
 _MAX_SKEW_S = 0.2
 
 
-class Relay:
+class StreamGate:
     """A looped file's gates overlap, while one's end is being judged."""
 
     def __init__(
         self,
-        start: Start,
+        start: StartStream,
         analyzer: Analyzer,
-        send: Callable[[Gated], None],
-        steering: Callable[[], Steering],
+        send: Callable[[GateOutput], None],
+        gate_control: Callable[[], GateControl],
     ) -> None:
-        self._steering = steering
+        self._gate_control = gate_control
         self._key, self._settings, self._analyzer, self._send = start.key, start.settings, analyzer, send
         self._batch_s = _BATCH_S if start.settings.mode == "hold" and not start.settings.publish else 0.0
         self._viewing: Viewing | None = None
         self._connection: Connection | None = None
-        self._gates: list[tuple[Gate, list[Item]]] = []  # each with what it has let out and we have not sent
+        self._gates: list[
+            tuple[Gate, list[GateItem]]
+        ] = []  # each with what it has let out and we have not sent
         self._newest_s = self._sent_s = self._failed_s = -math.inf
         self._arrived_s = self._sound_offset_s = -math.inf
 
     def feed(self, arrival: Arrival, chunk: Chunk) -> None:
         """Call it after the Analyzer has seen the chunk's pictures."""
-        self._follow_steering()
+        self._follow_gate_control()
         if self._viewing is None or chunk.position_s < self._failed_s + _RETRY_S:
             return
         try:
@@ -67,17 +69,17 @@ class Relay:
 
     def interrupt(self) -> None:
         """Call it after the Analyzer's own. Packets may be missing from here, so a new gate takes over."""
-        self._follow_steering()
+        self._follow_gate_control()
         while self._gates:
             self._retire()
         self._connection = None
 
-    def _follow_steering(self) -> None:
-        steering = self._steering()
-        if steering.viewing != self._viewing:
-            self._viewing, self._gates, self._connection = steering.viewing, [], None
+    def _follow_gate_control(self) -> None:
+        gate_control = self._gate_control()
+        if gate_control.viewing != self._viewing:
+            self._viewing, self._gates, self._connection = gate_control.viewing, [], None
         for gate, _ in self._gates:
-            gate.override = steering.override
+            gate.override = gate_control.override
 
     def _feed(self, connection: Connection, chunk: Chunk) -> None:
         if connection is not self._connection:
@@ -88,7 +90,7 @@ class Relay:
         while len(self._gates) > 1 and not self._gates[0][0].holds_pictures:
             self._retire()
         items = self._gates[0][1]
-        if items and (isinstance(items[0], Layout) or self._newest_s >= self._sent_s + self._batch_s):
+        if items and (isinstance(items[0], TrackLayout) or self._newest_s >= self._sent_s + self._batch_s):
             self._flush(items)
 
     def _open(self, connection: Connection) -> None:
@@ -101,7 +103,7 @@ class Relay:
             settings.delay_for(self._analyzer.policy.delay_s),
             settings.mode,
         )
-        gate.override = self._steering().override
+        gate.override = self._gate_control().override
         self._gates.append((gate, []))
         self._connection = connection
 
@@ -109,11 +111,11 @@ class Relay:
         gate, items = self._gates.pop(0)
         self._flush([*items, *gate.finish()])
 
-    def _flush(self, items: list[Item]) -> None:
+    def _flush(self, items: list[GateItem]) -> None:
         """Each layout begins a message."""
-        starts = [n for n, item in enumerate(items) if not n or isinstance(item, Layout)]
+        starts = [n for n, item in enumerate(items) if not n or isinstance(item, TrackLayout)]
         if self._viewing:
             for start, end in pairwise([*starts, len(items)]):
-                self._send(Gated(self._key, self._viewing.number, tuple(items[start:end])))
+                self._send(GateOutput(self._key, self._viewing.number, tuple(items[start:end])))
         items.clear()
         self._sent_s = self._newest_s

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 
 import av
 
-from filterd.archive.recorder import Recorder
+from filterd.archive.recorder import ShotRecorder
 from filterd.core.errors import SourceError
 from filterd.core.events import Event, Status, Verdict
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.source import Chunk, Source
-from filterd.state.metrics import SHED_STREAM, Usage
-from filterd.worker.inbox import Arrival, Inbox, Notice, Playhead
-from filterd.worker.messages import REPORT_S, Reply, Report, Start, Steering
-from filterd.worker.stream_gate import Relay
+from filterd.state.metrics import SHED_STREAM, StreamUsage
+from filterd.worker.inbox import Arrival, Inbox, Playhead, StatusNotice
+from filterd.worker.messages import REPORT_S, GateControl, StartStream, StreamReport, WorkerMessage
+from filterd.worker.stream_gate import StreamGate
 
 STALL_S = 2.0
 MAX_LAG_S = 2.0
@@ -26,16 +26,16 @@ _DAMAGED = Status("stalled", "the video is damaged; waiting for a key frame")
 _OVERLOADED = Status("stalled", "overloaded: video is left unjudged to keep up")
 
 
-class Stream:
+class StreamLoop:
     """Other threads may fill `inbox`, set `shed`, `stopping` and `source_hangs`, and call `take_lag_s`."""
 
     def __init__(
         self,
-        start: Start,
+        start: StartStream,
         analyzer: Analyzer,
-        send: Callable[[Reply], None],
-        steering: Callable[[], Steering] = Steering,
-        recorder: Recorder | None = None,
+        send: Callable[[WorkerMessage], None],
+        gate_control: Callable[[], GateControl] = GateControl,
+        recorder: ShotRecorder | None = None,
     ) -> None:
         self.key = start.key
         self.priority = start.settings.priority
@@ -48,9 +48,9 @@ class Stream:
         self._analyzer = analyzer
         self._send = send
         self._recorder = recorder
-        self._relay = Relay(start, analyzer, send, steering)
+        self._gate = StreamGate(start, analyzer, send, gate_control)
         self._events: list[Event] = []
-        self._usage = Usage()
+        self._usage = StreamUsage()
         self._looks = 0
         self._reported: Status | None = None
         self._report_at_s = 0.0
@@ -65,7 +65,7 @@ class Stream:
                 match item := self.inbox.take(REPORT_S / 2):
                     case Arrival():
                         self._on_arrival(item)
-                    case Notice():
+                    case StatusNotice():
                         self._on_notice(item)
                 self._check_for_stall()
                 self._report()
@@ -84,7 +84,7 @@ class Stream:
             self._usage.dropped += arrival.is_video
             return
         if isinstance(arrival.payload, av.AudioFrame):
-            self._relay.hear(arrival)
+            self._gate.hear(arrival)
             return
         try:
             with self._analyzer.costs.of("decode"):
@@ -94,7 +94,7 @@ class Stream:
             return
         for chunk in chunks:
             self._judge(chunk)
-            self._relay.feed(arrival, chunk)
+            self._gate.feed(arrival, chunk)
         if arrival.is_video and self.status.status in ("connecting", "offline"):
             self.status = Status("connecting", "waiting for a key frame")
 
@@ -134,7 +134,7 @@ class Stream:
             arrival.connection.skip()
         return not self._skipping
 
-    def _on_notice(self, notice: Notice) -> None:
+    def _on_notice(self, notice: StatusNotice) -> None:
         if notice.status:
             self._skipping = False
             self._usage.lag_s = 0.0
@@ -150,7 +150,7 @@ class Stream:
 
     def _interrupt(self, status: Status) -> None:
         self._break_off()
-        self._relay.interrupt()
+        self._gate.interrupt()
         self._stall_at_s = math.inf
         self.status = status
 
@@ -167,7 +167,7 @@ class Stream:
             return
         if not self._events and self.source_hangs():
             return  # the supervisor replaces a worker that falls silent
-        usage, self._usage = self._usage, Usage(lag_s=self._usage.lag_s)
+        usage, self._usage = self._usage, StreamUsage(lag_s=self._usage.lag_s)
         usage.shed = self.shed
         usage.looks, self._looks = self._analyzer.looks - self._looks, self._analyzer.looks
         usage.stage_s = dict(self._analyzer.costs.seconds)
@@ -175,7 +175,9 @@ class Stream:
         notes = self._recorder.take(self._events) if self._recorder else None
         end_s, judged_s = self.playhead.end_s, self._analyzer.judged_until
         self._send(
-            Report(self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s, self._finite)
+            StreamReport(
+                self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s, self._finite
+            )
         )
         self._events.clear()
         self._reported, self._report_at_s = self.status, now_s + REPORT_S

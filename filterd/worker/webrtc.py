@@ -9,7 +9,7 @@ from filterd.config import StreamSettings
 from filterd.core.errors import SourceError
 from filterd.core.events import Status
 from filterd.core.network import Backoff
-from filterd.ingest.webrtc.session import Frames, Session
+from filterd.ingest.webrtc.session import FrameChunker, WebrtcSession
 from filterd.ingest.webrtc.whep import whep_session
 from filterd.worker.inbox import Arrival, Inbox, Playhead
 from filterd.worker.pull import CLOSED
@@ -39,11 +39,11 @@ class WhipEndpoint:
     def __init__(self, inbox: Inbox, playhead: Playhead) -> None:
         self._inbox = inbox
         self._playhead = playhead
-        self._current: tuple[str, asyncio.Task[None], Session] | None = None
+        self._current: tuple[str, asyncio.Task[None], WebrtcSession] | None = None
         inbox.tell(Status("idle", _WAITING))
 
     async def answer(self, name: str, offer: str) -> str:
-        session = Session()
+        session = WebrtcSession()
         try:
             answer = await session.answer(offer)
         except BaseException:
@@ -65,7 +65,7 @@ class WhipEndpoint:
             self._current = None
             self._inbox.tell(Status("idle", _WAITING))
 
-    async def _serve(self, session: Session) -> None:
+    async def _serve(self, session: WebrtcSession) -> None:
         """Publishers seldom reconnect by themselves, so a silent one is kept until ICE gives it up."""
         later = partial(asyncio.get_running_loop().call_later, _SILENT_S, self._inbox.tell, _SILENT)
         alarm = later()
@@ -83,10 +83,10 @@ class WhipEndpoint:
 
 
 async def _arrivals(
-    session: Session, silence_s: float | None, inbox: Inbox, playhead: Playhead
+    session: WebrtcSession, silence_s: float | None, inbox: Inbox, playhead: Playhead
 ) -> AsyncIterator[Arrival]:
     """The pictures. Sound goes straight into the inbox."""
-    frames = Frames(playhead.resume_s)
+    frames = FrameChunker(playhead.resume_s)
     session.on_sound = lambda sound: inbox.put(
         Arrival(frames, sound, 4 * sound.samples, time.monotonic(), is_video=False, is_key=False)
     )

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
-from filterd.analysis.sampler import Frame, Window, track
+from filterd.analysis.sampler import Frame, Sampler, track
 from tests.support.footage import pictures
 from tests.support.skin import discs, swinging, texture
 
@@ -57,7 +57,7 @@ def test_appearance_is_averaged_over_time_and_reaches_episodes_without_a_view():
 def test_episodes_leave_no_gap_stay_few_and_keep_their_promise(shots, fps):
     images = [SCENES[scene] for scene, length in shots for _ in range(length)]
     tracker = EpisodeTracker(None)
-    window, events, promised = Window({"episodes": tracker}, Costs()), [], 0
+    window, events, promised = Sampler({"episodes": tracker}, StageCosts()), [], 0
     for picture in pictures(images, fps):
         events += [(promised, event) for event in window.step(Frame(picture))]
         assert max(promised, picture.position_s - 4.6) <= tracker.decided_until <= picture.position_s

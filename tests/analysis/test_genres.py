@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from filterd.analysis.costs import Costs
+from filterd.analysis.costs import StageCosts
 from filterd.analysis.genres import GenreTracker
-from filterd.analysis.sampler import Frame, Window, track
+from filterd.analysis.sampler import Frame, Sampler, track
 from filterd.classify.genre_tree import load_genre_model
 from filterd.core.events import Genre, Shot
 from filterd.inference.hub import load_embedder
@@ -25,7 +25,7 @@ def of(kind, events):
 def test_events_tile_the_stream_and_come_in_time(lengths, fps):
     frames = [frame for seed, length in enumerate(lengths) for frame in pan(seed, length)][: int(40 * fps)]
     tracker = GenreTracker(BASIC, None)
-    window, events, decided = Window({"genre": tracker}, Costs()), [], 0.0
+    window, events, decided = Sampler({"genre": tracker}, StageCosts()), [], 0.0
     for picture in pictures(frames, fps):
         events += window.step(Frame(picture))
         assert max(decided, picture.position_s - 4.6) <= tracker.decided_until <= picture.position_s

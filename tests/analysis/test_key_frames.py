@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from filterd.analysis.key_frames import KeyFrames, motion_entropy
+from filterd.analysis.key_frames import KeyFrameFinder, motion_entropy
 from tests.support.skin import samples, texture
 
 RED, BLUE = (1, 0.3, 0.3), (0.3, 0.3, 1)
 
 
 def keys(images):
-    finder = KeyFrames()
+    finder = KeyFrameFinder()
     return [index - 1 for index, sample in enumerate(samples(images)) if finder.previous_is_key(sample)]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from filterd.analysis.score_sum import MARGIN_S, REACH_S, THRESHOLDS, Evidence
+from filterd.analysis.score_sum import MARGIN_S, REACH_S, THRESHOLDS, ScoreSum
 from filterd.policy.ledger import Cause, Ledger, Rank
 
 
@@ -11,7 +11,7 @@ def seen(score):
 def follow(looks, sensitivity="normal"):
     """`looks` are (position, score) pairs."""
     ledger = Ledger("default", 0.0)
-    evidence = Evidence(THRESHOLDS[sensitivity], ledger, 0.0)
+    evidence = ScoreSum(THRESHOLDS[sensitivity], ledger, 0.0)
     verdicts = []
     for position, score in looks:
         evidence.look(position, seen(score))
@@ -93,7 +93,7 @@ def test_earlier_frames_confirm_a_flag_and_never_weaken_it():
 
 def test_an_open_block_takes_the_gravest_reason_and_the_highest_score():
     ledger = Ledger("strict", 0.0)
-    evidence, verdicts = Evidence(THRESHOLDS["normal"], ledger, 0.0), []
+    evidence, verdicts = ScoreSum(THRESHOLDS["normal"], ledger, 0.0), []
     looks = [
         ("revealing", 0.76),
         ("explicit", 0.3),

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from filterd.archive.recorder import Recorder
+from filterd.archive.recorder import ShotRecorder
 from filterd.config import ArchiveSettings
 from tests.support.engines import NOON, faces_engine, run
 from tests.support.footage import face, pictures, with_faces
@@ -12,7 +12,7 @@ from tests.support.footage import face, pictures, with_faces
 
 def record(seconds, faces=(), thumbnails=True, lost_at=None, **settings):
     analyzer = faces_engine().analyzer("faces")
-    recorder = Recorder(analyzer, ArchiveSettings(**settings), thumbnails)
+    recorder = ShotRecorder(analyzer, ArchiveSettings(**settings), thumbnails)
     shots, looks = [], []
 
     def take(events):
@@ -64,7 +64,7 @@ def test_only_what_is_asked_for_is_kept():
 def test_a_fault_in_it_costs_the_analysis_nothing_and_is_told(monkeypatch, part):
     monkeypatch.setattr(f"filterd.archive.recorder.{part}", lambda *_: 1 / 0)
     analyzer = faces_engine().analyzer("faces")
-    recorder = Recorder(analyzer, ArchiveSettings(), thumbnails=True)
+    recorder = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=True)
     notes = recorder.take(run(analyzer, pictures(with_faces(7, [(6, 7)], fps=10), fps=10)))
     assert "ZeroDivisionError" in notes.failure
     assert analyzer.reason_at(6.5).startswith("FACE")

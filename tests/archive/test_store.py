@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from filterd.archive.recorder import Look
-from filterd.archive.store import DAY_S, ArchiveError, Store
+from filterd.archive.recorder import LookRecord
+from filterd.archive.store import DAY_S, ArchiveError, ArchiveStore
 from filterd.config import ArchiveSettings
 from filterd.ingest.address import Address
 from tests.support.archives import counts, shot
@@ -16,12 +16,12 @@ NOW = 100 * DAY_S
 def add(store, stream, at, jpeg=b"picture", from_file=False):
     store.add_shot(stream, at, shot(jpeg=jpeg), from_file)
     store.add_outline(stream, at, 0, b"outline")
-    store.add_looks(stream, at, [Look(0, 0, None, 0)])
+    store.add_looks(stream, at, [LookRecord(0, 0, None, 0)])
     store.add_event(at, {"stream": stream, "type": "shot"})
 
 
 def write_for_ever(folder, committed):
-    store = Store(folder)
+    store = ArchiveStore(folder)
     while True:
         with store.writing():
             for _ in range(10):
@@ -41,7 +41,7 @@ def test_it_opens_whole_after_kill_9_during_writes(tmp_path):
         time.sleep(random.Random(seed).uniform(0, 0.01))
         child.kill()
         child.join()
-        store = Store(tmp_path)
+        store = ArchiveStore(tmp_path)
         [rows] = set(counts(store, "shots", "pictures", "outlines", "looks", "events"))
         assert rows >= promised
         assert rows % 10 == 0
@@ -92,7 +92,7 @@ def test_another_format_is_refused_and_left_alone(store):
 
 
 def test_a_recording_that_is_stored_under_a_url_with_a_login_is_renamed(tmp_path):
-    url, store = "http://tv.example/movie/ana/hunter2/1.mp4", Store(tmp_path)
+    url, store = "http://tv.example/movie/ana/hunter2/1.mp4", ArchiveStore(tmp_path)
     with store.writing():
         for name in (url, "http://tv.example/film.mp4", "/films/a:b.mp4"):
             add(store, name, NOW, from_file=True)

@@ -6,7 +6,7 @@ import pytest
 
 from filterd.analysis.episodes import EpisodeTracker
 from filterd.analysis.sampler import track
-from filterd.classify.episode_model import Bands, load_episode_model
+from filterd.classify.episode_model import ScoreBands, load_episode_model
 from filterd.features.sample import Sample
 from filterd.features.skin.appearance import PARTS
 from filterd.training.episode_data import load_appearance
@@ -24,7 +24,9 @@ def test_the_shipped_model_lets_harmless_pictures_pass(image):
 
 
 def test_scores_between_the_bands_are_unrecognised():
-    results = [load_episode_model(None).result(score, Bands(0.4, 0.8)) for score in (0.39, 0.4, 0.79, 0.8)]
+    results = [
+        load_episode_model(None).result(score, ScoreBands(0.4, 0.8)) for score in (0.39, 0.4, 0.79, 0.8)
+    ]
     assert results == ["normal", "unrecognised", "unrecognised", "revealing"]
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from filterd.classify.genre_tree import Chooser, GenreModel, Node, load_genre_model
+from filterd.classify.genre_tree import GenreModel, GenreNode, NodeClassifier, load_genre_model
 from filterd.classify.model_files import save_model
 from filterd.classify.svm import Svm
 
@@ -9,12 +9,14 @@ from filterd.classify.svm import Svm
 def fork(name, genre, feature, low, high):
     """Chooses `high` with log odds of the feature's value."""
     machines = (Svm.linear(np.zeros(1), 0.0), Svm.linear(np.ones(1), 0.0))
-    return Node(name, genre, (low, high), Chooser((feature,), np.zeros(1), np.ones(1), machines, (0, 1)))
+    return GenreNode(
+        name, genre, (low, high), NodeClassifier((feature,), np.zeros(1), np.ones(1), machines, (0, 1))
+    )
 
 
-HUMAN = fork("human", "other", "gait", Node("walk", "other"), Node("run", "other"))
-REAL = fork("real", None, "shape", Node("news", "news"), HUMAN)
-MODEL = GenreModel(fork("", None, "tone", Node("cartoon", "cartoon"), REAL))
+HUMAN = fork("human", "other", "gait", GenreNode("walk", "other"), GenreNode("run", "other"))
+REAL = fork("real", None, "shape", GenreNode("news", "news"), HUMAN)
+MODEL = GenreModel(fork("", None, "tone", GenreNode("cartoon", "cartoon"), REAL))
 
 
 def read(model=MODEL, **values):

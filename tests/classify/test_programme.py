@@ -1,13 +1,13 @@
-from filterd.classify.genre_tree import Reading
-from filterd.classify.programme import Programme
+from filterd.classify.genre_tree import GenreReading
+from filterd.classify.programme import ProgrammeGenre
 
 
 def sure(genre):
-    return Reading({genre: 0.9, "other": 0.1}, {genre: ("real", genre)})
+    return GenreReading({genre: 0.9, "other": 0.1}, {genre: ("real", genre)})
 
 
 def follow(*stretches):
-    programme, start = Programme(), 0.0
+    programme, start = ProgrammeGenre(), 0.0
     events = []
     for reading, seconds in stretches:
         events.append(programme.add(reading, start, start + seconds, begins_shot=True))
@@ -28,12 +28,12 @@ def test_the_programme_follows_within_two_stretches_however_long_the_last_one_ra
 
 
 def test_a_near_tie_does_not_flicker():
-    a, b = (Reading({"news": share, "tennis": 1 - share}, {}) for share in (0.6, 0.4))
+    a, b = (GenreReading({"news": share, "tennis": 1 - share}, {}) for share in (0.6, 0.4))
     assert {event.genre for event in follow(*[(a, 3), (b, 3)] * 5)} == {"news"}
 
 
 def test_what_fits_nothing_is_other():
-    torn = Reading(dict.fromkeys(["news", "tennis", "cartoon", "cricket"], 0.25), {})
+    torn = GenreReading(dict.fromkeys(["news", "tennis", "cartoon", "cricket"], 0.25), {})
     assert [(event.genre, event.shot_path) for event in follow((torn, 3))] == [("other", ("other",))]
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from filterd.core.events import Genre, Status, Verdict, to_message
-from filterd.core.timeline import Span, Timeline, seconds_by_day
+from filterd.core.timeline import Timeline, TimelineSpan, seconds_by_day
 
 
 def spans_of(*events):
@@ -40,5 +40,5 @@ def test_a_stream_without_video_has_no_unjudged_span():
 def test_days_end_at_local_midnight_even_when_the_clocks_change():
     zone = ZoneInfo("Europe/Berlin")
     start, end = (datetime(2027, 3, day, hour, tzinfo=zone).timestamp() for day, hour in ((27, 23), (29, 2)))
-    days = seconds_by_day([Span("", "tv", "genre", "news", start, end)], zone)
+    days = seconds_by_day([TimelineSpan("", "tv", "genre", "news", start, end)], zone)
     assert {day["day"][-2:]: day["seconds"] / 3600 for day in days} == {"27": 1, "28": 23, "29": 2}

@@ -4,7 +4,7 @@ import pytest
 
 from filterd.config import StreamSettings, load_config
 from filterd.core.errors import FilterdError
-from filterd.daemon.config_check import vetted
+from filterd.daemon.config_check import checked_config
 
 TV = "streams: {tv: {url: 'whip:', delay_s: 2.5}}\n"
 BROKEN = "policies: {typo: {block: [explicid]}}\n"
@@ -17,7 +17,7 @@ def vet(tmp_path):
         old = load_config(path)
         path.write_text(new_text)
         in_force = {stream.policy for stream in (old.streams | (added or {})).values()}
-        return vetted(path, dict(os.environ), old, added or {}, in_force)
+        return checked_config(path, dict(os.environ), old, added or {}, in_force)
 
     return attempt
 

@@ -11,13 +11,13 @@ from filterd.config import Config
 from filterd.config.values import is_stream_name
 from filterd.core.errors import SourceError
 from filterd.core.events import LATCHED, Status, Verdict
-from filterd.state.metrics import Usage
-from filterd.state.streams import Board
+from filterd.state.metrics import StreamUsage
+from filterd.state.streams import StreamStates
 from filterd.supervisor import discover
-from filterd.supervisor.mediamtx import Publisher
+from filterd.supervisor.mediamtx import PathPublisher
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool
-from filterd.worker.messages import Released, Report, Start
+from filterd.worker.messages import SourceClosed, StartStream, StreamReport
 
 
 class Site(LocalPool):
@@ -26,13 +26,13 @@ class Site(LocalPool):
     def __init__(self):
         super().__init__(1)
         self.paths, self.kicked, self.keys, self.replies = [], [], {}, asyncio.Queue()
-        self.board = Board()
+        self.states = StreamStates()
         self.receive = self.replies.get
 
     async def publishers(self, _settings):
         if self.paths is None:
             raise SourceError("down")
-        return {path: Publisher(type="rtmpConn", id=path) for path in self.paths}
+        return {path: PathPublisher(type="rtmpConn", id=path) for path in self.paths}
 
     async def kick(self, _settings, publisher):
         self.kicked.append(publisher.id)
@@ -42,7 +42,7 @@ class Site(LocalPool):
         return self
 
     def send(self, command):
-        if isinstance(command, Start):
+        if isinstance(command, StartStream):
             self.keys[command.settings.publish.location.rpartition("live/")[2]] = command.key
 
     def kill(self):
@@ -53,13 +53,15 @@ class Site(LocalPool):
 
     async def report(self, name, *events, shed=0):
         await until(lambda: name in self.keys)
-        self.replies.put_nowait(Report(self.keys[name], Status("live"), 1.0, events, Usage(shed=shed)))
+        self.replies.put_nowait(
+            StreamReport(self.keys[name], Status("live"), 1.0, events, StreamUsage(shed=shed))
+        )
         await until(self.replies.empty)
 
     async def comes_to(self, streams, waiting=0):
-        gauge = self.board.metrics.registry.get_sample_value
+        gauge = self.states.metrics.registry.get_sample_value
         await until(
-            lambda: set(self.board.streams) == set(streams) and gauge("filterd_waiting_streams") == waiting
+            lambda: set(self.states.streams) == set(streams) and gauge("filterd_waiting_streams") == waiting
         )
 
 
@@ -81,10 +83,10 @@ async def following(folder, monkeypatch, **settings):
         monkeypatch.setattr(discover, name, value)
     monkeypatch.setattr("filterd.supervisor.gates.keep_publishing", lambda *_: asyncio.Event().wait())
     async with asyncio.TaskGroup() as tasks:
-        supervisor = site.supervisor = Supervisor(config, site.board, tasks, site)
-        follower = tasks.create_task(discover.Follower(config, supervisor, site.board).run())
+        supervisor = site.supervisor = Supervisor(config, site.states, tasks, site)
+        discovery = tasks.create_task(discover.Follower(config, supervisor, site.states).run())
         yield site
-        follower.cancel()
+        discovery.cancel()
         supervisor.stop()
 
 
@@ -112,8 +114,8 @@ async def test_ended_streams_leave_no_metric_task_or_record(tmp_path, monkeypatc
         site.paths = []
         await site.comes_to([])
         await until(lambda: len(asyncio.all_tasks()) == tasks)
-        assert b"stream=" not in generate_latest(site.board.metrics.registry)
-        assert not site.board.listeners[-1]._saved.streams
+        assert b"stream=" not in generate_latest(site.states.metrics.registry)
+        assert not site.states.listeners[-1]._saved.streams
 
 
 async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
@@ -123,7 +125,7 @@ async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
         await site.comes_to("b")
         site.paths.append("a")
         await until(lambda: site.kicked == ["a", "a"])
-        assert site.board.streams["a"].announced.reason == LATCHED
+        assert site.states.streams["a"].announced.reason == LATCHED
 
 
 @pytest.mark.parametrize("closed_first", [False, True])
@@ -133,14 +135,14 @@ async def test_resting_takes_as_long_as_the_source_is_open(tmp_path, monkeypatch
         site.paths = ["a"]
         await site.report("a")
         if closed_first:
-            site.replies.put_nowait(Released(site.keys["a"]))
+            site.replies.put_nowait(SourceClosed(site.keys["a"]))
             await until(site.replies.empty)
         resting = asyncio.create_task(site.supervisor.rest("a"))
         if not closed_first:
             assert not (await asyncio.wait([resting], timeout=0.05))[0]
-            site.replies.put_nowait(Released(site.keys["a"]))
+            site.replies.put_nowait(SourceClosed(site.keys["a"]))
         await until(resting.done)
-        assert site.board.streams["a"].status.status == "idle"
+        assert site.states.streams["a"].status.status == "idle"
 
 
 def test_any_path_gets_a_name_of_its_own():

@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 from filterd.config import Config
-from filterd.daemon.proxy_server import Judges, serving_proxy
+from filterd.daemon.proxy_server import JudgePool, serving_proxy
 from filterd.proxy.jobs import Job
-from filterd.proxy.reporter import Report
+from filterd.proxy.reporter import ProxyReporter
 from filterd.state.metrics import Metrics
 from tests.support.daemon import icap_request
 from tests.support.footage import with_faces, write_video
@@ -30,7 +30,7 @@ class Mishap:
 async def test_a_failed_decoder_leaves_video_unjudged_and_is_replaced(action):
     metrics = Metrics()
     config = Config.model_validate({"proxy": {"timeout_s": 2}, "workers": 1})
-    judges = Judges(config, metrics, Report(metrics.registry, print))
+    judges = JudgePool(config, metrics, ProxyReporter(metrics.registry, print))
     await judges.start()
     try:
         outcome = await judges.judge(Job("default", Mishap(action)))

@@ -11,13 +11,13 @@ from filterd.config.added import NetworkStream, save_added
 from filterd.config.changes import redefined_policies
 from filterd.core.errors import ConfigError
 from filterd.iptv.tuner import BusyError
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.supervisor import discover
-from filterd.supervisor.mediamtx import Publisher
-from filterd.supervisor.sources import Sources
+from filterd.supervisor.mediamtx import PathPublisher
+from filterd.supervisor.sources import StreamSources
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool
-from filterd.worker.messages import Configure, Start, Stop
+from filterd.worker.messages import Configure, StartStream, StopStream
 
 
 class Rig(LocalPool):
@@ -25,7 +25,7 @@ class Rig(LocalPool):
 
     def __init__(self, folder):
         super().__init__(1)
-        self.folder, self.board, self.runs = folder, Board(), {}
+        self.folder, self.states, self.runs = folder, StreamStates(), {}
         self.receive = asyncio.Queue().get
 
     async def start(self):
@@ -36,9 +36,9 @@ class Rig(LocalPool):
         match command:
             case Configure():
                 self.told = command.config
-            case Start():
+            case StartStream():
                 self.runs[command.key] = command.settings, self.told.policies[command.settings.policy]
-            case Stop():
+            case StopStream():
                 del self.runs[command.key]
 
     def kill(self):
@@ -61,7 +61,7 @@ class Rig(LocalPool):
 
     def reload(self, **settings):
         new = self.config(**settings)
-        self.sources.roster.refuse_conflicts(new)
+        self.sources.api_streams.refuse_conflicts(new)
         return self.sources.reconfigure(new, redefined_policies(self.sources.config, new))
 
 
@@ -69,8 +69,11 @@ class Rig(LocalPool):
 async def running(folder, **settings):
     rig = Rig(folder)
     async with asyncio.TaskGroup() as tasks:
-        supervisor = Supervisor(config := rig.config(**settings), rig.board, tasks, rig)
-        rig.sources, rig.overrides = Sources(config, supervisor, rig.board, tasks), supervisor.gates.overrides
+        supervisor = Supervisor(config := rig.config(**settings), rig.states, tasks, rig)
+        rig.sources, rig.overrides = (
+            StreamSources(config, supervisor, rig.states, tasks),
+            supervisor.gates.overrides,
+        )
         rig.sources.follow()
         yield rig
         rig.sources.stop()
@@ -93,12 +96,12 @@ async def test_after_any_series_of_reloads_the_right_streams_run_and_no_other_wa
             }
             rig.reload(streams=streams, policies=policies)
             config, present = rig.sources.config, {}
-            assert set(rig.board.streams) == set(streams)
+            assert set(rig.states.streams) == set(streams)
             assert len(rig.runs) == len(streams)
             for name, stream in config.streams.items():
                 present[name] = key, run = rig.key(name), (stream, config.policies[stream.policy])
                 assert rig.runs[key] == run
-                assert rig.board.streams[name].latest["verdict"]["verdict"] == run[1].unjudged
+                assert rig.states.streams[name].latest["verdict"]["verdict"] == run[1].unjudged
                 if name in previous:
                     assert (key == previous[name][0]) == (run == previous[name][1])
             previous = present
@@ -108,10 +111,10 @@ async def test_an_override_outlasts_a_change_and_a_removal(tmp_path):
     async with running(tmp_path, streams={"tv": camera("tv")}) as rig:
         rig.overrides.set("tv", "block")
         rig.reload(streams={"tv": camera("tv", policy="strict")})
-        assert rig.board.streams["tv"].latest["verdict"]["reason"] == "override"
+        assert rig.states.streams["tv"].latest["verdict"]["reason"] == "override"
         rig.reload()
         rig.reload(streams={"tv": camera("tv")})
-        assert rig.board.streams["tv"].latest["verdict"]["reason"] == "override"
+        assert rig.states.streams["tv"].latest["verdict"]["reason"] == "override"
 
 
 async def test_streams_added_by_api_follow_their_policy_and_keep_their_name(tmp_path):
@@ -141,19 +144,19 @@ async def test_a_watched_channel_plays_on_until_its_playlist_changes(tmp_path):
             rig.reload(playlists=playlists, policies={"default": {"block": ["revealing"]}})
             assert rig.runs[rig.key("one.ts")][1].block == ("revealing",)
             rig.reload(playlists={"tv": {"url": str(file), "policy": "strict"}})
-            assert (rig.runs, rig.board.streams) == ({}, {})
+            assert (rig.runs, rig.states.streams) == ({}, {})
         with pytest.raises(BusyError):
             await tuner.viewing(channel, 0).__aenter__()
         await rig.sources.tuners["tv"].provider.tried.wait()
-        assert rig.board.find(channel)
-        assert rig.board.streams[channel].policy == "strict"
+        assert rig.states.find(channel)
+        assert rig.states.streams[channel].policy == "strict"
         rig.reload()
-        assert not rig.board.find(channel)
+        assert not rig.states.find(channel)
 
 
 async def test_discovered_streams_follow_their_section_and_yield_to_the_file(tmp_path, monkeypatch):
     async def publishers(_settings):
-        return {path: Publisher(type="rtmpConn", id=path) for path in "ab"}
+        return {path: PathPublisher(type="rtmpConn", id=path) for path in "ab"}
 
     monkeypatch.setattr(discover, "publishers", publishers)
     monkeypatch.setattr("filterd.supervisor.gates.keep_publishing", lambda *_: asyncio.Event().wait())
@@ -168,4 +171,4 @@ async def test_discovered_streams_follow_their_section_and_yield_to_the_file(tmp
             "raw/b": "strict",
         }
         rig.reload()
-        assert rig.board.streams == {}
+        assert rig.states.streams == {}

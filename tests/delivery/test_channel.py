@@ -5,18 +5,18 @@ from itertools import pairwise
 import pytest
 
 from filterd.delivery import channel as channels
-from filterd.delivery.channel import MAX_BEHIND_S, UNKNOWN_LAYOUT, Batch, Channel, Feed
+from filterd.delivery.channel import MAX_BEHIND_S, UNKNOWN_LAYOUT, Channel, OutputBatch, ViewerQueue
 from filterd.gate.hls import TARGET_S
 from tests.support.gating import MarkerJudge, gated
 from tests.support.numbered import SLATE, Clip, numbers, watch
 
 
 async def test_a_viewer_who_falls_behind_is_ended():
-    feed = Feed([])
-    feed.put(Batch(UNKNOWN_LAYOUT, [], b"first", 0))
-    feed.put(Batch(UNKNOWN_LAYOUT, [], b"second", 1))
+    feed = ViewerQueue([])
+    feed.put(OutputBatch(UNKNOWN_LAYOUT, [], b"first", 0))
+    feed.put(OutputBatch(UNKNOWN_LAYOUT, [], b"second", 1))
     assert (await feed.take()).data == b"first"
-    feed.put(Batch(UNKNOWN_LAYOUT, [], b"third", MAX_BEHIND_S + 2))
+    feed.put(OutputBatch(UNKNOWN_LAYOUT, [], b"third", MAX_BEHIND_S + 2))
     assert (await feed.take(), feed.overrun) == (None, True)
 
 

@@ -15,7 +15,7 @@ import pytest
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
-from filterd.ingest.webrtc.session import Session
+from filterd.ingest.webrtc.session import WebrtcSession
 from tests.faults.cameras import huge_keys
 from tests.support.camera import Camera, encode, encoder_for, too_large_key
 from tests.support.footage import scenery
@@ -30,7 +30,7 @@ def read(url):
 
 
 async def receive(codec):
-    session = Session()
+    session = WebrtcSession()
     with Publisher(codec=codec) as publisher:
         publisher.accept(await session.answer(publisher.offer()))
         try:

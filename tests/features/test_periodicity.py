@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from filterd.features.skin.periodicity import PERIODICITY, Glimpse, periodicity
+from filterd.features.skin.periodicity import PERIODICITY, SkinPatch, periodicity
 from tests.support.skin import backdrop, discs, samples, swinging, texture
 
 
 def measured(images):
     run = samples(images)
-    glimpses = [Glimpse.of(sample, previous) for sample, previous in zip(run, [None, *run], strict=False)]
+    glimpses = [SkinPatch.of(sample, previous) for sample, previous in zip(run, [None, *run], strict=False)]
     return dict(zip(PERIODICITY, periodicity(glimpses), strict=True))
 
 

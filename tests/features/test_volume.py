@@ -4,14 +4,14 @@ import math
 import numpy as np
 import pytest
 
-from filterd.features.skin.volume import VOLUME, Layer, optimal_path, volume
+from filterd.features.skin.volume import VOLUME, VolumeSlice, optimal_path, volume
 from tests.support.skin import backdrop, discs, samples
 
 
 def layers_of(images):
     layers = []
     for sample in samples(images):
-        layers.append(Layer.of(sample, layers[-1] if layers else None))
+        layers.append(VolumeSlice.of(sample, layers[-1] if layers else None))
     return layers
 
 

@@ -3,7 +3,7 @@ from itertools import dropwhile
 import pytest
 
 from filterd.gate.forecast import forecast
-from filterd.gate.plan import Target
+from filterd.gate.plan import OutputFormat
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from tests.support.numbered import Clip
@@ -12,15 +12,15 @@ from tests.support.numbered import Clip
 @pytest.mark.parametrize(
     ("fields", "target", "expected"),
     [
-        ({}, Target(), "copy"),
-        ({"kind": "hevc-open"}, Target(), "copy"),
-        ({"kind": "h264-open"}, Target(), "open GOPs"),
-        ({"kind": "h264-refresh"}, Target(), "intra-refresh"),
-        ({"kind": "h264-interlaced"}, Target(), "interlaced"),
-        ({"kind": "mpeg2"}, Target(), "its codec is mpeg2video"),
-        ({"gop": 500, "frames": 170}, Target(), "more than 5 s apart"),
-        ({}, Target(max_height=64), "max_height"),
-        ({}, Target(b_frames=False), "B-frames"),
+        ({}, OutputFormat(), "copy"),
+        ({"kind": "hevc-open"}, OutputFormat(), "copy"),
+        ({"kind": "h264-open"}, OutputFormat(), "open GOPs"),
+        ({"kind": "h264-refresh"}, OutputFormat(), "intra-refresh"),
+        ({"kind": "h264-interlaced"}, OutputFormat(), "interlaced"),
+        ({"kind": "mpeg2"}, OutputFormat(), "its codec is mpeg2video"),
+        ({"gop": 500, "frames": 170}, OutputFormat(), "more than 5 s apart"),
+        ({}, OutputFormat(max_height=64), "max_height"),
+        ({}, OutputFormat(b_frames=False), "B-frames"),
     ],
 )
 def test_it_names_the_cause(fields, target, expected, tmp_path):

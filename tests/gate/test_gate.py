@@ -8,8 +8,8 @@ import pytest
 from filterd.core.errors import ConfigError
 from filterd.gate import hold
 from filterd.gate.gate import ALLOW, Gate
-from filterd.gate.items import VIDEO, Cover, Track, Unit
-from filterd.gate.plan import LIVE_KEY_GAP_S, Target
+from filterd.gate.items import VIDEO, CoveredPicture, MediaPacket, Track
+from filterd.gate.plan import LIVE_KEY_GAP_S, OutputFormat
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.source import Chunk, Source, read_pictures
@@ -69,7 +69,7 @@ def test_a_far_off_key_is_bridged_and_copying_resumes_there(kind, tmp_path):
 @pytest.mark.parametrize("fields", [{"gop": 1000}, {"kind": "h264-open"}, {"kind": "h264-refresh"}])
 def test_a_viewer_can_always_join_soon(fields, tmp_path):
     items = list(gated(small(tmp_path / "in.ts", frames=300, **fields), MarkerJudge()))
-    keys_s = [item.position_s for item in items if isinstance(item, Unit) and item.key]
+    keys_s = [item.position_s for item in items if isinstance(item, MediaPacket) and item.key]
     assert max(b - a for a, b in pairwise([*keys_s, 10])) < LIVE_KEY_GAP_S + 0.2
     assert numbers(watch(broadcast(items))) == list(range(300))
 
@@ -78,19 +78,19 @@ def test_a_viewer_can_always_join_soon(fields, tmp_path):
 def test_nothing_leaves_before_it_is_judged_or_its_delay_is_over(delay_s, tmp_path):
     judge, left = MarkerJudge(lag_s=1), []
     with Source(Address.of(small(tmp_path / "in.ts", audio=("aac",)))) as source:
-        gate = Gate(source, judge, Target(), delay_s)
+        gate = Gate(source, judge, OutputFormat(), delay_s)
         for chunk in source.chunks():
             for picture in chunk.pictures:
                 if picture.position_s < 3:
                     judge.feed(picture, NOON)
             for item in gate.feed(chunk):
-                if isinstance(item, Unit):
+                if isinstance(item, MediaPacket):
                     assert item.position_s < min(judge.judged_until, source.end_s - delay_s)
                     left.append(item.position_s)
         assert max(left) == pytest.approx(2, abs=0.15)
         rest = gate.finish()
-    assert all(item.position_s < judge.judged_until for item in rest if isinstance(item, Unit))
-    assert {item.reason for item in rest if isinstance(item, Cover)} == {"unjudged"}
+    assert all(item.position_s < judge.judged_until for item in rest if isinstance(item, MediaPacket))
+    assert {item.reason for item in rest if isinstance(item, CoveredPicture)} == {"unjudged"}
 
 
 def test_a_packet_whose_picture_nobody_saw_does_not_leave(tmp_path):
@@ -168,7 +168,7 @@ def test_every_language_falls_silent_with_the_picture_and_returns_in_step(tmp_pa
 
 def test_pictures_without_packets_are_encoded_upright_and_no_taller_than_asked(tmp_path):
     judge = MarkerJudge()
-    gate, items = Gate(None, judge, Target(max_height=90)), []
+    gate, items = Gate(None, judge, OutputFormat(max_height=90)), []
     for picture in read_pictures(Clip(60, (range(20, 25),)).write(tmp_path / "in.mp4")):
         judge.feed(picture, NOON)
         items += gate.feed(Chunk(None, picture.position_s, (picture,)))
@@ -179,8 +179,8 @@ def test_pictures_without_packets_are_encoded_upright_and_no_taller_than_asked(t
 
 
 def test_an_output_for_webrtc_has_no_b_frames(tmp_path):
-    items = gated(small(tmp_path / "in.ts", frames=40), MarkerJudge(), Target(b_frames=False))
-    positions_s = [item.position_s for item in items if isinstance(item, Unit)]
+    items = gated(small(tmp_path / "in.ts", frames=40), MarkerJudge(), OutputFormat(b_frames=False))
+    positions_s = [item.position_s for item in items if isinstance(item, MediaPacket)]
     assert len(positions_s) == 40
     assert positions_s == sorted(positions_s)
 
@@ -196,20 +196,20 @@ class Suspicious(MarkerJudge):
 def test_the_other_modes_add_no_delay(mode, covered, tmp_path):
     judge = Suspicious(lag_s=100)
     with Source(Address.of(small(tmp_path / "in.ts", b_frames=0, inserts=(range(40, 50),)))) as source:
-        gate = Gate(source, judge, Target(), mode=mode)
+        gate = Gate(source, judge, OutputFormat(), mode=mode)
         for chunk in source.chunks():
             for picture in chunk.pictures:
                 judge.feed(picture, NOON)
             items = gate.feed(chunk)
             for picture in chunk.pictures:
                 assert items[-1].position_s == picture.position_s
-                assert isinstance(items[-1], Cover) == (round(picture.position_s * 30) in covered)
+                assert isinstance(items[-1], CoveredPicture) == (round(picture.position_s * 30) in covered)
 
 
 def test_an_override_replaces_the_verdict_while_it_is_set(tmp_path):
     judge, items = MarkerJudge(lag_s=0.01), []
     with Source(Address.of(small(tmp_path / "in.ts", b_frames=0, inserts=(range(90),)))) as source:
-        gate = Gate(source, judge, Target())
+        gate = Gate(source, judge, OutputFormat())
         for index, chunk in enumerate(source.chunks()):
             gate.override = ALLOW if 30 < index <= 60 else "bedtime" if index > 120 else None
             for picture in chunk.pictures:
@@ -223,21 +223,21 @@ def test_an_override_replaces_the_verdict_while_it_is_set(tmp_path):
 def test_a_judge_that_is_stuck_costs_bounded_memory_and_lets_nothing_out(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(hold, "MAX_HELD", 50)
     with Source(Address.of(small(tmp_path / "in.ts", kind=kind))) as source:
-        gate = Gate(source, MarkerJudge(lag_s=math.inf), Target())
+        gate = Gate(source, MarkerJudge(lag_s=math.inf), OutputFormat())
         items = [item for chunk in source.chunks() for item in gate.feed(chunk)]
-    assert sum(isinstance(item, Cover) for item in items) >= 180 - 50
-    assert not any(isinstance(item, Unit) and item.track == VIDEO for item in items)
+    assert sum(isinstance(item, CoveredPicture) for item in items) >= 180 - 50
+    assert not any(isinstance(item, MediaPacket) and item.track == VIDEO for item in items)
 
 
 def test_judged_pictures_leave_early_rather_than_fill_the_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(hold, "MAX_LIVE_PIXEL_BYTES", 40 * 160 * 96 * 3 // 2)
     judge, left = MarkerJudge(lag_s=0.2), 0
     with Source(Address.of(small(tmp_path / "in.ts", kind="mpeg2"))) as source:
-        gate = Gate(source, judge, Target(), delay_s=15)
+        gate = Gate(source, judge, OutputFormat(), delay_s=15)
         for chunk in source.chunks():
             for picture in chunk.pictures:
                 judge.feed(picture, NOON)
-            left += sum(isinstance(item, Unit) for item in gate.feed(chunk))
+            left += sum(isinstance(item, MediaPacket) for item in gate.feed(chunk))
     assert left >= 180 - 40
 
 
@@ -262,7 +262,7 @@ def test_a_dvb_subtitle_passes_and_is_erased_when_the_slate_comes(tmp_path):
     track = Track("subtitle", "dvb_subtitle", "deu", extradata=b"\0\5\0\5\x10")
     faces = list(gated(small(tmp_path / "faces.ts", inserts=(range(30, 60),)), MarkerJudge(), mode="monitor"))
     for index, frame in enumerate((80, 45, 15)):
-        faces.insert(frame, Unit(1, frame / 30, 0, page(2 - index)))
+        faces.insert(frame, MediaPacket(1, frame / 30, 0, page(2 - index)))
     (tmp_path / "in.ts").write_bytes(broadcast([replace(faces[0], tracks=(track,)), *faces[1:]]).read())
     with av.open(broadcast(gated(tmp_path / "in.ts", MarkerJudge()))) as out:
         (subtitles,) = out.streams.subtitles

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 from filterd.gate.hls import KEPT_S, Segmenter
-from filterd.gate.items import Layout, Shape
-from filterd.gate.mux import Slice, TransportStream
+from filterd.gate.items import TrackLayout, VideoFormat
+from filterd.gate.mux import TransportSlice, TransportStream
 from filterd.gate.playout import Playout
 from filterd.gate.sound_encoder import STEREO
 from tests.support.gating import MarkerJudge, gated
@@ -14,7 +14,7 @@ from tests.support.numbered import SLATE, Clip, listen, numbers, watch
 
 
 def test_each_segment_of_a_slate_plays_alone():
-    playout = Playout(Layout(Shape(), (STEREO,)), live=True, start_s=10)
+    playout = Playout(TrackLayout(VideoFormat(), (STEREO,)), live=True, start_s=10)
     stream, segmenter = TransportStream(playout.layout), Segmenter()
     for piece in stream.mux(playout.idle("unjudged", 3.9)):
         segmenter.add(piece, playout.layout)
@@ -32,8 +32,8 @@ def test_the_playlist_slides_and_marks_a_change_of_tracks():
     for second in range(0, 101, 2):
         if second in (50, 96):
             segmenter.new_tracks()
-        segmenter.add(Slice(b"key", second, key=True), Layout(Shape(), ()))
-        segmenter.add(Slice(b"more"), Layout(Shape(), ()))
+        segmenter.add(TransportSlice(b"key", second, key=True), TrackLayout(VideoFormat(), ()))
+        segmenter.add(TransportSlice(b"more"), TrackLayout(VideoFormat(), ()))
     playlist = segmenter.playlist("?token=t")
     assert re.findall(r"(\d+)\.ts\?token=t", playlist) == [str(number) for number in range(50, 57)]
     assert "TARGETDURATION:2\n#EXT-X-MEDIA-SEQUENCE:50\n#EXT-X-DISCONTINUITY-SEQUENCE:1\n" in playlist

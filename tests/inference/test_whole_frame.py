@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from filterd.core.errors import ModelError
 from filterd.core.events import Verdict
 from filterd.core.picture import resize
-from filterd.inference.whole_frame import ClassifierSettings, WholeFrame
+from filterd.inference.whole_frame import ClassifierSettings, WholeFrameClassifier
 from tests.support.engines import engine, run
 from tests.support.footage import face, pictures, with_faces
 
@@ -48,7 +48,7 @@ def test_open_nsfw_scores_as_in_its_own_package():
 
     picture = resize(face(), 256, 256)
     settings = ClassifierSettings(**OPEN_NSFW)
-    ours = WholeFrame(settings.path, settings).detect(picture[16:240, 16:240], ["nsfw"])[0]
+    ours = WholeFrameClassifier(settings.path, settings).detect(picture[16:240, 16:240], ["nsfw"])[0]
     assert ours.score == pytest.approx(NSFWClassifier(jpeg_reencode=False).classify(picture).nsfw, rel=0.01)
 
 
@@ -71,7 +71,7 @@ def test_a_hub_classifier_beside_nudenet_adds_its_blocks(tmp_path):
 
 def test_labels_of_one_category_add_up(tmp_path):
     settings = ClassifierSettings(path=tmp_path, **COLOURS | {"explicit": ["red", "green"]})
-    found = WholeFrame(colour_network(tmp_path / "model.onnx"), settings).detect(
+    found = WholeFrameClassifier(colour_network(tmp_path / "model.onnx"), settings).detect(
         np.zeros((8, 8, 3), np.uint8), ["red"]
     )
     assert found[0].score == pytest.approx(2 / 3)
@@ -81,4 +81,6 @@ def test_wrong_settings_are_named(tmp_path):
     with pytest.raises(ValidationError, match="sha256"):
         ClassifierSettings(hub="someone/colours", **COLOURS)
     with pytest.raises(ModelError, match="3 outputs, but `labels` names 1"):
-        WholeFrame(colour_network(tmp_path / "model.onnx"), ClassifierSettings(path=tmp_path, labels=["red"]))
+        WholeFrameClassifier(
+            colour_network(tmp_path / "model.onnx"), ClassifierSettings(path=tmp_path, labels=["red"])
+        )

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from filterd.core.errors import SourceError
-from filterd.ingest.demuxer import Demuxed
+from filterd.ingest.demuxer import DemuxedPacket
 from filterd.ingest.integrity import health as module
-from filterd.ingest.integrity.health import Health
+from filterd.ingest.integrity.health import ConnectionHealth
 
 
 def packet(pts, mark):
@@ -24,7 +24,7 @@ def packet(pts, mark):
     ids=["light damage", "repeated damage", "a damaged key", "a gap", "a lost datagram"],
 )
 def test_what_is_built_on_damage_is_not_believed(marks, believed):
-    health, found = Health(5, over_udp=True), ""
+    health, found = ConnectionHealth(5, over_udp=True), ""
     for pts, mark in enumerate(marks):
         health.packet(packet(pts, mark))
         found += "-+"[health.believes(SimpleNamespace(pts=pts, is_corrupt=mark in "xX"), mark == "g")]
@@ -39,10 +39,12 @@ def test_it_gives_up_late_before_the_first_picture_and_soon_after(
 ):
     clock = SimpleNamespace(now_s=0)
     monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now_s))
-    health = Health(5, over_udp=False)
+    health = ConnectionHealth(5, over_udp=False)
 
     def read():
-        for each, *_ in health.watch(Demuxed(packet(pts, "."), None, None, True) for pts in range(1000)):
+        for each, *_ in health.watch(
+            DemuxedPacket(packet(pts, "."), None, None, True) for pts in range(1000)
+        ):
             if decoding:
                 health.packet(each)
             if each.pts < pictures:

@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from filterd.ingest.timestamps import Timeline
+from filterd.ingest.timestamps import TimestampMapper
 
 
 def placed(times):
-    timeline = Timeline(start_s=0, frame_s=0.1)
+    timeline = TimestampMapper(start_s=0, frame_s=0.1)
     return [timeline.place(time) for time in times]
 
 
@@ -37,6 +37,6 @@ def test_clock_jumps_leave_no_trace(seed):
 @pytest.mark.parametrize("step_s", [0, 0.001])
 @pytest.mark.parametrize("live", [False, True])
 def test_only_a_live_clock_that_stands_or_crawls_is_replaced(live, step_s):
-    timeline = Timeline(frame_s=0.1, live=live)
+    timeline = TimestampMapper(frame_s=0.1, live=live)
     positions = [timeline.place(7 + index * step_s) for index in range(50)]
     assert np.diff(positions[-10:]) == pytest.approx([0.1 if live else step_s] * 9)

@@ -7,7 +7,7 @@ from aiohttp.test_utils import RawTestServer
 
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
-from filterd.ingest.webrtc.session import Session, use_addresses
+from filterd.ingest.webrtc.session import WebrtcSession, use_addresses
 from filterd.ingest.webrtc.whep import whep_session
 from tests.support.publisher import Publisher
 
@@ -24,7 +24,7 @@ from tests.support.publisher import Publisher
 )
 async def test_an_unusable_offer_is_refused_with_its_cause(spoil, cause):
     use_addresses(["127.0.0.1"])
-    other, session = Session(), Session()
+    other, session = WebrtcSession(), WebrtcSession()
     offer = (await other.offer()).replace("recvonly", "sendonly")
     with pytest.raises(SourceError, match=cause):
         await session.answer(spoil(offer))
@@ -34,7 +34,7 @@ async def test_an_unusable_offer_is_refused_with_its_cause(spoil, cause):
 
 async def test_sound_that_nobody_listens_to_does_not_pile_up():
     use_addresses(["127.0.0.1"])
-    session = Session()
+    session = WebrtcSession()
     with Publisher(sounds=3) as publisher:
         publisher.accept(await session.answer(publisher.offer()))
         sounds = [receiver for receiver in session._peer.getReceivers() if receiver.track.kind == "audio"]
@@ -54,7 +54,7 @@ async def test_sound_that_nobody_listens_to_does_not_pile_up():
 @pytest.mark.parametrize("oddity", ["bundle-only", "trickled"])
 async def test_an_offer_may_leave_its_transport_to_another_section_and_its_candidates_for_later(oddity):
     use_addresses(["127.0.0.1"])
-    session = Session()
+    session = WebrtcSession()
     with Publisher(sounds=1) as publisher:
         head, first, second = re.split("(?m)^(?=m=)", publisher.offer())
         candidates = "".join(re.findall("a=candidate.*\n", first))

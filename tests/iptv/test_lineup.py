@@ -6,7 +6,7 @@ import pytest
 from filterd.config import Config, PlaylistSettings
 from filterd.config.values import is_stream_name
 from filterd.core.errors import SourceError
-from filterd.daemon.checks import findings
+from filterd.daemon.checks import run_checks
 from filterd.iptv.lineup import Lineup
 from filterd.iptv.provider import Provider
 
@@ -111,7 +111,7 @@ async def test_a_pattern_that_matches_nothing_is_told_by_check_and_in_the_log(tm
     (path := tmp_path / "tv.m3u").write_text("#EXTGRP:Kids\n" + titled("A") + "#EXTGRP:Late\n" + titled("B"))
     settings = PlaylistSettings(url=str(path), groups=["kids"], hide_groups=["late", "*adlut*"])
     warning = "hide_groups: '*adlut*' matches no group"
-    *_, finding = [each async for each in findings(Config(playlists={"tv": settings}))]
+    *_, finding = [each async for each in run_checks(Config(playlists={"tv": settings}))]
     assert (finding.passed, finding.text.split("; warning: ")[1:]) == (True, [warning])
     provider = Provider("tv", settings)
     with patch("filterd.iptv.provider.log") as log:

@@ -18,19 +18,19 @@ class Streams:
     def __init__(self):
         self.listed, self.pulled, self.most_pulled = set(), set(), 0
 
-    def enlist(self, name, _settings):
+    def register(self, name, _settings):
         assert name not in self.listed
         self.listed.add(name)
 
     def is_film(self, _name):
         return False
 
-    def wake(self, name, _settings):
+    def start(self, name, _settings):
         assert name in self.listed - self.pulled
         self.pulled.add(name)
         self.most_pulled = max(self.most_pulled, len(self.pulled))
 
-    async def rest(self, name):
+    async def pause(self, name):
         await asyncio.sleep(0.01)
         self.pulled.remove(name)
 
@@ -69,8 +69,8 @@ async def test_however_viewers_zap_the_providers_limit_holds_and_all_is_released
     async with tuning(tmp_path, monkeypatch, max_active=2) as (tuner, streams):
         await asyncio.gather(*(zap(random.Random(seed)) for seed in range(4)))
         await until(lambda: not streams.pulled)
-        assert tuner.enlist("tv.uk-channel-0")
-        assert not tuner.enlist("tv.other")
+        assert tuner.register("tv.uk-channel-0")
+        assert not tuner.register("tv.other")
         assert (streams.most_pulled, len(streams.listed)) == (2, 3)
 
 

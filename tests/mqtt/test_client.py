@@ -52,11 +52,11 @@ async def test_the_embedded_broker_loses_nothing_while_others_subscribe():
 async def test_others_can_only_subscribe_to_the_embedded_broker(tmp_path):
     async with (
         embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings,
-        publishing(settings, tmp_path) as board,
+        publishing(settings, tmp_path) as states,
     ):
         with pytest.raises(ConfigError, match="already in use"):
             await embedded_broker(settings).__aenter__()
-        await connected(board)
+        await connected(states)
         forger = Subscriber(settings.listen.port)
         forger.client.username_pw_set("filterd", "guess")
         forger.client.will_set("filterd/tv/verdict", "forged", 1, retain=True)

@@ -19,19 +19,19 @@ def actions(heard):
 
 
 async def test_commands_are_off_by_default(tmp_path, mosquitto, heard):
-    async with publishing(MqttSettings(url=mosquitto.url), tmp_path) as board:
+    async with publishing(MqttSettings(url=mosquitto.url), tmp_path) as states:
         await until(lambda: heard.texts("filterd/available"))
         heard.client.publish("filterd/tv/override/set", "block")
         # The daemon answers this, so it has had all that came before.
         heard.client.publish("filterd/available", "offline")
         await until(lambda: len(heard.texts("filterd/available")) == 3)
-        assert board.streams["tv"].forced is None
+        assert states.streams["tv"].forced is None
 
 
 async def test_retained_and_bad_commands_are_refused_and_logged(tmp_path, mosquitto, heard, caplog):
     heard.client.publish("filterd/tv/override/set", "block", 1, retain=True).wait_for_publish()
     settings = MqttSettings(url=mosquitto.url, commands=True, override_s=60)
-    async with publishing(settings, tmp_path) as board:
+    async with publishing(settings, tmp_path) as states:
         await until(lambda: heard.texts("filterd/available"))
         for topic, payload, retain in [
             ("tv/policy", "strict", True),
@@ -44,7 +44,7 @@ async def test_retained_and_bad_commands_are_refused_and_logged(tmp_path, mosqui
         ]:
             heard.client.publish(f"filterd/{topic}/set", payload, 1, retain)
         await until(lambda: actions(heard))
-        assert board.streams["tv"].policy == "default"
+        assert states.streams["tv"].policy == "default"
     (override,) = heard.events("filterd/tv/events", "override")
     assert override["action"] == "allow"
     assert 0 < (datetime.fromisoformat(override["until"]) - datetime.now(UTC)).total_seconds() <= 60

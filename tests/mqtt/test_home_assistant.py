@@ -7,9 +7,9 @@ import pytest
 
 from filterd.config import MqttSettings
 from filterd.core.events import Genre, Status, Verdict
-from filterd.mqtt.home_assistant import Discovery
-from filterd.mqtt.retained import Retained
-from filterd.state.streams import Board
+from filterd.mqtt.home_assistant import HomeAssistantDiscovery
+from filterd.mqtt.retained import RetainedTopics
+from filterd.state.streams import StreamStates
 from tests.support.daemon import Filterd, Subscriber
 from tests.support.footage import with_faces, write_video
 from tests.support.publishing import publishing, retained, until
@@ -21,7 +21,7 @@ CONTROLLED = MqttSettings(url="mqtt://127.0.0.1", commands=True)
 
 
 def announced(settings, *streams):
-    discovery = Discovery(settings, mirror := Retained())
+    discovery = HomeAssistantDiscovery(settings, mirror := RetainedTopics())
     for stream in streams:
         discovery.add(stream)
     return mirror.content
@@ -50,11 +50,11 @@ def devices(broker):
     ],
 )
 def test_blocked_means_content_and_unjudged_shows_under_status(verdict, reason, blocked):
-    (device,), board = announced(CONTROLLED, "tv").values(), Board()
-    board.add("tv", "strict", "block")
+    (device,), states = announced(CONTROLLED, "tv").values(), StreamStates()
+    states.add("tv", "strict", "block")
     genre = Genre("news", (), 1, 0, 1, "news", (), 1)
-    board.update("tv", Status("live"), 1, [Verdict(verdict, reason, "strict", 0, 1), genre])
-    topics = {f"filterd/tv/{kind}": json.dumps(event) for kind, event in board.streams["tv"].latest.items()}
+    states.update("tv", Status("live"), 1, [Verdict(verdict, reason, "strict", 0, 1), genre])
+    topics = {f"filterd/tv/{kind}": json.dumps(event) for kind, event in states.streams["tv"].latest.items()}
     entities = {key: entity for key, entity in device["components"].items() if "state_topic" in entity}
     states = {key: rendered(e["value_template"], topics[e["state_topic"]]) for key, e in entities.items()}
     assert states == {"blocked": blocked, "genre": "news", "status": "live", "policy": "strict"}
@@ -84,9 +84,9 @@ async def test_devices_follow_the_streams_and_leave_those_of_others_alone(tmp_pa
     async with publishing(settings, tmp_path, ["tv", "dropped"]):
         await until(lambda: len(names()) == 3)
     with Subscriber(mosquitto.port) as heard:
-        async with publishing(settings, tmp_path, ["tv", "removed"]) as board:
+        async with publishing(settings, tmp_path, ["tv", "removed"]) as states:
             await until(lambda: names() == ["filterd removed", "filterd theirs", "filterd tv"])
-            board.remove("removed")
+            states.remove("removed")
             await until(lambda: names() == ["filterd theirs", "filterd tv"])
             (topic,) = announced(settings, "tv")
             await until(lambda: len(heard.texts(topic)) == 2)

@@ -23,10 +23,10 @@ def impatient(monkeypatch):
     monkeypatch.setattr(publisher, "HOLD_S", 0)
 
 
-def alternate(board, count):
+def alternate(states, count):
     """Starts with an allow, and for an even count ends with a block."""
     for since in range(1, count + 1):
-        decide(board, "allow" if since % 2 else "block", since)
+        decide(states, "allow" if since % 2 else "block", since)
 
 
 @pytest.mark.usefixtures("impatient")
@@ -36,11 +36,11 @@ async def test_events_wait_for_the_broker_and_no_old_allow_is_retained(tmp_path,
         Mosquitto(tmp_path, persistent=True) as broker,
         Subscriber(broker.port, client_id="test", clean_session=False) as heard,
     ):
-        async with publishing(MqttSettings(url=broker.url, valid_s=1), tmp_path) as board:
+        async with publishing(MqttSettings(url=broker.url, valid_s=1), tmp_path) as states:
             await until(lambda: heard.verdicts("tv"))
             getattr(broker, fault)()
-            await connected(board, False)
-            alternate(board, 50)
+            await connected(states, False)
+            alternate(states, 50)
             await asyncio.sleep(2 if fault == "freeze" else 0)  # leaves an abandoned connection behind
             broker.start() if fault == "kill" else broker.thaw()
             await until(lambda: len(heard.verdicts("tv")) == 51)
@@ -53,12 +53,12 @@ async def test_events_wait_for_the_broker_and_no_old_allow_is_retained(tmp_path,
 
 async def test_a_broker_that_forgot_everything_is_told_again(tmp_path, mosquitto, monkeypatch):
     monkeypatch.setattr(publisher, "HOLD_S", 600)
-    async with publishing(MqttSettings(url=mosquitto.url), tmp_path) as board:
+    async with publishing(MqttSettings(url=mosquitto.url), tmp_path) as states:
         await until(lambda: "filterd/available" in retained(mosquitto))
         topics = set(retained(mosquitto))
         mosquitto.kill()
-        await connected(board, False)
-        alternate(board, 4)
+        await connected(states, False)
+        alternate(states, 4)
         mosquitto.start()
         await until(lambda: set(retained(mosquitto)) == topics)
         assert json.loads(retained(mosquitto)["filterd/tv/verdict"])["since"] == 4
@@ -71,9 +71,9 @@ async def test_a_broker_that_forgot_everything_is_told_again(tmp_path, mosquitto
 
 async def test_the_verdict_topic_gets_every_block_and_no_overtaken_allow(tmp_path, mosquitto):
     with Subscriber(mosquitto.port) as heard:
-        async with publishing(MqttSettings(url=mosquitto.url), tmp_path) as board:
+        async with publishing(MqttSettings(url=mosquitto.url), tmp_path) as states:
             await until(lambda: heard.texts("filterd/available"))
-            alternate(board, 3)
+            alternate(states, 3)
         await until(lambda: heard.texts("filterd/available")[-1] == "offline")
     assert [event["since"] for event in heard.events("filterd/tv/verdict")] == [0, 2, 3]
 
@@ -82,9 +82,9 @@ async def test_retained_state_is_refreshed_and_leftovers_are_cleared(tmp_path, m
     old = [(f"filterd/{topic}", '{"id": 0}', 1, True) for topic in ("gone/verdict", "tv/genre", "tv/verdict")]
     paho.mqtt.publish.multiple(old, "127.0.0.1", mosquitto.port)
     with Subscriber(mosquitto.port) as heard:
-        async with publishing(MqttSettings(url=mosquitto.url, valid_s=1), tmp_path) as board:
+        async with publishing(MqttSettings(url=mosquitto.url, valid_s=1), tmp_path) as states:
             began = datetime.now(UTC)
-            board.update("tv", Status("live"), 1, [Shot(0, 1, "start")])
+            states.update("tv", Status("live"), 1, [Shot(0, 1, "start")])
             await until(lambda: len(heard.texts("filterd/tv/verdict")) > 3)
             first, *_, last = map(json.loads, heard.texts("filterd/tv/verdict")[1:])
             assert first["id"] == last["id"]
@@ -96,7 +96,7 @@ async def test_retained_state_is_refreshed_and_leftovers_are_cleared(tmp_path, m
             await until(
                 lambda: heard.texts("filterd/gone/verdict")[-1] == heard.texts("filterd/tv/genre")[-1] == ""
             )
-            board.remove("tv")
+            states.remove("tv")
         assert not heard.events("filterd/tv/events", "shot")
     assert retained(mosquitto) == {"filterd/available": "offline"}
 
@@ -118,11 +118,11 @@ async def test_a_stop_that_cannot_drain_says_offline_and_keeps_the_rest(
     with Subscriber(mosquitto.port) as heard:
         with monkeypatch.context() as hurried:
             hurried.setattr(publisher, "DRAIN_S", 0.2 if broker_is == "silent" else 0)
-            async with publishing(settings, tmp_path) as board:
+            async with publishing(settings, tmp_path) as states:
                 await until(lambda: heard.verdicts("tv"))
                 if broker_is == "silent":
                     mosquitto.freeze()
-                alternate(board, 100)
+                alternate(states, 100)
         mosquitto.thaw()
         await until(lambda: heard.texts("filterd/available")[-1] == "offline")
         assert len(heard.verdicts("tv")) < 101

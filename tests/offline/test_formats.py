@@ -10,7 +10,7 @@ from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
 from filterd.offline.censor import censor
-from filterd.offline.scan import judge
+from filterd.offline.scan import scan_media
 from tests.support.engines import faces_engine
 from tests.support.footage import scenery, with_faces, write_video
 from tests.support.gating import MarkerJudge
@@ -34,12 +34,12 @@ def analyzer():
 
 
 def scanned(path):
-    return list(judge(Address.of(path), analyzer))[-1]
+    return list(scan_media(Address.of(path), analyzer))[-1]
 
 
-def censored(path, out, judge=None):
+def censored(path, out, scan_media=None):
     with Source(Address.of(path)) as source:
-        return censor(source, judge or analyzer(), out)
+        return censor(source, scan_media or analyzer(), out)
 
 
 def hdr(transfer):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from filterd.engine import Engine, EngineSettings
 from filterd.ingest.address import Address
-from filterd.offline.scan import judge
+from filterd.offline.scan import scan_media
 from tests.support.daemon import FACES
 from tests.support.footage import face, scenery
 from tests.support.numbered import Clip
@@ -24,7 +24,7 @@ def scan(tmp_path_factory):
 
     def scanned(data):
         path.write_bytes(data)
-        *_, summary = judge(Address.of(path), partial(engine.analyzer, "faces"))
+        *_, summary = scan_media(Address.of(path), partial(engine.analyzer, "faces"))
         return summary.error or summary.verdict
 
     return scanned

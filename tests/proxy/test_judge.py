@@ -6,7 +6,7 @@ from socketserver import BaseRequestHandler, TCPServer
 import pytest
 
 from filterd.engine import Engine, EngineSettings
-from filterd.proxy.jobs import Job, Task
+from filterd.proxy.jobs import Job, JobKind
 from filterd.proxy.judge import judge_job
 from filterd.proxy.slates import padded
 from filterd.proxy.survey import survey
@@ -20,7 +20,7 @@ def judge():
     engine = Engine(EngineSettings.model_validate({"policies": FACES}), ["faces"])
     new_analyzer = partial(engine.analyzer, "faces")
     return lambda data, is_segment=True, **rest: judge_job(
-        Job("faces", data, Task.SEGMENT if is_segment else Task.FILE, **rest), new_analyzer
+        Job("faces", data, JobKind.SEGMENT if is_segment else JobKind.FILE, **rest), new_analyzer
     )
 
 

@@ -9,10 +9,10 @@ from filterd.config import Config
 from filterd.core.events import Genre
 from filterd.proxy import service
 from filterd.proxy.exchange import Client, Headers, Response
-from filterd.proxy.jobs import Outcome
-from filterd.proxy.large_files import Films
-from filterd.proxy.reporter import Report
-from filterd.proxy.sessions import Sessions
+from filterd.proxy.jobs import JobResult
+from filterd.proxy.large_files import LargeFiles
+from filterd.proxy.reporter import ProxyReporter
+from filterd.proxy.sessions import ClientSessions
 
 FILE = b"\0\0\0\x18ftypisom" + bytes(range(256)) * 100
 
@@ -29,7 +29,7 @@ class WholeBody:
 
 async def test_a_curfew_stops_later_ranges_of_a_file_that_was_allowed(monkeypatch):
     async def judge(job):
-        return Outcome(genres=(Genre("football", (), 1, 0, 4, "football", ("sport",), 1),))
+        return JobResult(genres=(Genre("football", (), 1, 0, 4, "football", ("sport",), 1),))
 
     async def status(hour, start):
         monkeypatch.setattr(
@@ -43,7 +43,9 @@ async def test_a_curfew_stops_later_ranges_of_a_file_that_was_allowed(monkeypatc
 
     policy = {"rules": [{"from": "20:00", "to": "7:00", "allow_only": ["cartoon"]}], "timezone": "UTC"}
     config = Config(proxy={"policy": "child"}, policies={"child": policy})
-    filtering = service.SegmentService(config, judge, Report(CollectorRegistry(), id), Sessions(), Films())
+    filtering = service.SegmentService(
+        config, judge, ProxyReporter(CollectorRegistry(), id), ClientSessions(), LargeFiles()
+    )
     assert [await status(*asked) for asked in ((19, 0), (19, 9000), (20, 9000), (8, 9000))] == [
         206,
         206,

@@ -8,8 +8,8 @@ from filterd.ingest.hls.playlist import MAX_ENTRIES
 from filterd.proxy import hls
 from filterd.proxy.dash import read_dash
 from filterd.proxy.exchange import Client, Headers, Response, UnreadableError
-from filterd.proxy.playlists import Place
-from filterd.proxy.sessions import Sessions
+from filterd.proxy.playlists import UrlRange
+from filterd.proxy.sessions import ClientSessions
 
 ADA = Client("10.0.0.1", "ada")
 HLS = b"""\xef\xbb\xbf#EXTM3U\r
@@ -46,7 +46,7 @@ read_hls = partial(hls.read_hls, known=[])
 
 
 def knowing(playlist):
-    sessions = Sessions()
+    sessions = ClientSessions()
     sessions.add(ADA, playlist)
     return sessions
 
@@ -63,11 +63,11 @@ async def test_hls_gives_each_segment_its_key_vector_and_header():
     assert (
         sessions.find(fetch(url, 0))
         == sessions.find(fetch(url, 700)).init
-        == Place("https://tv.example/a/all.mp4")
+        == UrlRange("https://tv.example/a/all.mp4")
     )
     assert sessions.find(fetch(url, 700)).encryption is None
     second = sessions.find(fetch(url, 1700))
-    assert second.encryption == (Place("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
+    assert second.encryption == (UrlRange("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
     assert sessions.find(fetch(url, 1701)) is None
     part = sessions.find(fetch("https://tv.example/a/part%201.m4s?id=1&CMCD=x"))
     assert (await sessions.companion(ADA, part.encryption.key, "key"), part.encryption.iv) == (
@@ -94,20 +94,20 @@ def test_dash_gives_each_segment_its_header(path, start, init):
     assert (
         found.init
         == sessions.find(fetch(f"http://tv.example/media/{init}"))
-        == Place(f"http://tv.example/media/{init}")
+        == UrlRange(f"http://tv.example/media/{init}")
     )
 
 
 async def test_one_clients_playlists_and_keys_are_not_anothers():
     sessions, other = knowing(read_hls("https://tv.example/a/index.m3u8", HLS)), Client("10.0.0.1", "bob")
     assert sessions.find(fetch("https://cdn.example/locked.m4s", client=other)) is None
-    await sessions.keep(ADA, Place("key"), b"secret")
+    await sessions.keep(ADA, UrlRange("key"), b"secret")
     with pytest.raises(UnreadableError, match="key did not pass"):
-        await sessions.companion(other, Place("key"), "key")
+        await sessions.companion(other, UrlRange("key"), "key")
 
 
 def test_a_live_playlist_is_remembered_for_one_more_version():
-    sessions = Sessions()
+    sessions = ClientSessions()
     for number in range(3):
         sessions.add(ADA, read_hls("http://tv.example/", b"#EXTM3U\n#EXTINF:2,\n%d.ts" % number))
     assert [bool(sessions.find(fetch(f"http://tv.example/{n}.ts"))) for n in range(3)] == [False, True, True]
@@ -142,6 +142,6 @@ def test_reloads_of_low_latency_hls_are_one_playlist_and_deltas_keep_its_map():
     assert (
         sessions.find(fetch(f"{url}99.mp4")).init
         == sessions.find(fetch(f"{url}97.mp4")).init
-        == Place(f"{url}init.mp4")
+        == UrlRange(f"{url}init.mp4")
     )
     assert sessions.find(fetch(f"{url}other.ts"))

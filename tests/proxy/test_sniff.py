@@ -5,7 +5,7 @@ import zlib
 import brotli
 import pytest
 
-from filterd.ingest.signatures import Kind, kind_of
+from filterd.ingest.signatures import MediaKind, kind_of
 from filterd.proxy.exchange import Client, Headers, Response
 from filterd.proxy.sniff import unpacked, zstd
 
@@ -22,18 +22,18 @@ CODINGS = {
 @pytest.mark.parametrize(
     ("head", "kind"),
     [
-        (b"\0\0\0\x18ftypisom", Kind.FILE),
-        (b"\0\0\0\x18ftypavif\0\0\0\0mif1", Kind.PICTURE),
-        (b"\0\0\0\x18ftypavif\0\0\0\0mif1\0\0\0\x08moov", Kind.FILE),
-        (b"\0\0\1\x18moof", Kind.FRAGMENT),
+        (b"\0\0\0\x18ftypisom", MediaKind.FILE),
+        (b"\0\0\0\x18ftypavif\0\0\0\0mif1", MediaKind.PICTURE),
+        (b"\0\0\0\x18ftypavif\0\0\0\0mif1\0\0\0\x08moov", MediaKind.FILE),
+        (b"\0\0\1\x18moof", MediaKind.FRAGMENT),
         ((b"\0\0\0\0G\x01\0\x10" + bytes(184)) * 2, None),
-        ((b"\0\0\0\0G\x40\0\x10" + bytes(184)) * 4, Kind.TS),
+        ((b"\0\0\0\0G\x40\0\x10" + bytes(184)) * 4, MediaKind.TS),
         (b"G 12".ljust(188) * 9, None),
         (b"The moof and the ftyp", None),
         (b"#EXTM3U\n#EXTINF:-1,A channel\nhttp://tv.example/1", None),
-        (b"\xef\xbb\xbf#EXTM3U\n#EXT-X-VERSION:3", Kind.HLS),
-        (b"--x\r\nContent-Type: video/mp4\r\n", Kind.OTHER_VIDEO),
-        (b"RIFF\0\0\0\0WEBPVP8 ", Kind.PICTURE),
+        (b"\xef\xbb\xbf#EXTM3U\n#EXT-X-VERSION:3", MediaKind.HLS),
+        (b"--x\r\nContent-Type: video/mp4\r\n", MediaKind.OTHER_VIDEO),
+        (b"RIFF\0\0\0\0WEBPVP8 ", MediaKind.PICTURE),
         (b"OggS\0\2\x01vorbis", None),
     ],
 )

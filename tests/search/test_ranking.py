@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from filterd.features.search.outline import outline
-from filterd.search.example import Example
-from filterd.search.ranking import Search
+from filterd.search.example import ExampleQuery
+from filterd.search.ranking import ShotSearch
 from filterd.search.sketch import Sketch
 from tests.support.archives import likeness, shot
 from tests.support.scenes import Scene
@@ -29,12 +29,12 @@ def streams(found):
 def test_it_widens_when_unsure_or_short_of_shots(store, genres, limit, branches):
     for number, genre in enumerate(["cartoon", "news", "tennis"] * 5):
         store.add_shot(str(number), 0, shot(number, genre))
-    found = Search().like(store, Example(genres, likeness(1)), limit)
+    found = ShotSearch().like(store, ExampleQuery(genres, likeness(1)), limit)
     assert (found["branches"], found["compared"], streams(found)[0]) == (branches, 5 * len(branches), "1")
 
 
 def test_its_memory_follows_the_archive_through_additions_and_deletions(store):
-    chance, search, present = random.Random(0), Search(), {}
+    chance, search, present = random.Random(0), ShotSearch(), {}
     for step in range(12):
         for seed in range(1000 * step, 1000 * step + chance.choice([1, 30, 600])):
             store.add_shot(str(seed), 0, shot(seed, chance.choice(["news", "tennis"])))
@@ -44,15 +44,15 @@ def test_its_memory_follows_the_archive_through_additions_and_deletions(store):
             del present[name]
         query = np.frombuffer(likeness(99_999), np.int8).astype(float)
         nearest = sorted(present, key=lambda name: -query @ present[name] / np.linalg.norm(present[name]))
-        found = search.like(store, Example({}, likeness(99_999)), 3, sure=math.inf)
+        found = search.like(store, ExampleQuery({}, likeness(99_999)), 3, sure=math.inf)
         assert (streams(found), found["compared"]) == (nearest[:3], len(present))
 
 
 def test_more_like_this_leaves_the_shot_itself_out(store):
     for name, seed in (("it", 1), ("unlike", 2), ("twin", 1)):
         store.add_shot(name, 0, shot(seed))
-    assert streams(Search().like_shot(store, 1, 5)) == ["twin", "unlike"]
-    assert Search().like_shot(store, 4, 5) is None
+    assert streams(ShotSearch().like_shot(store, 1, 5)) == ["twin", "unlike"]
+    assert ShotSearch().like_shot(store, 4, 5) is None
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,6 @@ def test_each_kind_of_stroke_tells_two_scenes_apart(store, target, other, extras
         store.add_shot(name, 0, shot())
         store.add_outline(name, 0, 0, outline(replace(Scene(), **changes).film()))
     sketch = Sketch(**Scene(**target).sketch().model_dump() | extras)
-    first, second = Search().sketched(store, sketch, 2)["shots"]
+    first, second = ShotSearch().sketched(store, sketch, 2)["shots"]
     assert first["stream"] == "target"
     assert second["distance"] - first["distance"] > 0.03

@@ -6,17 +6,17 @@ import pytest
 from filterd.core.errors import ConfigError
 from filterd.core.events import Status, Verdict
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 
 LIVE = Status("live")
 
 
 class Daemon:
     def __init__(self, state_dir, latch_after=None):
-        self.board, self.actions = Board(), []
-        self.board.add("tv", "default", "block")
-        self.overrides = Overrides(state_dir, self.board, lambda name: None)
-        self.board.listeners += [
+        self.states, self.actions = StreamStates(), []
+        self.states.add("tv", "default", "block")
+        self.overrides = Overrides(state_dir, self.states, lambda name: None)
+        self.states.listeners += [
             self.overrides,
             SimpleNamespace(publish=lambda m: self.actions.append(m.get("action"))),
         ]
@@ -25,20 +25,20 @@ class Daemon:
     async def judge(self, *reasons):
         for reason in reasons:
             verdict = Verdict("allow" if reason == "clean" else "block", reason, "default", 0, 0)
-            self.board.update("tv", LIVE, events=[verdict])
+            self.states.update("tv", LIVE, events=[verdict])
             await asyncio.sleep(0)
         return self.verdict
 
     @property
     def verdict(self):
-        return "{verdict} {reason}".format(**self.board.streams["tv"].latest["verdict"])
+        return "{verdict} {reason}".format(**self.states.streams["tv"].latest["verdict"])
 
 
 async def test_an_override_stands_for_its_time_and_is_announced(tmp_path):
     daemon = Daemon(tmp_path)
     daemon.overrides.set("tv", "allow", 0.05)
     assert daemon.verdict == "block unjudged"
-    daemon.board.update("tv", LIVE, events=[Verdict("block", "explicit", "default", 0, 0)])
+    daemon.states.update("tv", LIVE, events=[Verdict("block", "explicit", "default", 0, 0)])
     assert daemon.verdict == "allow override"
     await asyncio.sleep(0.1)
     assert daemon.verdict == "block explicit"

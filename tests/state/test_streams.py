@@ -3,32 +3,32 @@ from types import SimpleNamespace
 from prometheus_client import generate_latest
 
 from filterd.core.events import Status, Verdict
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 
 LIVE = Status("live")
 
 
 def board_and_verdicts(unjudged):
-    board, verdicts = Board(), []
+    states, verdicts = StreamStates(), []
 
     def note(message):
         if message["type"] == "verdict":
             verdicts.append((message["verdict"], message["reason"], message["since"]))
 
-    board.listeners.append(SimpleNamespace(publish=note, forget=bool))
-    board.add("tv", "default", unjudged)
-    return board, verdicts
+    states.listeners.append(SimpleNamespace(publish=note, forget=bool))
+    states.add("tv", "default", unjudged)
+    return states, verdicts
 
 
 def test_a_verdict_stands_only_while_its_stream_is_live():
-    board, verdicts = board_and_verdicts("block")
-    board.update("tv", LIVE, 0.5)
-    board.update("tv", LIVE, 1, [Verdict("allow", "clean", "default", 0, 1)])
-    board.update("tv", LIVE, 2)
-    board.update("tv", Status("stalled"))
-    board.update("tv", LIVE, 3)
-    board.lose("tv", Status("offline"))
-    board.update("tv", LIVE, 9)
+    states, verdicts = board_and_verdicts("block")
+    states.update("tv", LIVE, 0.5)
+    states.update("tv", LIVE, 1, [Verdict("allow", "clean", "default", 0, 1)])
+    states.update("tv", LIVE, 2)
+    states.update("tv", Status("stalled"))
+    states.update("tv", LIVE, 3)
+    states.lose("tv", Status("offline"))
+    states.update("tv", LIVE, 9)
     assert verdicts == [
         ("block", "unjudged", 0),
         ("allow", "clean", 0),
@@ -39,14 +39,14 @@ def test_a_verdict_stands_only_while_its_stream_is_live():
 
 
 def test_a_policy_may_allow_what_is_unjudged_and_a_block_may_reach_further_back():
-    board, verdicts = board_and_verdicts("allow")
+    states, verdicts = board_and_verdicts("allow")
     for since in (5, 5, 4):
-        board.update("tv", LIVE, 6, [Verdict("block", "explicit", "default", since, 6)])
+        states.update("tv", LIVE, 6, [Verdict("block", "explicit", "default", since, 6)])
     assert verdicts == [("allow", "unjudged", 0), ("block", "explicit", 5), ("block", "explicit", 4)]
 
 
 def test_a_removed_stream_leaves_no_metric():
-    board, _ = board_and_verdicts("block")
-    assert b'stream="tv"' in generate_latest(board.metrics.registry)
-    board.remove("tv")
-    assert b'stream="tv"' not in generate_latest(board.metrics.registry)
+    states, _ = board_and_verdicts("block")
+    assert b'stream="tv"' in generate_latest(states.metrics.registry)
+    states.remove("tv")
+    assert b'stream="tv"' not in generate_latest(states.metrics.registry)

@@ -8,11 +8,11 @@ import pytest
 from filterd.config import Config, StreamSettings
 from filterd.core.events import Status
 from filterd.processes import pipes
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.supervisor import worker_manager as module
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool, NoWorkerError
-from filterd.worker.messages import Configure, Report, Start, Stop
+from filterd.worker.messages import Configure, StartStream, StopStream, StreamReport
 
 
 class ScriptedWorker:
@@ -23,11 +23,11 @@ class ScriptedWorker:
         self.outlined, self.node_lost = {}, False
 
     def send(self, command):
-        if isinstance(command, Start):
+        if isinstance(command, StartStream):
             self.urls[command.key] = command.settings.url.get_secret_value()
             self._fresh.add(command.key)
             self.outlined[command.key] = command.outlined
-        elif isinstance(command, Stop):
+        elif isinstance(command, StopStream):
             del self.urls[command.key]
 
     async def receive(self):
@@ -38,7 +38,7 @@ class ScriptedWorker:
             self._fresh.clear()
         if self.node_lost:
             raise NoWorkerError("its node was lost")
-        return Report(self._replies.pop(), Status("live"), 1.0) if self.alive else None
+        return StreamReport(self._replies.pop(), Status("live"), 1.0) if self.alive else None
 
     def kill(self):
         self.alive = False
@@ -66,7 +66,7 @@ async def supervising(urls, workers, elastic=False):
     async with asyncio.TaskGroup() as tasks:
         pool = Pool(workers)
         pool.elastic, pool.started = elastic, started
-        supervisor = Supervisor(Config(), Board(), tasks, pool)
+        supervisor = Supervisor(Config(), StreamStates(), tasks, pool)
         for url in urls:
             supervisor.add(url, StreamSettings(url=url))
         yield supervisor, placed, pool

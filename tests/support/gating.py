@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filterd.gate.gate import Gate
-from filterd.gate.items import Layout
+from filterd.gate.items import TrackLayout
 from filterd.gate.mux import TransportStream
-from filterd.gate.plan import Target
+from filterd.gate.plan import OutputFormat
 from filterd.gate.playout import Playout
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
@@ -47,7 +47,7 @@ class MarkerJudge:
         return "marker" if known and any(start <= position_s < end for start, end in self.spans) else None
 
 
-def gated(path, judge, target=Target(), start_s=0.0, tamper=iter, **options):  # noqa: B008
+def gated(path, judge, target=OutputFormat(), start_s=0.0, tamper=iter, **options):  # noqa: B008
     """The items of one connection. `tamper` stands between the source's chunks and their readers."""
     with Source(Address.of(path), start_s) as source:
         gate = Gate(source, judge, target, **options)
@@ -68,7 +68,7 @@ def broadcast(items):
     stream = TransportStream(playout.layout)
     slices, version = [], 0
     for item in items:
-        if isinstance(item, Layout):
+        if isinstance(item, TrackLayout):
             tracks = playout.layout.tracks
             playout.connect(item)
             if playout.layout.tracks != tracks:

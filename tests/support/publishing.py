@@ -4,9 +4,9 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from filterd.core.events import Status, Verdict
-from filterd.mqtt.publisher import Publisher
+from filterd.mqtt.publisher import MqttPublisher
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from tests.support.daemon import Subscriber
 from tests.support.servers import wait_for
 
@@ -17,27 +17,30 @@ async def until(condition):
 
 @asynccontextmanager
 async def publishing(settings, state_dir, streams=("tv",)):
-    board = Board()
-    publisher, overrides = Publisher(settings, board, state_dir), Overrides(state_dir, board, lambda _: None)
-    board.listeners += [publisher, overrides]
+    states = StreamStates()
+    publisher, overrides = (
+        MqttPublisher(settings, states, state_dir),
+        Overrides(state_dir, states, lambda _: None),
+    )
+    states.listeners += [publisher, overrides]
     for name in streams:
-        board.add(name, "default", "block")
+        states.add(name, "default", "block")
         overrides.add(name, None)
     publisher.offer(["default", "strict"])
     async with asyncio.TaskGroup() as tasks:
-        publisher.start(tasks, overrides, lambda name, policy: board.switch(name, policy, "block"))
+        publisher.start(tasks, overrides, lambda name, policy: states.switch(name, policy, "block"))
         try:
-            yield board
+            yield states
         finally:
             await publisher.stop()
 
 
-def decide(board, verdict, since):
-    board.update("tv", Status("live"), since, [Verdict(verdict, "test", "default", since, since)])
+def decide(states, verdict, since):
+    states.update("tv", Status("live"), since, [Verdict(verdict, "test", "default", since, since)])
 
 
-async def connected(board, expected=True):
-    await until(lambda: board.metrics.registry.get_sample_value("filterd_mqtt_connected") == expected)
+async def connected(states, expected=True):
+    await until(lambda: states.metrics.registry.get_sample_value("filterd_mqtt_connected") == expected)
 
 
 def retained(broker):

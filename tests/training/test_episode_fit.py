@@ -5,7 +5,7 @@ import pytest
 
 from filterd.features.skin.appearance import PARTS
 from filterd.training.dataset import Clip
-from filterd.training.episode_fit import Recipe, fold_models
+from filterd.training.episode_fit import TrainingOptions, fold_models
 from filterd.training.episode_report import Evaluation
 from filterd.training.episode_set import EpisodeSet
 
@@ -35,7 +35,9 @@ def test_folds_hold_each_source_out_once_and_leave_both_classes(sources, count):
 @pytest.mark.parametrize(("signal", "least", "most"), [(0.5, 0.95, 1), (0, 0, 0.3)])
 def test_cross_validation_finds_a_signal_and_is_not_fooled_by_look_alikes(signal, least, most):
     episodes = episode_set(36, signal)
-    blocked = Evaluation.of(episodes, fold_models(episodes, Recipe("m", "explicit"), 3)).blocked_clips(0)
+    blocked = Evaluation.of(
+        episodes, fold_models(episodes, TrainingOptions("m", "explicit"), 3)
+    ).blocked_clips(0)
     assert least <= blocked[episodes.to_block].mean() <= most
     assert blocked[~episodes.to_block].mean() <= 0.15
 

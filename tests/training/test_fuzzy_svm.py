@@ -4,7 +4,7 @@ from sklearn.datasets import make_blobs
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from filterd.classify.fuzzy_svm import Clusters
+from filterd.classify.fuzzy_svm import FuzzyClusters
 from filterd.training.fuzzy_svm import KERNELS, FuzzySvm
 
 
@@ -33,6 +33,6 @@ def test_memberships_survive_storage_and_rows_far_from_every_cluster():
     rows = np.random.default_rng(0).normal(size=(200, 37))
     fitted = FuzzySvm().fit(rows, rows[:, 0] > 0)
     probes = np.vstack([rows[:5], 1000 * rows[:5]])
-    restored = Clusters.from_arrays(fitted.clusters_.to_arrays())
+    restored = FuzzyClusters.from_arrays(fitted.clusters_.to_arrays())
     assert restored.weights(probes).sum(axis=0) == pytest.approx(1)
     assert restored.membership(probes) == pytest.approx(fitted.predict_proba(probes)[:, 1])

@@ -11,10 +11,11 @@ from filterd.config.values import MAX_STREAMS
 from filterd.core.events import Genre, Status, Verdict
 from filterd.daemon.archiving import archiving
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
-from filterd.supervisor.api_streams import Roster
+from filterd.state.streams import StreamStates
+from filterd.supervisor.api_streams import ApiStreams
 from filterd.web.dashboard import dashboard_routes
-from filterd.web.server import Site, serving
+from filterd.web.server import HttpApi, serving
+from filterd.web.stream_list import stream_list_routes
 from filterd.web.tokens import Tokens
 
 CAMERA = {"url": "rtsp://127.0.0.1:1/tv", "username": "me", "password": "hunter2"}
@@ -25,20 +26,25 @@ async def api(state_dir):
     """All but the workers, so that no source is ever opened. `tv` is a configured stream."""
     http, playlists = {"view_token": "v", "admin_token": "a"}, {"iptv": {"url": "http://127.0.0.1:1/a.m3u"}}
     config = Config(state_dir=state_dir, http=http, playlists=playlists)
-    board, started = Board(), {}
-    overrides, tokens = Overrides(state_dir, board, len), Tokens(config.http, state_dir)
+    states, started = StreamStates(), {}
+    overrides, tokens = Overrides(state_dir, states, len), Tokens(config.http, state_dir)
 
     def add(name, settings):
         started[name] = settings
-        board.add(name, "default", "block")
+        states.add(name, "default", "block")
         overrides.add(name, None)
 
-    async with archiving(config, board) as archive:
+    async with archiving(config, states) as archive:
         add("tv", None)
-        runner = SimpleNamespace(add=add, remove=board.remove)
-        routes = dashboard_routes(board, Roster(config, board, runner, overrides), archive, tokens)
+        runner = SimpleNamespace(add=add, remove=states.remove)
+        routes = [
+            *dashboard_routes(states, archive, tokens),
+            *stream_list_routes(states, ApiStreams(config, states, runner), overrides, tokens),
+        ]
         async with (
-            serving(Site(board, runner, tokens, None, overrides, routes), Listen("127.0.0.1", 0)) as listen,
+            serving(
+                HttpApi(states, runner, tokens, None, overrides, routes), Listen("127.0.0.1", 0)
+            ) as listen,
             aiohttp.ClientSession(f"http://{listen}") as session,
         ):
 
@@ -49,7 +55,7 @@ async def api(state_dir):
                 ) as reply:
                     return reply.status, await reply.text()
 
-            yield SimpleNamespace(ask=ask, session=session, board=board, started=started, routes=routes)
+            yield SimpleNamespace(ask=ask, session=session, states=states, started=started, routes=routes)
 
 
 @pytest.fixture
@@ -72,7 +78,7 @@ async def test_without_the_token_or_from_another_origin_nothing_is_read_or_chang
             {"Sec-Fetch-Site": "same-site"},
         ):
             assert (await site.ask(line, headers=foreign, json=CAMERA))[0] == 403
-    assert list(site.board.streams) == ["tv"]
+    assert list(site.states.streams) == ["tv"]
     assert len(json.loads((await site.ask("GET /v1/events"))[1])["events"]) == 2
 
 
@@ -115,7 +121,7 @@ async def test_added_streams_survive_a_restart_and_removed_ones_do_not(tmp_path)
 async def test_history_its_export_and_its_deletion(site):
     genre = Genre("=1+1", (), 1, 10, 14, "=1+1", (), 1)
     verdicts = Verdict("block", "explicit", "p", 11, 12, 0.8), Verdict("allow", "clean", "p", 13, 14)
-    site.board.update("tv", Status("live"), 15, [genre, *verdicts])
+    site.states.update("tv", Status("live"), 15, [genre, *verdicts])
     history = json.loads((await site.ask("GET /v1/history?stream=tv&timezone=Asia/Tokyo"))[1])
     assert [span["name"] for span in history["spans"]] == ["=1+1", "explicit"]
     assert sum(day["seconds"] for day in history["days"]) == pytest.approx(6, abs=0.2)
@@ -142,7 +148,7 @@ async def test_a_bad_query_names_its_key(site, query):
 
 async def test_live_events_begin_with_the_present_state(site):
     async with site.session.get("/v1/events/live?token=v") as reply:
-        site.board.update("tv", Status("live"))
+        site.states.update("tv", Status("live"))
         events = [json.loads((await reply.content.readuntil(b"\n\n"))[len("data:") :]) for _ in range(3)]
     assert [event.get("status") or event["reason"] for event in events] == ["connecting", "unjudged", "live"]
 
@@ -158,6 +164,6 @@ async def test_an_upload_that_is_no_video_or_too_large_is_refused(site, monkeypa
 
 async def test_one_stream_too_many_is_refused(site):
     for number in range(MAX_STREAMS - 1):
-        site.board.add(f"s{number}", "default", "block")
+        site.states.add(f"s{number}", "default", "block")
     status, text = await site.ask("PUT /v1/streams/more", json={"url": "whip:"})
     assert (status, "1000 streams, which is the limit" in text) == (400, True)

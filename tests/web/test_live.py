@@ -5,24 +5,24 @@ import aiohttp
 
 from filterd.config import HttpSettings, Listen
 from filterd.core.events import Status
-from filterd.delivery.channel import Batch
+from filterd.delivery.channel import OutputBatch
 from filterd.delivery.channels import Channels
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.web import live
-from filterd.web.server import Site, serving
+from filterd.web.server import HttpApi, serving
 from filterd.web.tokens import Tokens
 
 
 async def test_a_viewer_who_stops_reading_is_dropped_and_fifty_others_go_on(tmp_path, monkeypatch):
     monkeypatch.setattr(live, "MAX_BEHIND_S", 2)
-    board = Board()
-    board.add("tv", "default", "block")
-    board.update("tv", Status("idle"))
+    states = StreamStates()
+    states.add("tv", "default", "block")
+    states.update("tv", Status("idle"))
     tokens = Tokens(HttpSettings(view_token="v", publish_token="p", admin_token="a"), tmp_path)
     async with asyncio.TaskGroup() as tasks:
-        channels = Channels(board, tasks, lambda name: None)
-        site = Site(board, None, tokens, channels, Overrides(tmp_path, board, print))
+        channels = Channels(states, tasks, lambda name: None)
+        site = HttpApi(states, None, tokens, channels, Overrides(tmp_path, states, print))
         async with serving(site, Listen("127.0.0.1", 0)) as listen, aiohttp.ClientSession() as session:
             url = f"http://{listen}/live/tv.ts?token=v"
             stuck = await session.get(url)
@@ -30,11 +30,11 @@ async def test_a_viewer_who_stops_reading_is_dropped_and_fifty_others_go_on(tmp_
             (feed,) = channel.feeds
             others = [await session.get(url) for _ in range(50)]
             while feed in channel.feeds:
-                feed.put(Batch(channel.layout, [], bytes(4 << 20), time.monotonic()))
+                feed.put(OutputBatch(channel.layout, [], bytes(4 << 20), time.monotonic()))
                 assert all([await other.content.readany() for other in others])
             assert len(channel.feeds) == 50
             assert (
-                board.metrics.registry.get_sample_value("filterd_dropped_viewers_total", {"stream": "tv"})
+                states.metrics.registry.get_sample_value("filterd_dropped_viewers_total", {"stream": "tv"})
                 == 1
             )
             stuck.close()

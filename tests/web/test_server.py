@@ -8,9 +8,9 @@ import pytest
 from filterd.config import HttpSettings, Listen
 from filterd.core.errors import SourceError
 from filterd.state.overrides import Overrides
-from filterd.state.streams import Board
+from filterd.state.streams import StreamStates
 from filterd.web import connection_limiter
-from filterd.web.server import Site, serving
+from filterd.web.server import HttpApi, serving
 from filterd.web.tokens import Tokens
 
 FRAGMENT = {"Content-Type": "application/trickle-ice-sdpfrag"}
@@ -35,11 +35,11 @@ def tokens(tmp_path):
 
 @pytest.fixture
 async def http(tmp_path, streams, tokens):
-    board = Board()
-    board.add("tv", "default", "block")
+    states = StreamStates()
+    states.add("tv", "default", "block")
     async with (
         serving(
-            Site(board, streams, tokens, None, Overrides(tmp_path, board, print)), Listen("127.0.0.1", 0)
+            HttpApi(states, streams, tokens, None, Overrides(tmp_path, states, print)), Listen("127.0.0.1", 0)
         ) as listen,
         aiohttp.ClientSession(f"http://{listen}") as session,
     ):

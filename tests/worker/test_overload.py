@@ -7,36 +7,36 @@ from filterd.core.picture import ArrayPicture
 from filterd.engine import Engine, EngineSettings
 from filterd.ingest.source import Chunk
 from filterd.worker.inbox import MAX_BYTES, Arrival, Inbox
-from filterd.worker.messages import Start
-from filterd.worker.overload import Governor
-from filterd.worker.stream_loop import MAX_LAG_S, Stream
+from filterd.worker.messages import StartStream
+from filterd.worker.overload import LoadShedder
+from filterd.worker.stream_loop import MAX_LAG_S, StreamLoop
 from tests.support.footage import scenery
 
 
 def test_work_is_shed_in_order_and_taken_up_again():
-    governor, lags = Governor(), [0, 0.3, 0.4, 0.5, 0.8, 0.9, 1.0] + [0] * 60
-    steps = [governor.step(lag_s, 3, tick / 2) for tick, lag_s in enumerate(lags)]
+    shedder, lags = LoadShedder(), [0, 0.3, 0.4, 0.5, 0.8, 0.9, 1.0] + [0] * 60
+    steps = [shedder.step(lag_s, 3, tick / 2) for tick, lag_s in enumerate(lags)]
     changes = [step for step, before in zip(steps, [None, *steps], strict=False) if step != before]
     rising = [[0, 0, 0], [1, 1, 1], [2, 2, 2], [3, 2, 2], [3, 3, 2]]
     assert changes == [*rising, [3, 2, 2], [1, 1, 1], [0, 0, 0]]
 
 
 def test_fifteen_streams_are_back_within_four_steps_of_a_spike():
-    governor, lags = Governor(), [2.0] * 20 + [0] * 40
-    steps = [governor.step(lag_s, 16, tick / 2) for tick, lag_s in enumerate(lags)]
+    shedder, lags = LoadShedder(), [2.0] * 20 + [0] * 40
+    steps = [shedder.step(lag_s, 16, tick / 2) for tick, lag_s in enumerate(lags)]
     assert (steps[19].count(3), steps[-1].count(3)) == (15, 0)
 
 
 def test_a_backlog_that_is_draining_sheds_nothing():
-    governor = Governor()
-    assert [governor.step(lag_s, 1, 0) for lag_s in (1.5, 1.0, 0.6, 0.3)] == [[0]] * 4
+    shedder = LoadShedder()
+    assert [shedder.step(lag_s, 1, 0) for lag_s in (1.5, 1.0, 0.6, 0.3)] == [[0]] * 4
 
 
 def judge(arrivals, shed=0):
     """Takes (lag, is_key) for each frame. Returns the frames that were decoded, and the reports."""
     decoded, reports = [], []
     analyzer = Engine(EngineSettings(), ["default"]).analyzer("default")
-    stream = Stream(Start(0, StreamSettings(url="whip:"), 0), analyzer, reports.append)
+    stream = StreamLoop(StartStream(0, StreamSettings(url="whip:"), 0), analyzer, reports.append)
     stream.shed = shed
 
     def decode(index):

@@ -10,11 +10,11 @@ from filterd.core.events import Status
 from filterd.delivery.channel import Viewing
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
-from filterd.ingest.webrtc.session import Frames, Received
+from filterd.ingest.webrtc.session import FrameChunker, ReceivedFrame
 from filterd.state.metrics import SHED_STREAM
 from filterd.worker.inbox import Arrival
-from filterd.worker.messages import Gated, Start, Steering
-from filterd.worker.stream_loop import Stream
+from filterd.worker.messages import GateControl, GateOutput, StartStream
+from filterd.worker.stream_loop import StreamLoop
 from tests.support.engines import faces_engine
 from tests.support.gating import broadcast
 from tests.support.numbered import Clip, listen, numbers, watch
@@ -23,8 +23,8 @@ from tests.support.numbered import Clip, listen, numbers, watch
 def relayed(arrivals):
     """What a viewer gets of a worker's stream. `arrivals` is given the stream, and may overload it."""
     replies = []
-    start, watched = Start(0, StreamSettings(url="whip:"), 0), Steering(Viewing(0))
-    stream = Stream(start, faces_engine().analyzer("faces"), replies.append, lambda: watched)
+    start, watched = StartStream(0, StreamSettings(url="whip:"), 0), GateControl(Viewing(0))
+    stream = StreamLoop(start, faces_engine().analyzer("faces"), replies.append, lambda: watched)
     loop = threading.Thread(target=stream.run)
     loop.start()
     for arrival in arrivals(stream):
@@ -33,7 +33,9 @@ def relayed(arrivals):
     stream.inbox.settle(Status("ended"))
     stream.stopping = True
     loop.join()
-    return broadcast(item for reply in replies if isinstance(reply, Gated) for item in reply.items).read()
+    return broadcast(
+        item for reply in replies if isinstance(reply, GateOutput) for item in reply.items
+    ).read()
 
 
 def test_what_is_shed_under_overload_reaches_no_viewer(tmp_path):
@@ -54,12 +56,17 @@ def test_what_is_shed_under_overload_reaches_no_viewer(tmp_path):
 
 
 def test_a_webrtc_source_is_heard_only_while_it_is_shown(tmp_path):
-    clip, frames = Clip(150, (range(60, 90),)), Frames(float)
+    clip, frames = Clip(150, (range(60, 90),)), FrameChunker(float)
 
     def arrivals(_):
         for index, picture in enumerate(read_pictures(clip.write(tmp_path / "in.ts"))):
             yield Arrival(
-                frames, Received(picture.frame, picture.position_s, False), 0, time.monotonic(), True, True
+                frames,
+                ReceivedFrame(picture.frame, picture.position_s, False),
+                0,
+                time.monotonic(),
+                True,
+                True,
             )
             sound = av.AudioFrame.from_ndarray(
                 np.int16([9000 * np.sin(np.arange(3200) / 32 * np.pi)]), "s16", "stereo"

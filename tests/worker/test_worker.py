@@ -5,7 +5,14 @@ from filterd.config import Config, StreamSettings
 from filterd.delivery.channel import Viewing
 from filterd.engine.analyzer import Analyzer
 from filterd.worker.main import Worker
-from filterd.worker.messages import Released, Report, Start, Steer, Steering, Stop
+from filterd.worker.messages import (
+    ControlGate,
+    GateControl,
+    SourceClosed,
+    StartStream,
+    StopStream,
+    StreamReport,
+)
 from tests.support.footage import with_faces, write_video
 from tests.support.provider import PASSWORD, USER, IptvProvider
 
@@ -22,12 +29,12 @@ async def test_a_stopped_stream_releases_its_source_and_its_pictures(clean):
                 await asyncio.sleep(0.2)
 
     async def commands():
-        yield Start(0, StreamSettings(url=str(clean), loop=True), 0)
-        yield Steer(0, Steering(Viewing(0)))
-        await until(lambda: any(isinstance(reply, Report) and reply.position_s for reply in replies))
+        yield StartStream(0, StreamSettings(url=str(clean), loop=True), 0)
+        yield ControlGate(0, GateControl(Viewing(0)))
+        await until(lambda: any(isinstance(reply, StreamReport) and reply.position_s for reply in replies))
         assert analyzers() == before + 1
-        yield Stop(0)
-        await until(lambda: Released(0) in replies and analyzers() <= before)
+        yield StopStream(0)
+        await until(lambda: SourceClosed(0) in replies and analyzers() <= before)
 
     gc.collect()
     gc.disable()  # left to itself, the collector might come at any time, or not for hours
@@ -46,11 +53,11 @@ async def test_a_stream_that_starts_again_never_holds_two_connections(tmp_path):
         async def commands():
             seen = set()
             for key in range(2):
-                yield Start(key, settings, 0.0)
+                yield StartStream(key, settings, 0.0)
                 while provider.connections <= seen:
                     await asyncio.sleep(0.01)
                 seen |= provider.connections
-                yield Stop(key)
+                yield StopStream(key)
 
         await Worker(Config(), lambda _: None).serve(commands())
     assert provider.most_at_once == 1
@@ -60,8 +67,8 @@ async def test_a_run_that_is_stopped_before_it_begins_is_released():
     replies = []
 
     async def commands():
-        yield Start(0, StreamSettings(url="whip:"), 0)
-        yield Stop(0)
+        yield StartStream(0, StreamSettings(url="whip:"), 0)
+        yield StopStream(0)
 
     await Worker(Config(), replies.append).serve(commands())
-    assert replies == [Released(0)]
+    assert replies == [SourceClosed(0)]

@@ -22,7 +22,7 @@ _JOIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class MovingObject:
     """The object in one frame. `panned` is how far the camera has turned so far. Both are in pixels."""
 
     frame: Image
@@ -31,7 +31,7 @@ class Sighting:
     panned: Image
 
 
-def sightings(film: Image) -> list[Sighting]:
+def sightings(film: Image) -> list[MovingObject]:
     """`film` is grey, at five frames a second. There are no sightings, or at least two."""
     height, width = film.shape[1:]
     steps = [_camera_step(*pair) for pair in pairwise(film)]
@@ -41,13 +41,13 @@ def sightings(film: Image) -> list[Sighting]:
     panned = np.cumsum(drifts, axis=0)
     still = np.mean(np.linalg.norm(drifts, axis=1)) < _STILL_PX
     chosen = np.unique(np.linspace(0, len(film) - 1, _MOST_SIGHTINGS).round().astype(int))
-    found: list[Sighting] = []
+    found: list[MovingObject] = []
     expected = middle[:2]
     for index in chosen if steps else ():
         if (mask := _object(_change(film, poses, index, still), expected)) is not None:
             moments = cv2.moments(mask)
             centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-            found.append(Sighting(film[index], mask, centre, panned[index]))
+            found.append(MovingObject(film[index], mask, centre, panned[index]))
             expected = (centre + expected) / 2
     return found if len(found) > 1 else []
 

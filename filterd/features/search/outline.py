@@ -10,7 +10,7 @@ import numpy as np
 
 from filterd.core.picture import Image, resize
 from filterd.features.genre.edges import gradients
-from filterd.features.search.moving import Sighting, sightings
+from filterd.features.search.moving import MovingObject, sightings
 
 PATH_POINTS, RAYS, MOST_PATCHES = 8, 24, 11
 EDGE_MAP_SIZE = (96, 54)
@@ -100,7 +100,7 @@ def _background(film: Image) -> Image:
     return np.asarray(np.mean(grids, axis=0))
 
 
-def _object(seen: list[Sighting]) -> dict[str, Image]:
+def _object(seen: list[MovingObject]) -> dict[str, Image]:
     picture = seen[0].frame.shape[::-1]
     centres = _steadied(np.array([each.centre for each in seen])) / picture
     in_scene = resampled(centres + np.array([each.panned for each in seen]) / picture)
@@ -131,13 +131,13 @@ def _steadied(centres: Image) -> Image:
     return np.asarray(np.median([padded[:-2], centres, padded[2:]], axis=0))
 
 
-def _tone(seen: Sighting) -> float:
+def _tone(seen: MovingObject) -> float:
     """The object's mean brightness, against what passes for white in this scene."""
     usual, brightest = np.percentile(seen.frame, [50, 99.5])
     return float(cv2.mean(seen.frame, seen.mask)[0] / np.clip(max(brightest, 2 * usual), 1, 255))
 
 
-def _patches(seen: Sighting) -> int:
+def _patches(seen: MovingObject) -> int:
     """The dark patches on the object."""
     inside = seen.mask > 0
     dark = inside & (seen.frame < _PATCH_TONE * np.percentile(seen.frame[inside], 80))

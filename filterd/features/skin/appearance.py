@@ -8,7 +8,7 @@ from filterd.features.sample import Sample, embedding_of
 from filterd.inference.detector import NUDENET_LABELS, nudenet_path
 from filterd.inference.embedding import Embedder
 from filterd.inference.onnx_session import open_session
-from filterd.inference.two_stage_nudenet import FEATURE_MAPS, LOGIT_MAPS, Keep
+from filterd.inference.two_stage_nudenet import FEATURE_MAPS, LOGIT_MAPS, GraphCache
 
 PARTS = {"scene": 1024, "body": 1024, "detector peaks": 448, "detector at the body": 448}
 """The parts of a description, in order, and their lengths."""
@@ -27,7 +27,7 @@ _LEAST_BODY = 0.4  # of the picture's shorter side
 class Appearance:
     """Safe to share between threads."""
 
-    def __init__(self, embedder: Embedder, keep: Keep) -> None:
+    def __init__(self, embedder: Embedder, keep: GraphCache) -> None:
         self._embedder = embedder
         self._session = open_session(keep(_GRAPH_NAME, _graph_with_inner_outputs))
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.features.sample import SAMPLES_PER_S
-from filterd.features.skin.periodicity import PERIODICITY, Glimpse, periodicity
+from filterd.features.skin.periodicity import PERIODICITY, SkinPatch, periodicity
 from filterd.features.skin.structure import STRUCTURE
-from filterd.features.skin.volume import VOLUME, Layer, volume
+from filterd.features.skin.volume import VOLUME, VolumeSlice, volume
 
 FEATURE_VERSION = 1
 """Raise it when any value that an episode model sees changes, `Appearance` included."""
@@ -21,13 +21,13 @@ _REPORTED = ("volume", "volume_solidity", "peak_hz", "peak_amplitude", "still_ca
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class EpisodeSample:
     """What is kept of one sample. `appearance` is that of the latest view."""
 
     position_s: float
     structure: tuple[float, ...]
-    layer: Layer
-    glimpse: Glimpse
+    layer: VolumeSlice
+    glimpse: SkinPatch
     appearance: NDArray[Any] | None
 
 
@@ -39,7 +39,7 @@ class EpisodeFeatures:
     appearance: NDArray[Any] | None
 
     @classmethod
-    def of(cls, steps: Sequence[Step]) -> "EpisodeFeatures":
+    def of(cls, steps: Sequence[EpisodeSample]) -> "EpisodeFeatures":
         """Fewer steps than a whole episode's are stretched."""
         stretched = (steps[index * len(steps) // EPISODE_SAMPLES] for index in range(EPISODE_SAMPLES))
         skin = [value for step in stretched for value in step.structure]

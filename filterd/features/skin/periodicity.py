@@ -20,7 +20,7 @@ _LEAST_AMPLITUDE = 1e-4
 
 
 @dataclass(frozen=True, slots=True)
-class Glimpse:
+class SkinPatch:
     """`patch` is the largest region's box, centred and of unit length, so a dot product is a correlation.
 
     The box follows the region, which takes the camera's pan, tilt and zoom out of it.
@@ -30,7 +30,7 @@ class Glimpse:
     camera_moved: bool
 
     @classmethod
-    def of(cls, sample: Sample, previous: Sample | None) -> "Glimpse":
+    def of(cls, sample: Sample, previous: Sample | None) -> "SkinPatch":
         regions = skin_regions(sample)
         if not regions:
             return cls(None, False)
@@ -47,7 +47,7 @@ def _camera_moved(sample: Sample, previous: Sample) -> bool:
     return cv2.countNonZero(elsewhere) > cv2.countNonZero(skin_mask(sample)) / 2
 
 
-def periodicity(glimpses: Sequence[Glimpse]) -> tuple[float, ...]:
+def periodicity(glimpses: Sequence[SkinPatch]) -> tuple[float, ...]:
     """The values of `PERIODICITY` (equations 18 and 19). A moving camera clears the flag and nothing else."""
     patches = {index: glimpse.patch for index, glimpse in enumerate(glimpses) if glimpse.patch is not None}
     if not patches:

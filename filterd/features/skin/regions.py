@@ -16,7 +16,7 @@ _KERNEL = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
-class Region:
+class SkinRegion:
     """A connected patch of skin with its holes filled. The outline runs through its outermost pixels."""
 
     outline: Image
@@ -64,13 +64,13 @@ def skin_share(sample: Sample) -> float:
 
 
 @once
-def skin_regions(sample: Sample) -> list[Region]:
+def skin_regions(sample: Sample) -> list[SkinRegion]:
     return regions_of(skin_mask(sample))
 
 
-def regions_of(mask: Image) -> list[Region]:
+def regions_of(mask: Image) -> list[SkinRegion]:
     """The largest first. Small ones are left out."""
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     least_px = _SMALLEST_REGION * mask.size
-    regions = [Region(line, area) for line in outlines if (area := cv2.contourArea(line)) >= least_px]
+    regions = [SkinRegion(line, area) for line in outlines if (area := cv2.contourArea(line)) >= least_px]
     return sorted(regions, key=lambda region: -region.area_px)

@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 
 from filterd.features.sample import Sample, once
-from filterd.features.skin.regions import Region, skin_mask, skin_regions
+from filterd.features.skin.regions import SkinRegion, skin_mask, skin_regions
 
 STRUCTURE = ("area", "hydraulic_factor", "solidity", "compactness", "axis_ratio", "diameter")
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
+class RegionShape:
     """What is measured on one region."""
 
     area: float
@@ -25,7 +25,7 @@ class Outline:
     axis_ratio: float
 
     @classmethod
-    def of(cls, region: Region, frame_px: int) -> "Outline":
+    def of(cls, region: SkinRegion, frame_px: int) -> "RegionShape":
         moments = cv2.moments(region.outline)
         spread = moments["mu20"] + moments["mu02"]
         stretch = math.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])
@@ -48,12 +48,12 @@ def structure(sample: Sample) -> tuple[float, ...]:
     if not regions:
         return (0.0,) * len(STRUCTURE)
     frame_px = skin_mask(sample).size
-    largest = Outline.of(regions[0], frame_px)
+    largest = RegionShape.of(regions[0], frame_px)
     total = sum(region.area_px for region in regions) / frame_px
     return largest.area, *largest.shape(box_px(regions) / frame_px), diameter(total)
 
 
-def box_px(regions: list[Region]) -> int:
+def box_px(regions: list[SkinRegion]) -> int:
     """The area of the upright box around these regions' outlines."""
     _, _, width, height = cv2.boundingRect(np.concatenate([region.outline for region in regions]))
     return (width - 1) * (height - 1)

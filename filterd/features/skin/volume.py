@@ -12,8 +12,8 @@ import numpy as np
 
 from filterd.core.picture import Image
 from filterd.features.sample import Sample
-from filterd.features.skin.regions import Region, regions_of, skin_mask, skin_regions
-from filterd.features.skin.structure import Outline, box_px, diameter
+from filterd.features.skin.regions import SkinRegion, regions_of, skin_mask, skin_regions
+from filterd.features.skin.structure import RegionShape, box_px, diameter
 
 VOLUME = (
     "volume",
@@ -32,18 +32,18 @@ _REGIONS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Layer:
+class VolumeSlice:
     """One frame's level of the relation tree.
 
     `labels` holds n + 1 inside region n. `overlaps[n][m]` counts its pixels in the previous layer's region m.
     """
 
-    regions: list[Region]
+    regions: list[SkinRegion]
     labels: Image
     overlaps: list[list[float]]
 
     @classmethod
-    def of(cls, sample: Sample, previous: "Layer | None") -> "Layer":
+    def of(cls, sample: Sample, previous: "VolumeSlice | None") -> "VolumeSlice":
         regions = skin_regions(sample)[:_REGIONS]
         labels = np.zeros_like(skin_mask(sample))
         for index, region in enumerate(regions):
@@ -54,14 +54,14 @@ class Layer:
         return cls(regions, labels, pairs[: len(regions), : len(previous.regions)].tolist())
 
 
-def optimal_path(layers: Sequence[Layer]) -> list[Region]:
+def optimal_path(layers: Sequence[VolumeSlice]) -> list[SkinRegion]:
     """The longest chain of overlapping regions, and among the longest the one that overlaps most."""
-    best: tuple[int, float, list[Region]] = (0, 0.0, [])
-    ends: list[tuple[int, float, list[Region]]] = []
+    best: tuple[int, float, list[SkinRegion]] = (0, 0.0, [])
+    ends: list[tuple[int, float, list[SkinRegion]]] = []
     for layer in layers:
         previous, ends = ends, []
         for region, overlaps in zip(layer.regions, layer.overlaps, strict=True):
-            chain: tuple[int, float, list[Region]] = (0, 0.0, [])
+            chain: tuple[int, float, list[SkinRegion]] = (0, 0.0, [])
             for (length, weight, path), overlap in zip(previous, overlaps, strict=False):
                 if overlap and (length, weight + overlap) > chain[:2]:
                     chain = length, weight + overlap, path
@@ -71,7 +71,7 @@ def optimal_path(layers: Sequence[Layer]) -> list[Region]:
     return best[2]
 
 
-def volume(layers: Sequence[Layer]) -> tuple[float, ...]:
+def volume(layers: Sequence[VolumeSlice]) -> tuple[float, ...]:
     """The values of `VOLUME` (equations 15 to 17)."""
     path = optimal_path(layers)
     if not path:
@@ -79,10 +79,10 @@ def volume(layers: Sequence[Layer]) -> tuple[float, ...]:
     path_map = np.zeros_like(layers[0].labels)
     for region in path:
         cv2.fillPoly(path_map, [region.outline], 1)
-    outlines = [Outline.of(region, path_map.size) for region in path]
+    outlines = [RegionShape.of(region, path_map.size) for region in path]
     area = sum(outline.area for outline in outlines)
     box = box_px(path) / path_map.size
-    swept = Outline.of(regions_of(path_map)[0], path_map.size)
+    swept = RegionShape.of(regions_of(path_map)[0], path_map.size)
     return (
         area / len(layers),
         area / sum(outline.hull_area for outline in outlines),

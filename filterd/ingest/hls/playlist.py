@@ -13,7 +13,7 @@ _VARIABLE = re.compile(r"\{\$([\w-]{1,64})\}")
 _VIDEO_CODEC = re.compile(r"avc|hvc|hev|dvh|av01|vp0|mp4v")
 
 
-class Key(NamedTuple):
+class SegmentKey(NamedTuple):
     """A key of AES-128, and the vector to use it with."""
 
     url: str
@@ -26,11 +26,11 @@ class Resource(NamedTuple):
     url: str
     start: int = 0
     length: int | None = None
-    key: Key | None = None
+    key: SegmentKey | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class PlaylistSegment:
     """With `drm`, nobody but a licensed player can read it. `gap` tells that the server does not have it."""
 
     number: int
@@ -75,8 +75,8 @@ class HlsPlaylist:
     url: str
     target_s: float = 0.0
     ended: bool = False
-    segments: list[Segment] = field(default_factory=list)
-    parts: list[Segment] = field(default_factory=list)
+    segments: list[PlaylistSegment] = field(default_factory=list)
+    parts: list[PlaylistSegment] = field(default_factory=list)
     variants: list[Variant] = field(default_factory=list)
     renditions: list[Rendition] = field(default_factory=list)
     session_keys: list[str] = field(default_factory=list)
@@ -176,10 +176,12 @@ class _Reader:
             self._number += 1
         self._next, self._variant = {}, None
 
-    def _segment(self, uri: str, duration: str, start: int, length: int | None) -> Segment:
+    def _segment(self, uri: str, duration: str, start: int, length: int | None) -> PlaylistSegment:
         flags = "#EXT-X-DISCONTINUITY" in self._next, "#EXT-X-GAP" in self._next
         media = self._resource(uri, start, length)
-        return Segment(self._number, _seconds(duration), media, self._init, self._drm, *flags, self._epoch)
+        return PlaylistSegment(
+            self._number, _seconds(duration), media, self._init, self._drm, *flags, self._epoch
+        )
 
     def _resource(self, uri: str, start: int, length: int | None) -> Resource:
         self._keys_used = True
@@ -187,7 +189,7 @@ class _Reader:
             return Resource(self._url(uri), start, length)
         url, iv = self._key
         vector = (self._number if iv is None else iv) % (1 << 128)
-        return Resource(self._url(uri), start, length, Key(url, vector.to_bytes(16)))
+        return Resource(self._url(uri), start, length, SegmentKey(url, vector.to_bytes(16)))
 
     def _range(self, series: str, byte_range: str | None) -> tuple[int, int | None]:
         if byte_range is None:

@@ -12,7 +12,13 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from filterd.core.errors import SourceError, UntrustedError
 from filterd.ingest.hls.cipher import SegmentCipher
 from filterd.ingest.hls.packed_audio import TAG_HEADER_BYTES, start_in, tag_bytes
-from filterd.ingest.hls.playlist import MAX_PLAYLIST_BYTES, HlsPlaylist, Resource, Segment, read_playlist
+from filterd.ingest.hls.playlist import (
+    MAX_PLAYLIST_BYTES,
+    HlsPlaylist,
+    PlaylistSegment,
+    Resource,
+    read_playlist,
+)
 from filterd.ingest.media_input import PIECE_BYTES, MediaInput, open_file
 from filterd.ingest.opening import TIMED_OUT
 from filterd.ingest.signatures import HEAD_BYTES, is_text, undisguised
@@ -102,7 +108,7 @@ class SegmentRuns:
         self._stale_s = max(_STALE_TARGETS * playlist.target_s, 10.0)
         client.expect_pauses(self._stale_s + playlist.target_s)
         self._segments = self._follow(listed[first:])
-        self._upcoming: Segment | None = None
+        self._upcoming: PlaylistSegment | None = None
 
     def __iter__(self) -> Iterator[Iterator[bytes]]:
         """Each run must be read to its end before the next is drawn."""
@@ -110,7 +116,7 @@ class SegmentRuns:
             self._upcoming = None
             yield self._run(first)
 
-    def _run(self, first: Segment) -> Iterator[bytes]:
+    def _run(self, first: PlaylistSegment) -> Iterator[bytes]:
         begun = False
         for segment in chain([first], self._segments):
             if segment is not first and (segment.discontinuity or segment.init != first.init):
@@ -131,7 +137,7 @@ class SegmentRuns:
                     raise
                 return
 
-    def _media(self, segment: Segment, begins_run: bool) -> Iterator[bytes]:
+    def _media(self, segment: PlaylistSegment, begins_run: bool) -> Iterator[bytes]:
         """Without the ID3 tags of packed audio, or a disguise."""
         if segment.gap:
             raise SourceError("the server lacks a segment")
@@ -146,7 +152,7 @@ class SegmentRuns:
             head = head[size:]
         return chain([head if segment.init else undisguised(head)], pieces)
 
-    def _follow(self, due: list[Segment]) -> Iterator[Segment]:
+    def _follow(self, due: list[PlaylistSegment]) -> Iterator[PlaylistSegment]:
         playlist = self._playlist
         loaded_s = grown_s = time.monotonic()
         newest = -1

@@ -12,7 +12,7 @@ _OVERTAKEN = 4  # a picture is complete only when the next begins, so sound that
 _STRAY_BYTES = 8 << 10
 
 
-class Holes:
+class GapCheck:
     """A jump may be a join, so it takes more to show a loss: time short of a playlist's, or unread bytes."""
 
     def __init__(self) -> None:

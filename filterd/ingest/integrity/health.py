@@ -11,7 +11,7 @@ import av
 import av.logging
 
 from filterd.core.errors import SourceError
-from filterd.ingest.demuxer import Demuxed
+from filterd.ingest.demuxer import DemuxedPacket
 from filterd.ingest.opening import TIMED_OUT
 
 _TOLERATED = 2  # damaged pictures between two key frames
@@ -19,7 +19,7 @@ _REORDERED = 16
 _FIRST_KEY_S = 150.0  # some cameras send a key frame once a minute
 
 
-class Health:
+class ConnectionHealth:
     """A decoder patches damage with older pictures, and may then show a scene that is long over.
 
     So after a loss, a damaged key frame or repeated damage, no picture counts until the next key frame.
@@ -36,7 +36,7 @@ class Health:
         self._damaged = 0.0
         self._keys: deque[int | None] = deque(maxlen=_REORDERED)  # the latest key packets' stamps
 
-    def watch(self, packets: Iterator[Demuxed]) -> Iterator[Demuxed]:
+    def watch(self, packets: Iterator[DemuxedPacket]) -> Iterator[DemuxedPacket]:
         """For the reading thread. Raises `SourceError` when it is time to connect again."""
         asked_s = keyed_s = time.monotonic()
         for demuxed in _marking_missed(packets) if self._over_udp else packets:
@@ -85,7 +85,7 @@ class Health:
         self._give_up_s = math.inf
 
 
-def _marking_missed(packets: Iterator[Demuxed]) -> Iterator[Demuxed]:
+def _marking_missed(packets: Iterator[DemuxedPacket]) -> Iterator[DemuxedPacket]:
     """For RTP over UDP. Decoders overlook most lost datagrams, and FFmpeg tells of them only in its log."""
     logging.getLogger("libav").handlers = [logging.NullHandler()]
     logging.getLogger("libav").propagate = False  # its lines may hold a URL

@@ -10,7 +10,7 @@ _SKIPPED_BYTES = 4096
 _FRAMING = 1.05
 
 
-class Losses:
+class LossCheck:
     """A gap between pictures is a loss if packets for it gave nothing, or there is damage beside it."""
 
     def __init__(self) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 import av
 
 from filterd.core.errors import SourceError
-from filterd.ingest.demuxer import Demuxed, Demuxer
-from filterd.ingest.integrity.gaps import Holes
+from filterd.ingest.demuxer import DemuxedPacket, Demuxer
+from filterd.ingest.integrity.gaps import GapCheck
 
 _STATE_THEIR_LENGTH = ("mov", "matroska", "avi", "flv", "asf")
 _END_WITH_A_PACKET = ("mov", "matroska", "flv", "asf", "mpegts", "mpeg", "ivf", "ogg")
@@ -19,7 +19,7 @@ _PAGE_BYTES = {"ogg": 64 << 10}  # a packet has the offset of the page on which 
 _INDEX_BYTES = {"mov": 20}  # for each packet, in the index that follows the last fragment
 
 
-class Extent:
+class TruncationCheck:
     """What was read of a file, against what its header and its size promise."""
 
     def __init__(self, demuxer: Demuxer) -> None:
@@ -30,10 +30,10 @@ class Extent:
         self._size, self._whole_s = demuxer.size or 0, demuxer.duration_s or 0
         self._first_s: float | None = None  # of the video
         self._video_s = self._read_s = self._step_s = self._lead_s = 0.0
-        self._holes = Holes()
+        self._holes = GapCheck()
         self._packets = self._frames = self.read_bytes = 0
 
-    def read(self, demuxed: Demuxed) -> None:
+    def read(self, demuxed: DemuxedPacket) -> None:
         """Takes each packet of every track, with its own timestamps."""
         packet = demuxed.packet
         offset = demuxed.part.offset + (packet.pos or 0)

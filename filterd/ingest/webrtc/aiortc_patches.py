@@ -26,7 +26,7 @@ _MAX_WAIT_S = 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Decoded:
+class DecodedFrame:
     """`lost` tells that frames are missing before this one."""
 
     frame: av.VideoFrame
@@ -70,7 +70,7 @@ class _JitterBuffer(jitterbuffer.JitterBuffer):
 
 
 class _VideoDecoder(Decoder):
-    """The track hands on whatever this returns: a `Decoded`, or the `SourceError` that ends the session."""
+    """A video decoder that gives the track a `DecodedFrame`, or the `SourceError` that ends the session."""
 
     def __init__(self, codec: RTCRtpCodecParameters) -> None:
         decoder = av.CodecContext.create(codec.name.lower(), "r")
@@ -95,7 +95,7 @@ class _VideoDecoder(Decoder):
                 return [SourceError(TOO_LARGE)]
             raise
         self._awaited = encoded_frame.number + 1
-        return [Decoded(frame, lost) for frame in frames]
+        return [DecodedFrame(frame, lost) for frame in frames]
 
 
 def _decoder_for(codec: RTCRtpCodecParameters) -> Decoder:

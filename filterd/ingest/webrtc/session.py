@@ -16,8 +16,8 @@ from aiortc.sdp import candidate_from_sdp
 from filterd.core.errors import SourceError
 from filterd.ingest.pictures import PictureMaker
 from filterd.ingest.source import Chunk
-from filterd.ingest.timestamps import Timeline
-from filterd.ingest.webrtc.aiortc_patches import Decoded, install
+from filterd.ingest.timestamps import TimestampMapper
+from filterd.ingest.webrtc.aiortc_patches import DecodedFrame, install
 
 _CLOCK_HZ = 90_000
 _MAX_TRACKS = 4
@@ -39,7 +39,7 @@ def use_addresses(addresses: Sequence[str]) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Received:
+class ReceivedFrame:
     """`lost` tells that pictures are missing before this one."""
 
     frame: av.VideoFrame
@@ -47,7 +47,7 @@ class Received:
     lost: bool
 
 
-class Session:
+class WebrtcSession:
     """One peer connection that receives one video track. Its first audio track goes to `on_sound`."""
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class Session:
         sounds = [receiver.track for receiver in receivers if receiver not in video]
         self._drains = [asyncio.create_task(self._drain(track, track is sounds[0])) for track in sounds]
 
-    async def frames(self, silence_s: float | None) -> AsyncIterator[Received]:
+    async def frames(self, silence_s: float | None) -> AsyncIterator[ReceivedFrame]:
         """Until the peer leaves. Take them promptly: aiortc queues them without limit."""
         timeout_s: float | None = _CONNECT_S
         previous_s = 0.0
@@ -117,10 +117,10 @@ class Session:
                 raise SourceError("timed out waiting for video; can UDP pass between the peers?") from None
             if isinstance(decoded, SourceError):
                 raise decoded
-            assert isinstance(decoded, Decoded)
+            assert isinstance(decoded, DecodedFrame)
             timeout_s, time_s = silence_s, (decoded.frame.pts or 0) / _CLOCK_HZ
             step_s, previous_s = time_s - previous_s, time_s
-            yield Received(decoded.frame, time_s, decoded.lost and step_s > _GAP_S)
+            yield ReceivedFrame(decoded.frame, time_s, decoded.lost and step_s > _GAP_S)
 
     async def close(self) -> None:
         for drain in self._drains:
@@ -146,17 +146,17 @@ def _unbundled(sdp: str) -> str:
     return "".join([head, *sections])
 
 
-class Frames:
+class FrameChunker:
     """Turns one session's frames into chunks, as `Source` does packets. `start_s` is asked at the first."""
 
     def __init__(self, start_s: Callable[[], float]) -> None:
         self._start_s = start_s
-        self._clocks: tuple[Timeline, PictureMaker] | None = None
+        self._clocks: tuple[TimestampMapper, PictureMaker] | None = None
 
-    def decode(self, received: Received) -> list[Chunk]:
+    def decode(self, received: ReceivedFrame) -> list[Chunk]:
         if self._clocks is None:
             start_s = self._start_s()
-            self._clocks = Timeline(start_s, live=True), PictureMaker(start_s)
+            self._clocks = TimestampMapper(start_s, live=True), PictureMaker(start_s)
         timeline, maker = self._clocks
         picture = maker.make(received.frame, timeline.place(received.time_s))
         return [Chunk(None, picture.position_s, (picture,), received.lost)]

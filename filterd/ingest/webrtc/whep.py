@@ -12,19 +12,19 @@ from filterd.core.errors import SourceError
 from filterd.core.network import cause_of_failure
 from filterd.ingest.address import Address
 from filterd.ingest.opening import REFUSED_LOGIN, UNKNOWN_PATH
-from filterd.ingest.webrtc.session import Session
+from filterd.ingest.webrtc.session import WebrtcSession
 
 _MAX_ANSWER_BYTES = 1 << 16
 
 
 @asynccontextmanager
-async def whep_session(address: Address, timeout_s: float) -> AsyncIterator[Session]:
+async def whep_session(address: Address, timeout_s: float) -> AsyncIterator[WebrtcSession]:
     url = URL("http" + address.with_login[len("whep") :])
     headers = address.request_headers | {"Content-Type": "application/sdp"}
     if address.password and not url.user:
         url = url.with_user(None)
         headers["Authorization"] = f"Bearer {address.password.get_secret_value()}"
-    session, resource = Session(), None
+    session, resource = WebrtcSession(), None
     async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(2 * timeout_s)) as http:
         try:
             try:

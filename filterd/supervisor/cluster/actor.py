@@ -11,46 +11,46 @@ from ssl import SSLContext
 import ray
 
 from filterd.core.logs import start_logging
-from filterd.supervisor.cluster.messages import build
-from filterd.supervisor.cluster.tls import Identity, give_up_after
+from filterd.supervisor.cluster.messages import build_id
+from filterd.supervisor.cluster.tls import TlsIdentity, give_up_after
 
 _ORPHANED_S = 8
 _CHUNK_BYTES = 1 << 16
 
 
-class Actor:
+class WorkerActor:
     """Its methods are called in this order, once in each life. An `async` one would make Ray add a loop."""
 
     def introduce(self) -> tuple[str, str]:
         """Its node and its build."""
-        return ray.get_runtime_context().get_node_id(), build()
+        return ray.get_runtime_context().get_node_id(), build_id()
 
     def listen(self, host: str, daemon_certificate: str) -> tuple[int, str]:
         """Its port and its certificate."""
         # The driver loads this module too, and has no use for decoders and models.
         self._worker = import_module("filterd.worker.main")
-        identity = Identity()
+        identity = TlsIdentity()
         self._context = identity.context(daemon_certificate, server=True)
-        self._door = socket.create_server(
+        self._address = socket.create_server(
             (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
-        return self._door.getsockname()[1], identity.certificate
+        return self._address.getsockname()[1], identity.certificate
 
     def work(self) -> None:
         """Ends the process once the daemon's connection does, so that Ray starts a fresh one."""
         start_logging()
         (commands, to_worker), (replies, from_worker) = socket.socketpair(), socket.socketpair()
         # A loop of its own, as the worker's may be waiting for room to write.
-        relay = _relay(self._door, self._context, to_worker, from_worker)
+        relay = _relay(self._address, self._context, to_worker, from_worker)
         threading.Thread(target=asyncio.run, args=[relay], daemon=True).start()
         asyncio.run(self._worker.serve_pipes(commands.makefile("rb"), replies.makefile("wb")))
 
 
 async def _relay(
-    door: socket.socket, context: SSLContext, commands: socket.socket, replies: socket.socket
+    address: socket.socket, context: SSLContext, commands: socket.socket, replies: socket.socket
 ) -> None:
     arrivals = asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]]()
-    server = await asyncio.start_server(lambda *ends: arrivals.put_nowait(ends), sock=door, ssl=context)
+    server = await asyncio.start_server(lambda *ends: arrivals.put_nowait(ends), sock=address, ssl=context)
     from_daemon, to_daemon = await arrivals.get()
     server.close()
     give_up_after(_ORPHANED_S, to_daemon)

@@ -10,8 +10,15 @@ from ray.exceptions import AuthenticationError, RayError
 
 from filterd.core.errors import FilterdError
 from filterd.processes import pipes
-from filterd.supervisor.cluster.actor import Actor
-from filterd.supervisor.cluster.messages import Capacity, Dismiss, Door, Join, Trouble, Want
+from filterd.supervisor.cluster.actor import WorkerActor
+from filterd.supervisor.cluster.messages import (
+    ClusterCapacity,
+    ClusterProblem,
+    JoinCluster,
+    ReleaseWorker,
+    WorkerAddress,
+    WorkerRequest,
+)
 from filterd.supervisor.worker_link import CHILD_ENVIRONMENT
 
 _EXIT_S = 1.0
@@ -19,32 +26,32 @@ _PLACING_S = 120.0
 _SHUN_S = 20.0
 _RETRY_S = 10.0
 _COUNT_S = 1.0
-_ACTOR: Any = ray.remote(Actor)
+_ACTOR: Any = ray.remote(WorkerActor)
 
 
-class Keeper:
+class ActorKeeper:
     """Keeps one post's actor."""
 
-    def __init__(self, join: Join, tell: Callable[[object], None]) -> None:
+    def __init__(self, join: JoinCluster, tell: Callable[[object], None]) -> None:
         self._join, self._tell = join, tell
         self._actor: Any = None
         self._node: str | None = None
         self._working: asyncio.Future[Any] | None = None
 
-    async def provide(self, want: Want) -> None:
+    async def provide(self, request: WorkerRequest) -> None:
         # By default Ray takes up to a minute to miss a node, and until then would wait for it.
-        shunned = self._node if want.elsewhere else None
+        shunned = self._node if request.elsewhere else None
         if shunned:
             self.dismiss()
         while True:
             try:
                 async with asyncio.timeout(_SHUN_S if shunned else _PLACING_S):
-                    return self._tell(await self._next_door(want, shunned))
+                    return self._tell(await self._next_address(request, shunned))
             except TimeoutError:
                 self.dismiss()
                 shunned = None  # it may be back, and have the only room
             except (RayError, FilterdError) as error:
-                self._tell(Trouble(_cause(error), want.post))
+                self._tell(ClusterProblem(_cause(error), request.worker_id))
                 shunned = self._node
                 self.dismiss()
                 await asyncio.sleep(_RETRY_S)
@@ -54,10 +61,10 @@ class Keeper:
             ray.kill(self._actor)
         self._actor = self._node = self._working = None
 
-    async def _next_door(self, want: Want, shunned: str | None) -> Door:
+    async def _next_address(self, request: WorkerRequest, shunned: str | None) -> WorkerAddress:
         if self._actor is None:
             self._actor = _ACTOR.options(
-                num_cpus=want.cpus,
+                num_cpus=request.cpus,
                 max_restarts=-1,
                 scheduling_strategy="SPREAD",
                 label_selector={"ray.io/node-id": f"!{shunned}"} if shunned else None,
@@ -69,11 +76,11 @@ class Keeper:
         self._node, build = await self._actor.introduce.options(max_task_retries=-1).remote()
         node = next(node for node in await asyncio.to_thread(ray.nodes) if node["NodeID"] == self._node)
         host = node["NodeManagerAddress"]
-        if build != self._join.build:
-            raise FilterdError(f"{host} has another version of filterd ({build}, not {self._join.build})")
+        if build != self._join.build_id:
+            raise FilterdError(f"{host} has another version of filterd ({build}, not {self._join.build_id})")
         port, certificate = await self._actor.listen.remote(host, self._join.certificate)
         self._working = asyncio.gather(self._actor.work.remote(), return_exceptions=True)
-        return Door(want.post, host, port, certificate, node["NodeManagerPort"])
+        return WorkerAddress(request.worker_id, host, port, certificate, node["NodeManagerPort"])
 
 
 def _cause(error: Exception) -> str:
@@ -93,27 +100,27 @@ def _cause(error: Exception) -> str:
 async def _count(tell: Callable[[object], None]) -> None:
     while True:
         resources = await asyncio.to_thread(ray.cluster_resources)
-        tell(Capacity(int(resources.get("CPU", 0))))
+        tell(ClusterCapacity(int(resources.get("CPU", 0))))
         await asyncio.sleep(_COUNT_S)
 
 
 async def _serve(tell: Callable[[object], None]) -> None:
     pipe = await pipes.reader()
-    join: Join = await pipes.read(pipe)
+    join: JoinCluster = await pipes.read(pipe)
     os.chdir("/")  # Ray puts the driver's folder on every worker's import path
     ray.init(join.address, log_to_driver=False)
-    keepers: dict[int, Keeper] = {}
+    keepers: dict[int, ActorKeeper] = {}
     providing: dict[int, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_count(tell))
         while True:
             match await pipes.read(pipe):
-                case Want(post) as want:
-                    keeper = keepers.setdefault(post, Keeper(join, tell))
-                    providing[post] = tasks.create_task(keeper.provide(want))
-                case Dismiss(post) if post in keepers:
-                    providing.pop(post).cancel()
-                    keepers.pop(post).dismiss()
+                case WorkerRequest(worker_id) as request:
+                    keeper = keepers.setdefault(worker_id, ActorKeeper(join, tell))
+                    providing[worker_id] = tasks.create_task(keeper.provide(request))
+                case ReleaseWorker(worker_id) if worker_id in keepers:
+                    providing.pop(worker_id).cancel()
+                    keepers.pop(worker_id).dismiss()
                 case None:
                     os._exit(0)
 
@@ -125,7 +132,7 @@ def main() -> None:
     try:
         asyncio.run(_serve(tell))
     except Exception as error:  # Ray raises built-in errors of many kinds
-        tell(Trouble(_cause(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)))
+        tell(ClusterProblem(_cause(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)))
         os._exit(1)
 
 

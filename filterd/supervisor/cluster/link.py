@@ -4,10 +4,10 @@ import asyncio
 from contextlib import closing, suppress
 
 from filterd.processes import pipes
-from filterd.supervisor.cluster.messages import Door
-from filterd.supervisor.cluster.tls import Identity, give_up_after
+from filterd.supervisor.cluster.messages import WorkerAddress
+from filterd.supervisor.cluster.tls import TlsIdentity, give_up_after
 from filterd.supervisor.worker_link import NoWorkerError
-from filterd.worker.messages import Command, Reply
+from filterd.worker.messages import WorkerCommand, WorkerMessage
 
 _SILENT_S = 3
 _PROBE_S = 2.0
@@ -15,31 +15,33 @@ _CONNECT_S = 10.0
 
 
 class RemoteWorker:
-    def __init__(self, door: Door, replies: asyncio.StreamReader, commands: asyncio.StreamWriter) -> None:
+    def __init__(
+        self, address: WorkerAddress, replies: asyncio.StreamReader, commands: asyncio.StreamWriter
+    ) -> None:
         self.node_lost = False
-        self._door, self._replies, self._commands = door, replies, commands
+        self._address, self._replies, self._commands = address, replies, commands
         give_up_after(_SILENT_S, commands)
 
     @classmethod
-    async def connect(cls, door: Door, identity: Identity) -> "RemoteWorker":
-        context = identity.context(door.certificate, server=False)
+    async def connect(cls, address: WorkerAddress, identity: TlsIdentity) -> "RemoteWorker":
+        context = identity.context(address.certificate, server=False)
         async with asyncio.timeout(_CONNECT_S):
-            return cls(door, *await asyncio.open_connection(door.host, door.port, ssl=context))
+            return cls(address, *await asyncio.open_connection(address.host, address.port, ssl=context))
 
-    def send(self, command: Command) -> None:
+    def send(self, command: WorkerCommand) -> None:
         if not self._commands.is_closing():
             self._commands.write(pipes.encode(command))
 
-    async def receive(self) -> Reply | None:
+    async def receive(self) -> WorkerMessage | None:
         with suppress(OSError):
-            reply: Reply | None = await pipes.read(self._replies)
+            reply: WorkerMessage | None = await pipes.read(self._replies)
             if reply:
                 return reply
         try:
-            await reach(self._door.host, self._door.node_port)
+            await reach(self._address.host, self._address.node_port)
         except OSError:
             self.node_lost = True
-            raise NoWorkerError(f"its node {self._door.host} was lost") from None
+            raise NoWorkerError(f"its node {self._address.host} was lost") from None
         return None
 
     def kill(self) -> None:
@@ -47,7 +49,7 @@ class RemoteWorker:
         self._commands.transport.abort()
 
     async def wait(self) -> str:
-        return f"it ended on {self._door.host}"
+        return f"it ended on {self._address.host}"
 
 
 async def reach(host: str, port: int) -> None:

@@ -1,4 +1,4 @@
-"""What the daemon and its Ray driver say to each other. A `post` is a place for a worker."""
+"""What the daemon and its Ray driver say to each other. A `worker_id` is a place for a worker."""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 import filterd
 
 
-def build() -> str:
+def build_id() -> str:
     """Names this code. All nodes need the same: messages are pickled, and verdicts must not vary."""
     digest, package = hashlib.sha256(), Path(filterd.__file__).parent
     for path in sorted(package.rglob("*.py")):
@@ -16,33 +16,33 @@ def build() -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Join:
+class JoinCluster:
     """The driver's first message. Workers admit only the holder of `certificate`."""
 
     address: str
-    build: str
+    build_id: str
     certificate: str
 
 
 @dataclass(frozen=True, slots=True)
-class Want:
-    """Ends the post's worker, if it has one, and is met by the `Door` of the next."""
+class WorkerRequest:
+    """Ends the post's worker, if it has one, and is met by the `WorkerAddress` of the next."""
 
-    post: int
+    worker_id: int
     cpus: float
     elsewhere: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Dismiss:
-    post: int
+class ReleaseWorker:
+    worker_id: int
 
 
 @dataclass(frozen=True, slots=True)
-class Door:
+class WorkerAddress:
     """Where a worker waits for the daemon. At `node_port` is its node's Ray."""
 
-    post: int
+    worker_id: int
     host: str
     port: int
     certificate: str
@@ -50,13 +50,13 @@ class Door:
 
 
 @dataclass(frozen=True, slots=True)
-class Capacity:
+class ClusterCapacity:
     cpus: int
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class ClusterProblem:
     """Why a post has no worker yet or, without a post, why the driver ends."""
 
     text: str
-    post: int | None = None
+    worker_id: int | None = None

@@ -13,9 +13,17 @@ from filterd.core.errors import ConfigError, FilterdError
 from filterd.core.network import Backoff, cause_of_failure
 from filterd.processes import pipes
 from filterd.supervisor.cluster.link import RemoteWorker, reach
-from filterd.supervisor.cluster.messages import Capacity, Dismiss, Door, Join, Trouble, Want, build
-from filterd.supervisor.cluster.tls import Identity
-from filterd.supervisor.worker_link import NoWorkerError, Starter, WorkerLink, kill, spawn
+from filterd.supervisor.cluster.messages import (
+    ClusterCapacity,
+    ClusterProblem,
+    JoinCluster,
+    ReleaseWorker,
+    WorkerAddress,
+    WorkerRequest,
+    build_id,
+)
+from filterd.supervisor.cluster.tls import TlsIdentity
+from filterd.supervisor.worker_link import NoWorkerError, WorkerLink, WorkerStarter, kill, spawn
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +31,10 @@ _PLACING_S = 10.0
 _RESTART_S = 30.0  # longer, as one of the streams may be at fault, and would harm the workers that took it
 _LOOK_S = 0.5
 # As on one machine, workers that are apart come on top of one for each core, but not on a node without CPUs.
-_SHARED_CPUS, _APART_CPUS = 0.99, 0.001
+_SHARED_CPUS, _ISOLATED_CPUS = 0.99, 0.001
 
 
-class Driver:
+class RayDriver:
     """One driver process after another."""
 
     def __init__(self, settings: ClusterSettings) -> None:
@@ -34,18 +42,18 @@ class Driver:
             raise ConfigError(
                 "cluster: Ray is not installed; install filterd with its extra, filterd[cluster]"
             )
-        self.identity = Identity()
+        self.identity = TlsIdentity()
         self.name = f"the cluster at {settings.address}"
         self._address = settings.address
-        self._join = Join(str(settings.address), build(), self.identity.certificate)
+        self._join = JoinCluster(str(settings.address), build_id(), self.identity.certificate)
         self._commands: asyncio.StreamWriter | None = None
 
     def send(self, message: object) -> None:
         if self._commands and not self._commands.is_closing():
             self._commands.write(pipes.encode(message))
 
-    async def run(self) -> AsyncGenerator[Capacity | Door | Trouble, None]:
-        """What one process says, which begins with a `Capacity`. Ends in a FilterdError."""
+    async def run(self) -> AsyncGenerator[ClusterCapacity | WorkerAddress | ClusterProblem, None]:
+        """What one process says, which begins with a `ClusterCapacity`. Ends in a FilterdError."""
         try:
             await reach(*self._address)
             process = await spawn("filterd.supervisor.cluster.driver")
@@ -56,7 +64,7 @@ class Driver:
         try:
             self.send(self._join)
             while message := await pipes.read(process.stdout):
-                if isinstance(message, Trouble) and message.post is None:
+                if isinstance(message, ClusterProblem) and message.worker_id is None:
                     raise FilterdError(f"{self.name}: {message.text}")
                 yield message
             raise FilterdError(f"{self.name}: the connection to it was lost")
@@ -66,69 +74,69 @@ class Driver:
             await process.communicate()
 
 
-class Post:
-    """Its `want` stands, through any number of drivers, until a `door` comes."""
+class RequestedWorker:
+    """Its `request` stands, through any number of drivers, until a `address` comes."""
 
-    def __init__(self, number: int, cpus: float, cluster: "Cluster") -> None:
-        self.want: Want | None = None
-        self.doors = asyncio.Queue[Door](1)
-        self.trouble = ""
+    def __init__(self, number: int, cpus: float, cluster: "ClusterPool") -> None:
+        self.request: WorkerRequest | None = None
+        self.addresses = asyncio.Queue[WorkerAddress](1)
+        self.problem = ""
         self._number, self._cpus, self._cluster = number, cpus, cluster
         self._last: RemoteWorker | None = None
         self._due_s = 0.0
 
     async def start(self) -> WorkerLink:
-        if self.want is None and self.doors.empty():
-            self.want = Want(self._number, self._cpus, bool(self._last and self._last.node_lost))
+        if self.request is None and self.addresses.empty():
+            self.request = WorkerRequest(self._number, self._cpus, bool(self._last and self._last.node_lost))
             restarts = self._last and not self._last.node_lost
-            self._due_s, self.trouble = time.monotonic() + (_RESTART_S if restarts else _PLACING_S), ""
-            self._cluster.ask(self.want)
-        door = await self._door()
+            self._due_s, self.problem = time.monotonic() + (_RESTART_S if restarts else _PLACING_S), ""
+            self._cluster.ask(self.request)
+        address = await self._address()
         try:
-            self._last = await RemoteWorker.connect(door, self._cluster.driver.identity)
+            self._last = await RemoteWorker.connect(address, self._cluster.driver.identity)
         except OSError as error:
-            raise NoWorkerError(f"its worker on {door.host}: {cause_of_failure(error)}") from None
+            raise NoWorkerError(f"its worker on {address.host}: {cause_of_failure(error)}") from None
         return self._last
 
-    async def _door(self) -> Door:
+    async def _address(self) -> WorkerAddress:
         while True:
             try:
                 async with asyncio.timeout(_LOOK_S):
-                    return await self.doors.get()
+                    return await self.addresses.get()
             except TimeoutError:
-                if cause := self._cluster.trouble or self.trouble:
+                if cause := self._cluster.problem or self.problem:
                     raise NoWorkerError(cause) from None
                 if time.monotonic() > self._due_s:
                     raise NoWorkerError(f"waiting for a free CPU in {self._cluster.driver.name}") from None
 
 
-class Cluster:
+class ClusterPool:
     elastic = True
 
     def __init__(self, settings: ClusterSettings, tasks: asyncio.TaskGroup) -> None:
         self.size = 1
-        self.trouble = ""
-        self.driver = Driver(settings)
+        self.problem = ""
+        self.driver = RayDriver(settings)
         self._most = settings.workers
         self._cpus: int | None = None  # None while no driver has joined
         self._numbers = itertools.count()
-        self._posts: dict[int, Post] = {}
+        self._requested: dict[int, RequestedWorker] = {}
         self._driving = tasks.create_task(self._keep_driving())
 
     @contextmanager
-    def post(self, apart: bool) -> Iterator[Starter]:
+    def reserve(self, isolated: bool) -> Iterator[WorkerStarter]:
         number = next(self._numbers)
-        self._posts[number] = Post(number, _APART_CPUS if apart else _SHARED_CPUS, self)
+        self._requested[number] = RequestedWorker(number, _ISOLATED_CPUS if isolated else _SHARED_CPUS, self)
         try:
-            yield self._posts[number].start
+            yield self._requested[number].start
         finally:
-            del self._posts[number]
-            self.ask(Dismiss(number))
+            del self._requested[number]
+            self.ask(ReleaseWorker(number))
 
     def close(self) -> None:
         self._driving.cancel()
 
-    def ask(self, message: Want | Dismiss) -> None:
+    def ask(self, message: WorkerRequest | ReleaseWorker) -> None:
         if self._cpus is not None:
             self.driver.send(message)
 
@@ -139,34 +147,38 @@ class Cluster:
             try:
                 async with aclosing(self.driver.run()) as messages:
                     async for message in messages:
-                        self._hear(message)
+                        self._on_message(message)
             except FilterdError as error:
-                if str(error) != self.trouble:
+                if str(error) != self.problem:
                     log.error("%s; trying again", error)
-                self._cpus, self.trouble = None, str(error)
+                self._cpus, self.problem = None, str(error)
             await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
-    def _hear(self, message: Capacity | Door | Trouble) -> None:
+    def _on_message(self, message: ClusterCapacity | WorkerAddress | ClusterProblem) -> None:
         match message:
-            case Capacity(cpus) if cpus != self._cpus:
+            case ClusterCapacity(cpus) if cpus != self._cpus:
                 log.info("%s has %d CPU(s)", self.driver.name, cpus)
                 if self._cpus is None:
-                    for want in filter(None, (post.want for post in self._posts.values())):
-                        self.driver.send(want)
-                self._cpus, self.trouble, self.size = cpus, "", min(max(cpus, 1), self._most)
-            case Door(number) if post := self._posts.get(number):
-                post.want = None
-                post.doors.put_nowait(message)
-            case Trouble(text, int(number)) if (post := self._posts.get(number)) and text != post.trouble:
+                    for request in filter(
+                        None, (worker_id.request for worker_id in self._requested.values())
+                    ):
+                        self.driver.send(request)
+                self._cpus, self.problem, self.size = cpus, "", min(max(cpus, 1), self._most)
+            case WorkerAddress(number) if worker_id := self._requested.get(number):
+                worker_id.request = None
+                worker_id.addresses.put_nowait(message)
+            case ClusterProblem(text, int(number)) if (
+                worker_id := self._requested.get(number)
+            ) and text != worker_id.problem:
                 log.error("a worker cannot start: %s", text)
-                post.trouble = text
+                worker_id.problem = text
 
 
 async def try_cluster(settings: ClusterSettings) -> str:
-    driver = Driver(settings)
+    driver = RayDriver(settings)
     async with aclosing(driver.run()) as messages:
         capacity = await anext(messages)
-    assert isinstance(capacity, Capacity)
+    assert isinstance(capacity, ClusterCapacity)
     if not capacity.cpus:
         raise FilterdError(f"{driver.name} has no CPUs")
     return f"{driver.name} has {capacity.cpus} CPU(s)"

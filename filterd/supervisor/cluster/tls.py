@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 
-class Identity:
+class TlsIdentity:
     def __init__(self) -> None:
         key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string(f"CN={os.urandom(8).hex()}")
         # It ends with its process, so it needs no dates that a wrong clock could miss.

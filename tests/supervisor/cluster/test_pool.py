@@ -9,7 +9,7 @@ import pytest
 
 from filterd.config import ClusterSettings
 from filterd.core.errors import ConfigError
-from filterd.supervisor.cluster.pool import Driver
+from filterd.supervisor.cluster.pool import RayDriver
 from tests.support import cluster
 from tests.support.daemon import Filterd, Subscriber
 from tests.support.namespaces import isolated
@@ -78,4 +78,4 @@ def test_streams_are_spread_over_two_nodes_and_outlive_one(tmp_path):
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(ConfigError, match=r"filterd\[cluster\]"):
-        Driver(ClusterSettings(address="127.0.0.1:1"))
+        RayDriver(ClusterSettings(address="127.0.0.1:1"))

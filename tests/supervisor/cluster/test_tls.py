@@ -3,12 +3,12 @@ from contextlib import suppress
 
 import pytest
 
-from filterd.supervisor.cluster.tls import Identity
+from filterd.supervisor.cluster.tls import TlsIdentity
 
 
 @pytest.mark.parametrize("stranger", [None, "client", "server"])
 async def test_only_the_two_who_know_each_other_can_talk(stranger):
-    client, server, other = Identity(), Identity(), Identity()
+    client, server, other = TlsIdentity(), TlsIdentity(), TlsIdentity()
     admitted, answer = [], b""
 
     def greet(_, writer):
@@ -18,9 +18,9 @@ async def test_only_the_two_who_know_each_other_can_talk(stranger):
 
     serving = (other if stranger == "server" else server).context(client.certificate, server=True)
     asking = (other if stranger == "client" else client).context(server.certificate, server=False)
-    async with await asyncio.start_server(greet, "127.0.0.1", ssl=serving) as door:
+    async with await asyncio.start_server(greet, "127.0.0.1", ssl=serving) as address:
         with suppress(OSError):
-            reader, writer = await asyncio.open_connection(*door.sockets[0].getsockname(), ssl=asking)
+            reader, writer = await asyncio.open_connection(*address.sockets[0].getsockname(), ssl=asking)
             answer = await reader.read()
             writer.close()
     assert (admitted, answer) == (([], b"") if stranger else ([True], b"hello"))
