@@ -17,17 +17,20 @@ _DRIFT = 4.0
 
 
 class ChangeCheck:
-    """Thresholds follow the contrast, so that dim video is checked as keenly as bright video."""
+    """Notices abrupt changes and slow drift in a stream's thumbs.
+
+    Thresholds follow the contrast, so that dim video is checked as keenly as bright video.
+    """
 
     def __init__(self) -> None:
-        self._last: _Range | None = None
-        self._marked: _Range | None = None
+        self._last: _MotionRange | None = None
+        self._marked: _MotionRange | None = None
         self._unrest = np.zeros(_GRID[::-1], np.float32)
         self._contrast = 1.0
 
     def abrupt(self, thumb: Image) -> bool:
-        """Takes the next frame's thumb."""
-        last, self._last = self._last, _Range(thumb, _FRAME_REACH)
+        """Takes the next frame's thumb, and returns whether it differs abruptly from the last."""
+        last, self._last = self._last, _MotionRange(thumb, _FRAME_REACH)
         if last is None:
             return True
         novelty = last.novelty(self._last)
@@ -40,23 +43,23 @@ class ChangeCheck:
         return abrupt
 
     def drifted(self) -> bool:
-        """Whether much of the picture has become another since the mark, as in a fade."""
+        """Returns whether much of the picture has become another since the mark, as in a fade."""
         if self._last is None or self._marked is None:
             return True
-        novelty = self._marked.novelty(_Range(self._last.thumb, _LOOK_REACH))
+        novelty = self._marked.novelty(_MotionRange(self._last.thumb, _LOOK_REACH))
         drift = _DRIFT * self._contrast
         return cv2.mean(np.minimum(novelty, 2 * drift))[0] > drift
 
     def mark(self) -> None:
-        """Drift is measured from the latest frame from now on."""
+        """Makes the latest frame the one from which drift is measured."""
         if self._last is not None:
-            self._marked = _Range(self._last.thumb, _LOOK_REACH)
+            self._marked = _MotionRange(self._last.thumb, _LOOK_REACH)
             spread = float(cv2.meanStdDev(self._last.thumb[0])[1][0, 0])
             self._contrast = min(max(spread / _USUAL_CONTRAST, 0.25), 1.0)
 
 
-class _Range:
-    """For each pixel of a thumb, the values that motion could bring to it from nearby."""
+class _MotionRange:
+    """The range of values that motion could bring to each pixel of a thumb from nearby."""
 
     def __init__(self, thumb: Image, reach: Image) -> None:
         self.thumb = thumb
@@ -64,8 +67,8 @@ class _Range:
         self._lowest = cv2.erode(self._values, reach)
         self._highest = cv2.dilate(self._values, reach)
 
-    def novelty(self, other: "_Range") -> Image:
-        """How far the two thumbs lie outside each other's range, cell by cell."""
+    def novelty(self, other: "_MotionRange") -> Image:
+        """Returns how far the two thumbs lie outside each other's range, cell by cell."""
         outside = cv2.max(self._outside(other._values), other._outside(self._values))
         luma, blue, red = outside.reshape(self.thumb.shape)
         weighted = cv2.addWeighted(luma, 1, cv2.add(blue, red), 2, 0)

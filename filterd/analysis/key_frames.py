@@ -1,4 +1,7 @@
-"""The frames that start episodes (obscenity paper, section 2.1.1)."""
+"""Finds the key frames that start episodes.
+
+It follows section 2.1.1 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 import math
 from collections import Counter
@@ -17,7 +20,10 @@ _MATCH_EVERY_S = 0.5  # bounds what a strobe costs
 
 
 class KeyFrameFinder:
-    """A local minimum shows only afterwards, so each answer is about the sample before."""
+    """Finds samples at which the colours change more than motion explains.
+
+    A local minimum shows only afterwards, so each answer is about the sample before.
+    """
 
     def __init__(self) -> None:
         self._samples: list[Sample] = []
@@ -39,7 +45,10 @@ class KeyFrameFinder:
 
 
 def motion_entropy(before: Image, after: Image) -> float:
-    """The entropy in bits of the blocks' motion vectors (equation 1). A pan or a change of light gives 0."""
+    """Returns the entropy in bits of the blocks' motion vectors (equation 1).
+
+    A pan or a change of light gives 0.
+    """
     side = _BLOCK_PX + 2 * _REACH_PX
     inner = slice(_REACH_PX, -_REACH_PX)
     vectors: Counter[tuple[int, ...]] = Counter()

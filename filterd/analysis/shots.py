@@ -1,4 +1,7 @@
-"""Finds where shots begin: cuts on the exact frame, and fades, dissolves and wipes within their span."""
+"""Finds where shots begin: cuts on the exact frame, and fades, dissolves and wipes within their span.
+
+The paper cited here is "Enhanced Video Classification System Using a Block-Based Motion Vector".
+"""
 
 import math
 import statistics
@@ -30,12 +33,14 @@ _BLEND_PATTERN = 0.3
 
 @dataclass(frozen=True, slots=True)
 class Boundary:
+    """The start of a shot, and the kind of transition that leads to it."""
+
     position_s: float
     transition: Literal["cut", "gradual"]
 
 
-class _Step:
-    """From one frame to the next."""
+class _FrameChange:
+    """The difference between one frame and the next."""
 
     def __init__(self, before: Thumb, after: Thumb) -> None:
         self.before = before
@@ -53,24 +58,28 @@ class _Step:
 
 
 class ShotFinder:
-    """Decides on each frame once it has seen `LOOK_AHEAD_S` more."""
+    """Finds the shot boundaries in a stream's thumbs.
+
+    It decides on each frame once it has seen `LOOK_AHEAD_S` more.
+    """
 
     def __init__(self) -> None:
-        self._past: deque[_Step] = deque(maxlen=_MOST_NEIGHBOURS)
-        self._ahead: deque[_Step] = deque()
+        self._past: deque[_FrameChange] = deque(maxlen=_MOST_NEIGHBOURS)
+        self._ahead: deque[_FrameChange] = deque()
         self._newest: Thumb | None = None
-        self._blends = _Blends()
+        self._blends = _BlendFinder()
 
     @property
     def settled_until(self) -> float:
-        """No later boundary lies before this position."""
+        """The position before which no further boundary will be found."""
         frame = self._ahead[0].after if self._ahead else self._newest
         return frame.position_s if frame else -math.inf
 
     def step(self, position_s: float, planes: Image) -> list[Boundary]:
+        """Takes the next frame's thumb, and returns the boundaries that are now certain."""
         frame = Thumb(position_s, planes)
         if self._newest is not None:
-            self._ahead.append(_Step(self._newest, frame))
+            self._ahead.append(_FrameChange(self._newest, frame))
         self._newest = frame
         return self._decide(position_s - LOOK_AHEAD_S)
 
@@ -83,13 +92,13 @@ class ShotFinder:
             step = self._ahead.popleft()
             if step.pixels > _STILL and self._is_cut(step):
                 found.append(Boundary(step.after.position_s, "cut"))
-                self._blends = _Blends()
+                self._blends = _BlendFinder()
             if self._blends.ends_shot(step.after):
                 found.append(Boundary(step.after.position_s, "gradual"))
             self._past.append(step)
         return found
 
-    def _is_cut(self, step: _Step) -> bool:
+    def _is_cut(self, step: _FrameChange) -> bool:
         past, ahead = list(self._past), list(self._ahead)
         # Most steps are motion, and are dismissed here before any histogram is made.
         moving = [other.pixels for other in past + ahead if other.pixels > _REPEAT]
@@ -105,8 +114,8 @@ class ShotFinder:
         return cut and not _is_flash(step, past, ahead)
 
 
-def _stands_alone(step: _Step, *sides: Sequence[_Step]) -> bool:
-    """Dugad's adaptive threshold: equation 2 of the block-motion paper, with a margin over the runner-up."""
+def _stands_alone(step: _FrameChange, *sides: Sequence[_FrameChange]) -> bool:
+    """Applies Dugad's adaptive threshold (the paper's equation 2), with a margin over the runner-up."""
     for side in filter(None, sides):
         sizes = [other.size for other in side]
         mean = statistics.fmean(sizes)
@@ -116,21 +125,24 @@ def _stands_alone(step: _Step, *sides: Sequence[_Step]) -> bool:
     return True
 
 
-def _stands_out(step: _Step, others: Sequence[_Step]) -> bool:
-    """For a cut with other cuts or a flash in its window, which the adaptive threshold always misses."""
+def _stands_out(step: _FrameChange, others: Sequence[_FrameChange]) -> bool:
+    """Returns whether a step is much larger than the usual motion around it.
+
+    This finds a cut with other cuts or a flash in its window, which the adaptive threshold always misses.
+    """
     moving = [other.size for other in others if other.pixels > _REPEAT]
     return len(moving) <= 2 or step.size > 2 * statistics.median_low(moving)
 
 
-def _is_another_picture(step: _Step, pattern: float, together: float) -> bool:
+def _is_another_picture(step: _FrameChange, pattern: float, together: float) -> bool:
     if max(step.before.contrast, step.after.contrast) < _FLAT and step.pixels > _BLEND_CHANGE:
         return True
     unexplained = pattern_change(step.before, step.after)
     return unexplained > pattern and unexplained + step.colour > together
 
 
-def _is_flash(step: _Step, past: Sequence[_Step], ahead: Sequence[_Step]) -> bool:
-    """The picture is much the same just before and just after a brighter one."""
+def _is_flash(step: _FrameChange, past: Sequence[_FrameChange], ahead: Sequence[_FrameChange]) -> bool:
+    """Returns whether the picture is much the same just before and just after a brighter one."""
     lit = max(step.before.brightness, step.after.brightness) - 10
     earlier = [other.before for other in (*past, step) if other.before.brightness < lit]
     later = [other.after for other in (step, *ahead) if other.after.brightness < lit]
@@ -143,11 +155,12 @@ def _is_flash(step: _Step, past: Sequence[_Step], ahead: Sequence[_Step]) -> boo
     )
 
 
-class _Blends:
-    """In a fade, a dissolve or a wipe each pixel goes straight from one picture to another.
+class _BlendFinder:
+    """Finds gradual transitions: fades, dissolves and wipes.
 
-    So the changes over the quarters of a span add up to little more than the change over all of it.
-    Under motion pixels go back and forth, and they add up to much more.
+    In these each pixel goes straight from one picture to another. So the changes over the quarters of a span
+    add up to little more than the change over all of it. Under motion pixels go back and forth, and they add
+    up to much more.
     """
 
     def __init__(self) -> None:
