@@ -1,4 +1,7 @@
-"""Judges an episode: by the paper's fuzzy SVM on its skin, and by a linear model on its appearance."""
+"""Judges an episode by a fuzzy SVM on its skin, and by a linear model on its appearance.
+
+The fuzzy SVM is from the paper "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,7 +22,10 @@ _BANDS = ("skin_bands", "bands")
 
 @dataclass(frozen=True, slots=True)
 class ScoreBands:
-    """A score below `doubt` is normal, one from `threshold` up is the category, and the rest unrecognised."""
+    """The two limits that turn an episode's score into a result.
+
+    A score below `doubt` is normal, one from `threshold` up is the category, and the rest unrecognised.
+    """
 
     doubt: float
     threshold: float
@@ -27,10 +33,11 @@ class ScoreBands:
 
 @dataclass(frozen=True)
 class EpisodeModel:
-    """`projection` takes the skin values, with a 1 after them, to the paper's 37.
+    """A trained classifier of episodes, for one category.
 
-    `weights` takes the appearance, the fuzzy SVM's membership and a 1 to log-odds. A model trained on
-    skin alone has none. `trained_on` holds a fingerprint of each training clip.
+    `projection` takes the skin values, with a 1 after them, to the paper's 37. `weights` takes the
+    appearance, the fuzzy SVM's membership and a 1 to log-odds. A model trained on skin alone has none.
+    `trained_on` holds a fingerprint of each training clip.
     """
 
     name: str
@@ -44,7 +51,7 @@ class EpisodeModel:
 
     @property
     def needs_embedding(self) -> bool:
-        """If so, it judges without `Appearance` too, but not well enough to block."""
+        """Whether it uses `Appearance`. If so, it judges without that too, but not well enough to block."""
         return self.weights is not None
 
     @property
@@ -52,13 +59,14 @@ class EpisodeModel:
         return self.bands.threshold
 
     def scores(self, skin: Floats, appearance: Floats | None) -> Floats:
-        """From 0 to 1, for each row."""
+        """Returns a score from 0 to 1 for each row."""
         membership = self.clusters.membership(skin @ self.projection[:-1] + self.projection[-1])
         if self.weights is None or appearance is None:
             return membership
         return sigmoid(appearance @ self.weights[:-2] + membership * self.weights[-2] + self.weights[-1])
 
     def judge(self, features: EpisodeFeatures) -> tuple[str, float]:
+        """Returns an episode's result and its score."""
         score = float(self.scores(features.skin[None], features.appearance)[0])
         return self.result(score, self.skin_bands if features.appearance is None else self.bands), score
 
@@ -96,5 +104,5 @@ class EpisodeModel:
 
 
 def load_episode_model(folder: Path | None) -> EpisodeModel:
-    """With no folder, the shipped model."""
+    """Loads the model in `folder`, or with no folder the shipped one."""
     return load_model(folder or SHIPPED / "revealing", KIND, FEATURE_VERSION, EpisodeModel.from_files)

@@ -1,4 +1,7 @@
-"""The obscenity paper's classifier once it is fitted (section 2.3.2). `training/fuzzy_svm.py` fits it."""
+"""The fuzzy SVM once it is fitted. `training/fuzzy_svm.py` fits it.
+
+It follows section 2.3.2 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +18,7 @@ def sigmoid(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class FuzzyClusters:
-    """Each cluster has a Gaussian and an SVM.
+    """The clusters of a fitted fuzzy SVM, each with a Gaussian and an SVM.
 
     `whitening[n]` maps offsets from `means[n]` to unit covariance. `log_heights[n]` is the log of the density
     at that mean. `spans[n]` holds each class's mean distance from the SVM's boundary.
@@ -28,14 +31,20 @@ class FuzzyClusters:
     svms: tuple[Svm, ...]
 
     def weights(self, rows: Floats) -> Floats:
-        """Equations 20 and 21, in logarithms, since the densities underflow. A row for each cluster."""
+        """Returns each cluster's weight for these rows (equations 20 and 21), with a row for each cluster.
+
+        It works in logarithms, since the densities underflow.
+        """
         offsets = (rows - self.means[:, None]) @ self.whitening
         logs = self.log_heights[:, None] - (offsets**2).sum(axis=2) / 2
         weights = np.exp(logs - logs.max(axis=0))
         return np.asarray(weights / weights.sum(axis=0))
 
     def membership(self, rows: Floats) -> Floats:
-        """Of the second class, from 0 to 1 (equation 22). That of the first is the remainder."""
+        """Returns each row's membership of the second class, from 0 to 1 (equation 22).
+
+        That of the first is the remainder.
+        """
         distances = np.array([svm.decision(rows) for svm in self.svms])
         scaled = distances / np.where(distances > 0, self.spans[:, 1:], self.spans[:, :1])
         return np.asarray((self.weights(rows) * sigmoid(2 * scaled)).sum(axis=0))

@@ -15,7 +15,7 @@ from filterd.features.genre.stretch import EMBEDDING, FEATURE_VERSION, FEATURES
 
 KIND = "genre"
 OTHER = "other"
-_WORTH_A_LOOK = 0.05  # a branch less likely than this is not entered
+_WORTH_ENTERING = 0.05  # a branch less likely than this is not entered
 _WORTH_SAYING = 0.6  # below a genre, a path goes on only to a child as likely as this
 
 FeatureLookup = Callable[[str], Floats | None]
@@ -24,7 +24,10 @@ GenrePath = tuple[str, ...]
 
 @dataclass(frozen=True)
 class NodeClassifier:
-    """One machine against the rest for each kind of footage, whose probabilities add up by `children`."""
+    """The classifier that chooses among a node's children.
+
+    It has one machine against the rest for each kind of footage, whose probabilities add up by `children`.
+    """
 
     features: tuple[str, ...]
     centre: Floats
@@ -38,7 +41,7 @@ class NodeClassifier:
         return np.column_stack([machine.decision(scaled) for machine in self.machines])
 
     def probabilities(self, features: FeatureLookup) -> Floats | None:
-        """For each child. None if a feature cannot be had."""
+        """Returns the probability of each child, or None if a feature cannot be had."""
         values = []
         for name in self.features:
             if (value := features(name)) is None:
@@ -51,7 +54,10 @@ class NodeClassifier:
 
 @dataclass(frozen=True)
 class GenreNode:
-    """`genre` is what all that lies under this node is reported as, or None if that is still open."""
+    """A node of the genre tree.
+
+    `genre` is what all that lies under this node is reported as, or None if that is still open.
+    """
 
     name: str
     genre: str | None
@@ -64,6 +70,7 @@ class GenreNode:
             yield from child.walk((*path, child.name))
 
     def choices(self, features: FeatureLookup) -> list[tuple["GenreNode", float]]:
+        """Returns each child with its probability, or nothing if a feature cannot be had."""
         if self.chooser is None:  # a leaf, or a node with one child
             return [(child, 1.0) for child in self.children]
         probabilities = self.chooser.probabilities(features)
@@ -72,7 +79,10 @@ class GenreNode:
 
 @dataclass(frozen=True, slots=True)
 class GenreReading:
-    """The probability of each genre that was reached, and the likeliest path to it."""
+    """The tree's answer on one stretch.
+
+    It holds the probability of each genre that was reached, and the likeliest path to it.
+    """
 
     probabilities: dict[str, float]
     paths: dict[str, GenrePath]
@@ -80,7 +90,7 @@ class GenreReading:
 
 @dataclass(frozen=True)
 class GenreModel:
-    """`trained_on` holds a fingerprint of each file that it learned from."""
+    """A trained genre tree. `trained_on` holds a fingerprint of each file that it learned from."""
 
     root: GenreNode
     trained_on: tuple[int, ...] = ()
@@ -113,7 +123,10 @@ class GenreModel:
 
 
 def load_genre_model(folder: Path | None, with_embedding: bool) -> GenreModel:
-    """With no folder, the shipped model that uses the embedding, or the one that does without."""
+    """Loads the model in `folder`.
+
+    With no folder, it is the shipped model that uses the embedding, or the one that does without.
+    """
     folder = folder or SHIPPED / ("genre" if with_embedding else "genre-basic")
 
     def build(files: ModelFiles) -> GenreModel:
@@ -132,7 +145,7 @@ def _descend(
         yield mass, path, node
     best = max((probability for _, probability in choices), default=0)
     for child, probability in choices:
-        if child.genre or probability == best or mass * probability >= _WORTH_A_LOOK:
+        if child.genre or probability == best or mass * probability >= _WORTH_ENTERING:
             yield from _descend(child, (*path, child.name), mass * probability, features)
 
 
@@ -144,17 +157,17 @@ def _refine(node: GenreNode, features: FeatureLookup) -> GenrePath:
 
 
 def _describe(node: GenreNode, key: str, arrays: Arrays) -> dict[str, Any]:
-    """The node as JSON. Its arrays are added to `arrays`."""
+    """Returns the node as JSON. Its arrays are added to `arrays`."""
     description: dict[str, Any] = {"name": node.name, "genre": node.genre}
-    if chooser := node.chooser:
-        arrays |= nest(key, {"centre": chooser.centre, "scale": chooser.scale})
-        for index, machine in enumerate(chooser.machines):
+    if classifier := node.chooser:
+        arrays |= nest(key, {"centre": classifier.centre, "scale": classifier.scale})
+        for index, machine in enumerate(classifier.machines):
             halved = {"vectors": machine.vectors.astype(np.float16)}  # they are most of the file
             arrays |= nest(f"{key}.machine{index}", machine.to_arrays() | halved)
         description |= {
-            "features": chooser.features,
-            "child_of_machine": chooser.children,
-            "sharpness": chooser.sharpness,
+            "features": classifier.features,
+            "child_of_machine": classifier.children,
+            "sharpness": classifier.sharpness,
         }
     children = [_describe(child, f"{key}-{n}", arrays) for n, child in enumerate(node.children)]
     return description | {"children": children}
@@ -168,7 +181,7 @@ def _build(description: dict[str, Any], key: str, arrays: Arrays) -> GenreNode:
         raise ValueError(f"it asks for the unknown feature {unknown.pop()}")
     own, answers = part(key, arrays), tuple(description["child_of_machine"])
     machines = tuple(Svm.from_arrays(part(f"machine{index}", own)) for index in range(len(answers)))
-    chooser = NodeClassifier(
+    classifier = NodeClassifier(
         tuple(description["features"]),
         own["centre"],
         own["scale"],
@@ -176,4 +189,4 @@ def _build(description: dict[str, Any], key: str, arrays: Arrays) -> GenreNode:
         answers,
         description["sharpness"],
     )
-    return GenreNode(description["name"], description["genre"], children, chooser)
+    return GenreNode(description["name"], description["genre"], children, classifier)

@@ -1,4 +1,7 @@
-"""A model is a folder: `model.json`, its arrays in `model.npz`, and a card in `README.md`."""
+"""Saves and loads trained models.
+
+A model is a folder: `model.json`, its arrays in `model.npz`, and a card in `README.md`.
+"""
 
 import hashlib
 import io
@@ -25,7 +28,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class ModelFiles:
-    """`settings` holds whatever JSON can."""
+    """The contents of a model's folder. `settings` holds whatever JSON can."""
 
     kind: str
     feature_version: int
@@ -60,7 +63,7 @@ def save_model(folder: Path, model: ModelFiles, card: str) -> None:
 
 
 def check_destination(folder: Path, kind: str) -> None:
-    """Makes the folder. Saving there may replace an older model of this kind, and nothing else."""
+    """Makes the folder, and checks that saving there can replace only an older model of this kind."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""From readings of single stretches to the genre of the shot, and the steadier genre of the programme."""
+"""Turns readings of single stretches into the shot's genre, and the steadier genre of the programme."""
 
 import math
 
@@ -42,14 +42,17 @@ class _DecayingMean:
 
 
 class ProgrammeGenre:
-    """Follows one stream."""
+    """Follows the genre of one stream's programme, and of its current shot."""
 
     def __init__(self) -> None:
         self._shot, self._programme = _DecayingMean(), _DecayingMean()
         self._genre: str | None = None
 
     def add(self, reading: GenreReading | None, start_s: float, end_s: float, begins_shot: bool) -> Genre:
-        """A stretch that was too brief to read goes with the one before it."""
+        """Takes the next stretch's reading, and returns the genre event for it.
+
+        A stretch that was too brief to read goes with the one before it.
+        """
         if reading is not None:
             if begins_shot:
                 self._shot = _DecayingMean()
