@@ -15,7 +15,10 @@ _NOT_BY_API = ("ca_file", "loop", "publish")
 
 
 class NetworkStream(StreamSettings):
-    """Whoever holds the admin token must not thereby read this machine's files."""
+    """The settings of a stream that is added through the API, which may name no file.
+
+    Whoever holds the admin token must not thereby read this machine's files.
+    """
 
     @model_validator(mode="after")
     def _no_files(self) -> Self:
@@ -27,6 +30,8 @@ class NetworkStream(StreamSettings):
 
 
 class _StreamsFile(Section):
+    """The contents of `streams.json`."""
+
     format: Literal[1]
     streams: dict[StreamName, NetworkStream]
 
@@ -42,7 +47,7 @@ def load_added(state_dir: Path) -> dict[str, NetworkStream]:
 
 
 def save_added(state_dir: Path, streams: dict[str, NetworkStream]) -> None:
-    """Raises OSError."""
+    """Writes the streams to `streams.json` in `state_dir`. Raises `OSError`."""
     given = {name: stream.model_dump(exclude_unset=True) for name, stream in streams.items()}
     state_dir.mkdir(0o700, parents=True, exist_ok=True)
     with replacing(state_dir / "streams.json", 0o600) as draft:

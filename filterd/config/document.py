@@ -21,6 +21,8 @@ KeyPath = tuple[str | int, ...]
 
 
 class YamlDocument:
+    """A YAML file as plain `values`, with the line of each for error messages."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lines: dict[KeyPath, int] = {}
@@ -29,7 +31,7 @@ class YamlDocument:
         self.values = (self._value(root, (), 0) if root else None) or {}
 
     def error(self, place: KeyPath, problem: str) -> ConfigError:
-        """Names the line of this place, or of the nearest one around it that the file has."""
+        """Returns an error that names this place's line, or that of the nearest one around it in the file."""
         while place and place not in self._lines:
             place = place[:-1]
         return self._error_at(self._lines.get(place), problem)
@@ -110,7 +112,10 @@ class YamlDocument:
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError) -> str:
-    """The parser's own text may quote the file, and so a password."""
+    """Describes a syntax error in words of our own.
+
+    The parser's own text may quote the file, and so a password.
+    """
     problem = error.problem or ""
     if r"'\t'" in problem:
         return "YAML does not allow a tab here; use spaces"

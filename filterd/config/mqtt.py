@@ -1,4 +1,4 @@
-"""The broker, and what is published to it."""
+"""The `mqtt` section of the configuration: the broker, and what is published to it."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from filterd.ingest.address import Address
 
 
 class MqttSettings(Section):
-    """Without a `url`, the embedded broker serves at `listen`."""
+    """The `mqtt` section. Without a `url`, the embedded broker serves at `listen`."""
 
     url: SecretStr | None = None
     username: str | None = None

@@ -1,4 +1,4 @@
-"""Sections from which streams are made while the daemon runs."""
+"""The sections from which streams are made while the daemon runs: IPTV playlists and MediaMTX discovery."""
 
 import re
 from pathlib import Path
@@ -31,7 +31,7 @@ _WebUrl = Annotated[SecretStr, AfterValidator(url_with("http", "https"))]
 
 
 class StreamPattern(GateSettings):
-    """What each of a section's streams is given."""
+    """The settings that a section gives to each of the streams that are made from it."""
 
     PASSED_ON: ClassVar[set[str]] = {
         "policy",
@@ -54,6 +54,8 @@ class StreamPattern(GateSettings):
 
 
 class PlaylistSettings(StreamPattern, Address):
+    """An IPTV provider's playlist: where it is, and which of its channels are offered."""
+
     guide: SecretStr | None = None
     max_active: int = Field(1, ge=1, le=100)
     refresh_h: float = Field(12.0, ge=0.01, le=24 * 365)
@@ -70,7 +72,7 @@ class PlaylistSettings(StreamPattern, Address):
 
 
 class DiscoverSettings(StreamPattern):
-    """A MediaMTX server. `login_url` is the site's own authentication hook."""
+    """A MediaMTX server whose streams are discovered. `login_url` is the site's own authentication hook."""
 
     api: _WebUrl = SecretStr("http://127.0.0.1:9997")
     rtsp: Annotated[SecretStr, AfterValidator(url_with("rtsp", "rtsps"))] = SecretStr("rtsp://127.0.0.1:8554")
@@ -86,7 +88,7 @@ class DiscoverSettings(StreamPattern):
     login_url: _WebUrl | None = None
 
     @model_validator(mode="after")
-    def _sound(self) -> Self:
+    def _consistent(self) -> Self:
         if self.raw.startswith(self.live) or self.live.startswith(self.raw):
             raise ValueError("neither of `raw` and `live` may lie within the other")
         if self.kick and self.latch_after is None:
@@ -96,6 +98,7 @@ class DiscoverSettings(StreamPattern):
         return self
 
     def limit(self, workers: int) -> int:
+        """Returns the most streams that may be discovered with so many workers."""
         return self.max_streams or _STREAMS_PER_WORKER * workers
 
     def address(self, server: SecretStr, path: str = "") -> Address:

@@ -14,7 +14,7 @@ MAX_NAME = 64
 
 
 class Listen(NamedTuple):
-    """Port 0 is any free one."""
+    """A host and port to listen on. Port 0 is any free one."""
 
     host: str
     port: int
@@ -36,23 +36,25 @@ ListenAddress = Annotated[Listen, BeforeValidator(_listen)]
 
 
 def is_stream_name(name: str) -> bool:
-    """Names go into topics, URLs and metric labels as they are."""
+    """Returns whether a name can go into topics, URLs and metric labels as it is."""
     return bool(re.fullmatch(r"\w[\w.-]*", name)) and len(name) <= MAX_NAME and name != "available"
 
 
 def check_host(url: SecretStr) -> None:
     try:
         parts = urlsplit(url.get_secret_value())
-        sound = parts.hostname and parts.port != 0
+        valid = parts.hostname and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound:
+        valid = False
+    if not valid:
         raise ValueError(
             "its host or port is not valid; a password with punctuation belongs in the `password` key"
         )
 
 
 def url_with(*schemes: str) -> Callable[[SecretStr], SecretStr]:
+    """Returns a validator for URLs that have one of these schemes and a valid host."""
+
     def checked(url: SecretStr) -> SecretStr:
         if Address(url=url).scheme not in schemes:
             raise ValueError(f"it must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
