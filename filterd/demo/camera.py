@@ -35,10 +35,12 @@ _REPLIES = {
 
 @contextmanager
 def camera(footage: Footage, port: int = 0) -> Iterator[str]:
-    """Yields the URL. Each client gets the footage from its start, in real time."""
+    """Serves the footage and yields its URL. Each client gets it from its start, in real time."""
     off = threading.Event()
 
-    class Client(socketserver.StreamRequestHandler):
+    class RtspHandler(socketserver.StreamRequestHandler):
+        """Answers one client's RTSP requests, and then plays the footage to it."""
+
         disable_nagle_algorithm = True
         timeout = 30
 
@@ -60,10 +62,12 @@ def camera(footage: Footage, port: int = 0) -> Iterator[str]:
                 if select.select([self.request], [], [], 0)[0]:
                     self.request.recv(4096)
 
-    class Server(socketserver.ThreadingTCPServer):
+    class RtspServer(socketserver.ThreadingTCPServer):
+        """A TCP server with a thread for each client, which can take the same port again at once."""
+
         allow_reuse_address = True
 
-    with Server(("127.0.0.1", port), Client) as server:
+    with RtspServer(("127.0.0.1", port), RtspHandler) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,)).start()
         try:
             yield f"rtsp://127.0.0.1:{server.server_address[1]}/video"

@@ -43,7 +43,7 @@ def _meadow(time_s: float) -> Image:
 
 @cache
 def face() -> Image:
-    """Shaded softly, as the detector knows photographs."""
+    """Draws the face. It is shaded softly, as the detector knows photographs."""
     image: Image = np.full((_HEIGHT, _WIDTH, 3), (120, 135, 150), np.uint8)
     x, hair, shade, skin = _WIDTH // 2, (50, 32, 24), (185, 135, 110), (228, 180, 152)
     _oval(image, x, 175, 98, 140, hair)
