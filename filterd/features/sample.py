@@ -17,10 +17,11 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """`rgb` is upright, with square pixels and about the area of 160x90.
+    """A small copy of one frame, on which features are measured.
 
-    `view` is the same frame at the detector's size, without black borders. About one sample a second has one,
-    and so does the first after an abrupt change.
+    `rgb` is upright, with square pixels and about the area of 160x90. `view` is the same frame at the
+    detector's size, without black borders. About one sample a second has one, and so does the first after an
+    abrupt change.
     """
 
     position_s: float
@@ -48,13 +49,13 @@ def grey(sample: Sample) -> Image:
 
 @once
 def rgb_histogram(sample: Sample) -> Image:
-    """The share of pixels in each of 4 x 4 x 4 colours."""
+    """Returns the share of pixels in each of 4 x 4 x 4 colours."""
     counts = cv2.calcHist([sample.rgb], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3)
     return counts.ravel() / (sample.rgb.size // 3)
 
 
 def embedding_of(sample: Sample, embedder: Embedder) -> Embedding:
-    """The embedding of a sample's view, computed once for all who ask."""
+    """Returns the embedding of a sample's view, computed once for all who ask."""
     if Embedding not in sample.shared:
         if sample.view is None:
             raise ValueError("this sample has no view")

@@ -1,4 +1,7 @@
-"""How two frames differ, measured on their thumbs."""
+"""How two frames differ, measured on their thumbs.
+
+The paper cited here is "Enhanced Video Classification System Using a Block-Based Motion Vector".
+"""
 
 from functools import cached_property
 
@@ -15,7 +18,7 @@ _LEAST_CONTRAST = 8.0
 
 
 def _block_map() -> Image:
-    """Each pixel's block: four corners, and the middle laid over them."""
+    """Returns each pixel's block: four corners, and the middle laid over them."""
     rows, columns = np.indices((_HEIGHT, _WIDTH))
     blocks = 2 * (rows >= _HEIGHT // 2) + (columns >= _WIDTH // 2)
     blocks[_HEIGHT // 4 : -_HEIGHT // 4, _WIDTH // 4 : -_WIDTH // 4] = 4
@@ -27,7 +30,10 @@ _PIXEL_WEIGHTS = (_BLOCK_WEIGHTS / np.bincount(_BLOCKS.ravel()) / 2).astype(np.f
 
 
 class Thumb:
-    """One frame. The dearer descriptions are made only if a comparison asks for them."""
+    """One frame's thumb, with the descriptions by which it is compared.
+
+    The dearer ones are made only if a comparison asks for them.
+    """
 
     def __init__(self, position_s: float, planes: Image) -> None:
         self.position_s = position_s
@@ -61,17 +67,17 @@ class Thumb:
 
 
 def pixel_change(a: Thumb, b: Thumb) -> float:
-    """The mean absolute difference in levels, summed over the three planes."""
+    """Returns the mean absolute difference in levels, summed over the three planes."""
     return cv2.norm(a.planes, b.planes, cv2.NORM_L1) / (_WIDTH * _HEIGHT)
 
 
 def colour_change(a: Thumb, b: Thumb) -> float:
-    """Equation 1 of the block-motion paper: five weighted blocks of 64 colours. From 0 to 1."""
+    """Returns the change in five weighted blocks of 64 colours, from 0 to 1 (the paper's equation 1)."""
     return cv2.norm(a.block_histograms, b.block_histograms, cv2.NORM_L1)
 
 
 def pattern_change(a: Thumb, b: Thumb) -> float:
-    """What neither motion nor light explains, in standard deviations of the picture.
+    """Returns what neither motion nor light explains, in standard deviations of the picture.
 
     Each of 4 x 3 blocks is compared with its best match nearby.
     """

@@ -1,4 +1,9 @@
-"""Edge features of the two genre papers."""
+"""The edge features by which genres are told.
+
+They come from two papers. Equation numbers are those of "Enhanced Video Classification System Using a
+Block-Based Motion Vector". The other is "Genre-specific modeling of visual features for efficient content
+based video shot classification and retrieval".
+"""
 
 import cv2
 import numpy as np
@@ -18,7 +23,7 @@ _INTENSITY_EDGES = (0, 1, 2, 4, 8, 16, 32, 64, np.inf)  # levels a pixel
 
 
 def edge_histogram(sample: Sample) -> Image:
-    """Equations 6 to 10 of the block-motion paper: the share of five kinds of edge in each of 4 x 4 parts."""
+    """Returns the share of five kinds of edge in each of 4 x 4 parts (equations 6 to 10)."""
     across, down = _BLOCKS
     quarters = cv2.resize(grey(sample), (8 * across, 8 * down), interpolation=cv2.INTER_AREA)
     blocks = quarters.reshape(4, down, 2, 4, across, 2).transpose(0, 3, 1, 4, 2, 5).reshape(-1, 4)
@@ -28,19 +33,19 @@ def edge_histogram(sample: Sample) -> Image:
 
 
 def gradients(image: Image) -> tuple[Image, Image]:
-    """Each pixel's slope in levels a pixel, and its direction in radians."""
+    """Returns each pixel's slope in levels a pixel, and its direction in radians."""
     dx, dy = (cv2.Sobel(image, cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
     return cv2.cartToPolar(dx, dy)
 
 
 def edge_intensity(sample: Sample) -> Image:
-    """The share of pixels in eight ranges of slope, each twice as steep as the last."""
+    """Returns the share of pixels in eight ranges of slope, each twice as steep as the last."""
     slope, _ = gradients(grey(sample))
     return np.asarray(np.histogram(slope, _INTENSITY_EDGES)[0] / slope.size)
 
 
 def line_count(sample: Sample) -> int:
-    """Straight lines, by the Hough transform, that are at least a third of the picture's mean side long."""
+    """Counts straight lines, by the Hough transform, at least a third of the picture's mean side long."""
     image = grey(sample)
     length = round(np.sqrt(image.size) / 3)
     lines = cv2.HoughLinesP(cv2.Canny(image, 80, 160), 1, np.pi / 90, length, None, length, 2)

@@ -1,4 +1,7 @@
-"""The block-motion paper's motion vector."""
+"""The motion feature by which genres are told.
+
+It is the motion vector of "Enhanced Video Classification System Using a Block-Based Motion Vector".
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -13,7 +16,10 @@ _CHANGED = 20  # levels, over two steps
 
 
 def pixel_change_ratios(samples: Sequence[Sample]) -> Image:
-    """Equation 13: how often pixels change between a sample's two neighbours, in each of 4 x 4 parts."""
+    """Returns how often pixels change in each of 4 x 4 parts (equation 13).
+
+    The change is measured between a sample's two neighbours.
+    """
     steps = [cv2.absdiff(grey(a), grey(b)) for a, b in pairwise(samples)]
     counts = np.zeros(grey(samples[0]).shape, np.uint8)
     for before, after in pairwise(steps):

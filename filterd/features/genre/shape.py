@@ -1,4 +1,8 @@
-"""What moves before a still camera: its shape and its gait, as in the hierarchy paper."""
+"""The shape and gait of what moves before a still camera.
+
+They follow "Genre-specific modeling of visual features for efficient content based video shot classification
+and retrieval".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +35,7 @@ class Blob:
 
 
 def foreground(samples: Sequence[Sample]) -> list[Blob]:
-    """Blobs against the median picture. None at all if the camera moves, or too little else does."""
+    """Finds blobs against the median picture. There are none if the camera moves, or too little else does."""
     spread = [grey(sample) for sample in samples[:: max(1, len(samples) // _BACKGROUND_SAMPLES)]]
     background = np.sort(spread, axis=0)[len(spread) // 2]
 
@@ -55,7 +59,7 @@ def foreground(samples: Sequence[Sample]) -> list[Blob]:
 
 
 def representative_shape(blobs: Sequence[Blob]) -> Image:
-    """The blobs laid over each other at their centroids, brought to one size, and smoothed."""
+    """Returns the blobs laid over each other at their centroids, brought to one size, and smoothed."""
     total = np.zeros((_SHAPE_SIDE, _SHAPE_SIDE), np.float32)
     middle = (_SHAPE_SIDE - 1) / 2
     for blob in blobs:
@@ -67,7 +71,7 @@ def representative_shape(blobs: Sequence[Blob]) -> Image:
 
 
 def oriented_gradients(shape: Image) -> Image:
-    """HOG: the slopes in 9 directions in each of 4 x 4 cells, normalised as one block."""
+    """Returns HOG: the slopes in 9 directions in each of 4 x 4 cells, normalised as one block."""
     slope, angle = gradients(shape)
     rows, columns = np.indices(shape.shape) * _CELLS // _SHAPE_SIDE
     direction = np.rint(angle * _DIRECTIONS / np.pi).astype(int) % _DIRECTIONS
@@ -77,7 +81,7 @@ def oriented_gradients(shape: Image) -> Image:
 
 
 def gait(blobs: Sequence[Blob]) -> Image:
-    """The centroid's speed and its vertical drift, both in body heights a second."""
+    """Returns the centroid's speed and its vertical drift, both in body heights a second."""
     lag = min(4, len(blobs) - 1)  # about one step, which evens out the body's bobbing and repeated frames
     track = np.array([(*blob.centroid, blob.position_s) for blob in blobs])
     moves = track[lag:] - track[:-lag]

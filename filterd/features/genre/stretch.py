@@ -18,7 +18,7 @@ _MOST_VIEWS = 3
 
 
 class Stretch:
-    """Computes a feature when it is first asked for.
+    """A few seconds of one shot, whose features are computed when they are first asked for.
 
     `boundary_ages_s` tells how long before the stretch's end each recent shot began.
     """
@@ -32,7 +32,10 @@ class Stretch:
         self.computed: dict[str, Image | None] = {}
 
     def feature(self, name: str) -> Image | None:
-        """None if it cannot be had: shape and gait need a still camera, and the embedding its network."""
+        """Returns the named feature, or None if it cannot be had.
+
+        Shape and gait need a still camera, and the embedding needs its network.
+        """
         if name not in self.computed:
             self.computed[name] = FEATURES[name](self)
         return self.computed[name]

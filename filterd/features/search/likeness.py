@@ -13,7 +13,7 @@ _COLOUR_WEIGHT = 0.3
 
 
 def likeness(feature: Callable[[str], Image | None]) -> Image:
-    """From the features of a stretch that the genre tree has read. Those of one shot are added up.
+    """Returns the vector of a stretch that the genre tree has read. Those of one shot are added up.
 
     The embedding's second half is taken from its first, which halves its size and keeps most of its angles.
     """
@@ -24,5 +24,5 @@ def likeness(feature: Callable[[str], Image | None]) -> Image:
 
 
 def packed(vector: Image) -> bytes:
-    """A signed byte for each value. Only the direction is kept."""
+    """Packs a vector into a signed byte for each value. Only the direction is kept."""
     return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8))

@@ -1,4 +1,7 @@
-"""Finds the moving object of a shot, as the sketch paper does: what moves otherwise than the camera."""
+"""Finds the moving object of a shot: what moves otherwise than the camera.
+
+It follows "Utilization of Textural Features in Video Retrieval System by Hand-writing Sketch".
+"""
 
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -23,7 +26,10 @@ _JOIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 @dataclass(frozen=True, slots=True)
 class MovingObject:
-    """The object in one frame. `panned` is how far the camera has turned so far. Both are in pixels."""
+    """A shot's moving object as one frame shows it.
+
+    `panned` is how far the camera has turned so far. It and `centre` are in pixels.
+    """
 
     frame: Image
     mask: Image
@@ -31,29 +37,32 @@ class MovingObject:
     panned: Image
 
 
-def sightings(film: Image) -> list[MovingObject]:
-    """`film` is grey, at five frames a second. There are no sightings, or at least two."""
-    height, width = film.shape[1:]
-    steps = [_camera_step(*pair) for pair in pairwise(film)]
+def sightings(frames: Image) -> list[MovingObject]:
+    """Returns the moving object in some of a shot's frames: in none, or in at least two.
+
+    `frames` are grey, at five a second.
+    """
+    height, width = frames.shape[1:]
+    steps = [_camera_step(*pair) for pair in pairwise(frames)]
     poses = list(accumulate(steps, lambda pose, step: step @ pose, initial=np.eye(3)))
     middle = np.array([width / 2, height / 2, 1])
     drifts = [np.zeros(2), *((middle - step @ middle)[:2] for step in steps)]
     panned = np.cumsum(drifts, axis=0)
     still = np.mean(np.linalg.norm(drifts, axis=1)) < _STILL_PX
-    chosen = np.unique(np.linspace(0, len(film) - 1, _MOST_SIGHTINGS).round().astype(int))
+    chosen = np.unique(np.linspace(0, len(frames) - 1, _MOST_SIGHTINGS).round().astype(int))
     found: list[MovingObject] = []
     expected = middle[:2]
     for index in chosen if steps else ():
-        if (mask := _object(_change(film, poses, index, still), expected)) is not None:
+        if (mask := _object(_change(frames, poses, index, still), expected)) is not None:
             moments = cv2.moments(mask)
             centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-            found.append(MovingObject(film[index], mask, centre, panned[index]))
+            found.append(MovingObject(frames[index], mask, centre, panned[index]))
             expected = (centre + expected) / 2
     return found if len(found) > 1 else []
 
 
 def _camera_step(before: Image, after: Image) -> Image:
-    """The pan, tilt and zoom between two frames as a 3x3 matrix, from the optical flow of a grid."""
+    """Returns the pan, tilt and zoom between two frames as a 3x3 matrix, from the optical flow of a grid."""
     height, width = before.shape
     grid = np.mgrid[_GRID_PX // 2 : width : _GRID_PX, _GRID_PX // 2 : height : _GRID_PX]
     points = grid.reshape(2, -1).T.astype(np.float32)
@@ -69,20 +78,23 @@ def _camera_step(before: Image, after: Image) -> Image:
     return np.eye(3)
 
 
-def _change(film: Image, poses: list[Image], index: int, still: bool) -> Image:
-    """How far each pixel is from the background: the median of nearby frames, with the camera held still."""
-    frame = film[index]
+def _change(frames: Image, poses: list[Image], index: int, still: bool) -> Image:
+    """Returns how far each pixel is from the background.
+
+    The background is the median of nearby frames, with the camera held still.
+    """
+    frame = frames[index]
     others = [index + sign * step for step in (_STILL_STEPS if still else _MOVING_STEPS) for sign in (-1, 1)]
     aligned = [
         cv2.warpAffine(
-            film[other],
+            frames[other],
             (poses[index] @ np.linalg.inv(poses[other]))[:2],
             frame.shape[::-1],
             frame.copy(),
             borderMode=cv2.BORDER_TRANSPARENT,
         )
-        for other in {other % len(film) if still else other for other in others}
-        if 0 <= other < len(film)
+        for other in {other % len(frames) if still else other for other in others}
+        if 0 <= other < len(frames)
     ]
     background = _median(aligned)
     # The frames are never aligned to the pixel.
@@ -91,7 +103,10 @@ def _change(film: Image, poses: list[Image], index: int, still: bool) -> Image:
 
 
 def _median(images: list[Image]) -> Image:
-    """Bubbles the upper half to the top, which for so few is several times faster than NumPy's sort."""
+    """Returns each pixel's median.
+
+    It bubbles the upper half to the top, which for so few is several times faster than NumPy's sort.
+    """
     for unsorted in range(len(images), len(images) // 2, -1):
         for index in range(unsorted - 1):
             pair = images[index : index + 2]
@@ -100,7 +115,7 @@ def _median(images: list[Image]) -> Image:
 
 
 def _object(change: Image, expected: Image) -> Image | None:
-    """The region that has changed the most, for its distance from where the object is expected."""
+    """Returns the region that has changed the most, for its distance from where the object is expected."""
     threshold = max(_LEAST_CONTRAST, 0.25 * float(cv2.blur(change, (5, 5)).max()))
     changed = cv2.morphologyEx((change > threshold).astype(np.uint8), cv2.MORPH_CLOSE, _JOIN)
     count, labels, stats, centres = cv2.connectedComponentsWithStats(changed)
@@ -112,7 +127,7 @@ def _object(change: Image, expected: Image) -> Image | None:
 
 
 def filled(region: Image) -> Image:
-    """Without its holes, as a mask of 0 and 1."""
+    """Returns a region without its holes, as a mask of 0 and 1."""
     mask = region.astype(np.uint8)
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(mask, contours, -1, [1], cv2.FILLED)

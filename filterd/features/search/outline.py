@@ -1,6 +1,7 @@
-"""What the sketch paper compares: a shot's movement, object shape, background shape and texture.
+"""Measures what a sketch is compared with: a shot's movement, object shape, background shape and texture.
 
-Places are shares of the picture's width and height. A sketch is measured with these same functions.
+It follows "Utilization of Textural Features in Video Retrieval System by Hand-writing Sketch". Places are
+shares of the picture's width and height. A sketch is measured with these same functions.
 """
 
 from itertools import pairwise
@@ -36,11 +37,11 @@ OUTLINE = np.dtype(
 )
 
 
-def outline(film: Image) -> bytes:
-    """`film` is grey, at five frames a second. The result is one `OUTLINE`."""
-    film = _without_borders(film)
-    seen = sightings(film)
-    values = {"background": _background(film)} | (_object(seen) if seen else {})
+def outline(frames: Image) -> bytes:
+    """Returns one `OUTLINE` record for a shot. `frames` are grey, at five a second."""
+    frames = _without_borders(frames)
+    seen = sightings(frames)
+    values = {"background": _background(frames)} | (_object(seen) if seen else {})
     record = np.zeros((), OUTLINE)
     for name, value in values.items():
         record[name] = np.rint(255 * np.clip(value, 0, 1))
@@ -48,7 +49,10 @@ def outline(film: Image) -> bytes:
 
 
 def resampled(points: Image) -> Image:
-    """`PATH_POINTS` at equal distances along a path, so that speed does not matter. Jitter is left out."""
+    """Returns `PATH_POINTS` at equal distances along a path, so that speed does not matter.
+
+    Jitter is left out.
+    """
     corners = cv2.approxPolyDP(points.astype(np.float32), _SHORTEST_LEG, closed=False)[:, 0]
     travelled = np.cumsum([0, *np.linalg.norm(np.diff(corners, axis=0), axis=1)])
     places = np.linspace(0, travelled[-1], PATH_POINTS)
@@ -56,7 +60,7 @@ def resampled(points: Image) -> Image:
 
 
 def contour(mask: Image) -> Image:
-    """How far a region reaches from its centre in each direction. The mean is a third."""
+    """Returns how far a region reaches from its centre in each direction. The mean is a third."""
     rows, columns = np.nonzero(mask)
     offsets = columns - columns.mean() + 1j * (rows - rows.mean())
     rays = np.zeros(RAYS)
@@ -65,12 +69,12 @@ def contour(mask: Image) -> Image:
 
 
 def size(mask: Image) -> float:
-    """The side of a square as large as the region's convex hull, in a square picture of side 1."""
+    """Returns the side of a square as large as the region's convex hull, in a square picture of side 1."""
     return float(np.sqrt((cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask))) + 1) / mask.size))
 
 
 def edge_grid(strength: Image, angle: Image) -> Image:
-    """An edge histogram: four directions in each of 8 x 6 cells. The highest bin is 1."""
+    """Returns an edge histogram: four directions in each of 8 x 6 cells. The highest bin is 1."""
     turns = angle * (_DIRECTIONS / np.pi)
     planes = [
         strength * np.maximum(np.abs((turns - direction) % _DIRECTIONS - _DIRECTIONS / 2) - 1, 0)
@@ -82,18 +86,21 @@ def edge_grid(strength: Image, angle: Image) -> Image:
     return np.asarray(grid / max(grid.max(), 1e-3))
 
 
-def _without_borders(film: Image) -> Image:
-    left, top, width, height = cv2.boundingRect((film.max(axis=0) > _BLACK).astype(np.uint8))
-    if 3 * width < film.shape[2] or 3 * height < film.shape[1]:
-        return film
+def _without_borders(frames: Image) -> Image:
+    left, top, width, height = cv2.boundingRect((frames.max(axis=0) > _BLACK).astype(np.uint8))
+    if 3 * width < frames.shape[2] or 3 * height < frames.shape[1]:
+        return frames
     # The outermost pixels blend with the border.
-    return np.ascontiguousarray(film[:, top + 1 : top + height - 1, left + 1 : left + width - 1])
+    return np.ascontiguousarray(frames[:, top + 1 : top + height - 1, left + 1 : left + width - 1])
 
 
-def _background(film: Image) -> Image:
-    """The object's edges are left in: where the camera follows it, they are the steadiest of all."""
+def _background(frames: Image) -> Image:
+    """Returns the mean edge histogram of a few frames.
+
+    The object's edges are left in: where the camera follows it, they are the steadiest of all.
+    """
     grids = []
-    for frame in film[:: -(-len(film) // _BACKGROUND_FRAMES)]:
+    for frame in frames[:: -(-len(frames) // _BACKGROUND_FRAMES)]:
         smooth = cv2.GaussianBlur(resize(frame, *EDGE_MAP_SIZE).astype(np.float32), (0, 0), 1)
         slope, angle = gradients(smooth)
         grids.append(edge_grid(np.minimum(slope / _STRONG_EDGE, 1), angle))
@@ -118,7 +125,10 @@ def _object(seen: list[MovingObject]) -> dict[str, Image]:
 
 
 def _longest_leg(centres: Image) -> Image:
-    """Of an object that goes to and fro, people draw one crossing."""
+    """Returns the longest part of a path between turns.
+
+    Of an object that goes to and fro, people draw one crossing.
+    """
     moves = np.diff(centres, axis=0)
     turns = 1 + np.flatnonzero(np.sum(moves[1:] * moves[:-1], axis=1) < 0)
     legs = [centres[first : last + 1] for first, last in pairwise([0, *turns, len(moves)])]
@@ -126,19 +136,22 @@ def _longest_leg(centres: Image) -> Image:
 
 
 def _steadied(centres: Image) -> Image:
-    """A running median of three takes out the frames in which something else was taken for the object."""
+    """Returns a running median of three.
+
+    That takes out the frames in which something else was taken for the object.
+    """
     padded = np.pad(centres, ((1, 1), (0, 0)), "edge")
     return np.asarray(np.median([padded[:-2], centres, padded[2:]], axis=0))
 
 
 def _tone(seen: MovingObject) -> float:
-    """The object's mean brightness, against what passes for white in this scene."""
+    """Returns the object's mean brightness, against what passes for white in this scene."""
     usual, brightest = np.percentile(seen.frame, [50, 99.5])
     return float(cv2.mean(seen.frame, seen.mask)[0] / np.clip(max(brightest, 2 * usual), 1, 255))
 
 
 def _patches(seen: MovingObject) -> int:
-    """The dark patches on the object."""
+    """Counts the dark patches on the object."""
     inside = seen.mask > 0
     dark = inside & (seen.frame < _PATCH_TONE * np.percentile(seen.frame[inside], 80))
     areas = cv2.connectedComponentsWithStats(dark.astype(np.uint8))[2][1:, cv2.CC_STAT_AREA]

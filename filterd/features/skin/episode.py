@@ -33,21 +33,27 @@ class EpisodeSample:
 
 @dataclass(frozen=True, slots=True)
 class EpisodeFeatures:
-    """`skin` holds `STRUCTURE` for each of 40 samples, then `VOLUME`, then `PERIODICITY`."""
+    """The values by which an episode is judged.
+
+    `skin` holds `STRUCTURE` for each of 40 samples, then `VOLUME`, then `PERIODICITY`.
+    """
 
     skin: NDArray[Any]
     appearance: NDArray[Any] | None
 
     @classmethod
-    def of(cls, steps: Sequence[EpisodeSample]) -> "EpisodeFeatures":
-        """Fewer steps than a whole episode's are stretched."""
-        stretched = (steps[index * len(steps) // EPISODE_SAMPLES] for index in range(EPISODE_SAMPLES))
-        skin = [value for step in stretched for value in step.structure]
-        skin += volume([step.layer for step in steps]) + periodicity([step.glimpse for step in steps])
-        seen = [step.appearance for step in steps if step.appearance is not None]
+    def of(cls, samples: Sequence[EpisodeSample]) -> "EpisodeFeatures":
+        """Reduces an episode's samples to its features. Fewer than a whole episode's are stretched."""
+        stretched = (samples[index * len(samples) // EPISODE_SAMPLES] for index in range(EPISODE_SAMPLES))
+        skin = [value for sample in stretched for value in sample.structure]
+        skin += volume([sample.layer for sample in samples]) + periodicity(
+            [sample.glimpse for sample in samples]
+        )
+        seen = [sample.appearance for sample in samples if sample.appearance is not None]
         return cls(np.array(skin), np.mean(seen, axis=0) if seen else None)
 
     def main_values(self) -> dict[str, float]:
+        """Returns the few skin values that are reported, by name."""
         area, _, solidity, *_ = (
             self.skin[:STRUCTURE_VALUES].reshape(EPISODE_SAMPLES, -1).mean(axis=0).tolist()
         )

@@ -1,4 +1,7 @@
-"""How regularly the largest patch of skin repeats itself (obscenity paper, section 2.2.3)."""
+"""Measures how regularly the largest patch of skin repeats itself.
+
+It follows section 2.2.3 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,9 +24,10 @@ _LEAST_AMPLITUDE = 1e-4
 
 @dataclass(frozen=True, slots=True)
 class SkinPatch:
-    """`patch` is the largest region's box, centred and of unit length, so a dot product is a correlation.
+    """The largest skin region of one sample, as a small grey picture.
 
-    The box follows the region, which takes the camera's pan, tilt and zoom out of it.
+    `patch` is the largest region's box, centred and of unit length, so a dot product is a correlation. The
+    box follows the region, which takes the camera's pan, tilt and zoom out of it.
     """
 
     patch: Image | None
@@ -47,17 +51,20 @@ def _camera_moved(sample: Sample, previous: Sample) -> bool:
     return cv2.countNonZero(elsewhere) > cv2.countNonZero(skin_mask(sample)) / 2
 
 
-def periodicity(glimpses: Sequence[SkinPatch]) -> tuple[float, ...]:
-    """The values of `PERIODICITY` (equations 18 and 19). A moving camera clears the flag and nothing else."""
-    patches = {index: glimpse.patch for index, glimpse in enumerate(glimpses) if glimpse.patch is not None}
+def periodicity(skin_patches: Sequence[SkinPatch]) -> tuple[float, ...]:
+    """Returns the values of `PERIODICITY` (equations 18 and 19).
+
+    A moving camera clears the flag and nothing else.
+    """
+    patches = {index: each.patch for index, each in enumerate(skin_patches) if each.patch is not None}
     if not patches:
         return (0.0,) * len(PERIODICITY)
-    count, first = len(glimpses), min(patches)
+    count, first = len(skin_patches), min(patches)
     similarity = np.array(list(patches.values())) @ patches[first]
     if len(similarity) > 1:
         similarity[0] = similarity[1:].max()  # a patch's perfect match with itself is no part of the motion
     curve = np.interp(np.arange(first, max(patches) + 1), list(patches), similarity)
-    still = sum(glimpse.camera_moved for glimpse in glimpses) < _MOVING_FRAMES * count
+    still = sum(each.camera_moved for each in skin_patches) < _MOVING_FRAMES * count
     return *_two_peaks(curve), float(still), (count - first) * len(patches) / count**2
 
 

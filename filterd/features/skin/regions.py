@@ -1,4 +1,7 @@
-"""Skin-coloured regions (obscenity paper, section 2.1.2)."""
+"""Finds skin-coloured regions.
+
+It follows section 2.1.2 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -25,7 +28,7 @@ class SkinRegion:
 
 @cache
 def _table() -> Image:
-    """255 for each colour whose likelihood ratio (equations 2 and 3) is above 1.
+    """Returns a table with 255 for each colour whose likelihood ratio (equations 2 and 3) is above 1.
 
     A colour's index has its red, green and blue steps as bytes, the lowest first.
     """
@@ -44,21 +47,21 @@ def _table() -> Image:
 
 
 def skin_pixels(rgb: Image) -> Image:
-    """255 where the colour is likelier to be skin than not."""
+    """Returns a mask that is 255 where the colour is likelier to be skin than not."""
     steps = cv2.cvtColor(rgb // _LEVEL, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
     return np.asarray(_table().take(steps & 0xFFFFFF))
 
 
 @once
 def skin_mask(sample: Sample) -> Image:
-    """`skin_pixels`, without specks and cracks."""
+    """Returns `skin_pixels` without specks and cracks."""
     opened = cv2.morphologyEx(skin_pixels(sample.rgb), cv2.MORPH_OPEN, _KERNEL)
     return cv2.morphologyEx(opened, cv2.MORPH_CLOSE, _KERNEL)
 
 
 @once
 def skin_share(sample: Sample) -> float:
-    """The share of the frame that has the colour of skin."""
+    """Returns the share of the frame that has the colour of skin."""
     mask = skin_mask(sample)
     return cv2.countNonZero(mask) / mask.size
 
@@ -69,7 +72,7 @@ def skin_regions(sample: Sample) -> list[SkinRegion]:
 
 
 def regions_of(mask: Image) -> list[SkinRegion]:
-    """The largest first. Small ones are left out."""
+    """Returns the regions of a mask, the largest first. Small ones are left out."""
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     least_px = _SMALLEST_REGION * mask.size
     regions = [SkinRegion(line, area) for line in outlines if (area := cv2.contourArea(line)) >= least_px]

@@ -1,6 +1,7 @@
-"""The shape of the skin in one frame (obscenity paper, section 2.2.1).
+"""Measures the shape of the skin in one frame.
 
-Areas are shares of the frame's area, and lengths are in units of its square root.
+It follows section 2.2.1 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features". Areas are
+shares of the frame's area, and lengths are in units of its square root.
 """
 
 import math
@@ -17,7 +18,7 @@ STRUCTURE = ("area", "hydraulic_factor", "solidity", "compactness", "axis_ratio"
 
 @dataclass(frozen=True, slots=True)
 class RegionShape:
-    """What is measured on one region."""
+    """The measurements of one skin region's shape."""
 
     area: float
     perimeter: float
@@ -37,13 +38,16 @@ class RegionShape:
         )
 
     def shape(self, box_area: float) -> tuple[float, float, float, float]:
-        """Hydraulic factor, solidity, compactness within a box, and minor over major axis."""
+        """Returns the hydraulic factor, solidity, compactness within a box, and minor over major axis."""
         return self.area / self.perimeter, self.area / self.hull_area, self.area / box_area, self.axis_ratio
 
 
 @once
 def structure(sample: Sample) -> tuple[float, ...]:
-    """The values of `STRUCTURE`. The diameter and the box are of all regions, the rest of the largest."""
+    """Returns the values of `STRUCTURE`.
+
+    The diameter and the box are of all regions, the rest of the largest.
+    """
     regions = skin_regions(sample)
     if not regions:
         return (0.0,) * len(STRUCTURE)
@@ -54,7 +58,7 @@ def structure(sample: Sample) -> tuple[float, ...]:
 
 
 def box_px(regions: list[SkinRegion]) -> int:
-    """The area of the upright box around these regions' outlines."""
+    """Returns the area of the upright box around these regions' outlines."""
     _, _, width, height = cv2.boundingRect(np.concatenate([region.outline for region in regions]))
     return (width - 1) * (height - 1)
 

@@ -1,6 +1,7 @@
-"""The volume that one patch of skin sweeps through an episode (obscenity paper, section 2.2.2).
+"""Measures the volume that one patch of skin sweeps through an episode.
 
-Areas and lengths are relative to the frame, and depth is a share of the episode's length.
+It follows section 2.2.2 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features". Areas and
+lengths are relative to the frame, and depth is a share of the episode's length.
 """
 
 import math
@@ -33,9 +34,9 @@ _REGIONS = 3
 
 @dataclass(frozen=True, slots=True)
 class VolumeSlice:
-    """One frame's level of the relation tree.
+    """One frame's largest skin regions, which make a level of the paper's relation tree.
 
-    `labels` holds n + 1 inside region n. `overlaps[n][m]` counts its pixels in the previous layer's region m.
+    `labels` holds n + 1 inside region n. `overlaps[n][m]` counts its pixels in the previous slice's region m.
     """
 
     regions: list[SkinRegion]
@@ -54,13 +55,13 @@ class VolumeSlice:
         return cls(regions, labels, pairs[: len(regions), : len(previous.regions)].tolist())
 
 
-def optimal_path(layers: Sequence[VolumeSlice]) -> list[SkinRegion]:
-    """The longest chain of overlapping regions, and among the longest the one that overlaps most."""
+def optimal_path(slices: Sequence[VolumeSlice]) -> list[SkinRegion]:
+    """Returns the longest chain of overlapping regions, and among the longest the one that overlaps most."""
     best: tuple[int, float, list[SkinRegion]] = (0, 0.0, [])
     ends: list[tuple[int, float, list[SkinRegion]]] = []
-    for layer in layers:
+    for level in slices:
         previous, ends = ends, []
-        for region, overlaps in zip(layer.regions, layer.overlaps, strict=True):
+        for region, overlaps in zip(level.regions, level.overlaps, strict=True):
             chain: tuple[int, float, list[SkinRegion]] = (0, 0.0, [])
             for (length, weight, path), overlap in zip(previous, overlaps, strict=False):
                 if overlap and (length, weight + overlap) > chain[:2]:
@@ -71,25 +72,25 @@ def optimal_path(layers: Sequence[VolumeSlice]) -> list[SkinRegion]:
     return best[2]
 
 
-def volume(layers: Sequence[VolumeSlice]) -> tuple[float, ...]:
-    """The values of `VOLUME` (equations 15 to 17)."""
-    path = optimal_path(layers)
+def volume(slices: Sequence[VolumeSlice]) -> tuple[float, ...]:
+    """Returns the values of `VOLUME` (equations 15 to 17)."""
+    path = optimal_path(slices)
     if not path:
         return (0.0,) * len(VOLUME)
-    path_map = np.zeros_like(layers[0].labels)
+    path_map = np.zeros_like(slices[0].labels)
     for region in path:
         cv2.fillPoly(path_map, [region.outline], 1)
-    outlines = [RegionShape.of(region, path_map.size) for region in path]
-    area = sum(outline.area for outline in outlines)
+    shapes = [RegionShape.of(region, path_map.size) for region in path]
+    area = sum(shape.area for shape in shapes)
     box = box_px(path) / path_map.size
     swept = RegionShape.of(regions_of(path_map)[0], path_map.size)
     return (
-        area / len(layers),
-        area / sum(outline.hull_area for outline in outlines),
-        area / sum(outline.perimeter for outline in outlines),
-        math.cbrt(6 * area / len(layers) / math.pi),
+        area / len(slices),
+        area / sum(shape.hull_area for shape in shapes),
+        area / sum(shape.perimeter for shape in shapes),
+        math.cbrt(6 * area / len(slices) / math.pi),
         area / (box * len(path)),
-        sum(diameter(outline.area) for outline in outlines) / len(path),
+        sum(diameter(shape.area) for shape in shapes) / len(path),
         *swept.shape(box),
         diameter(swept.area),
     )
