@@ -1,4 +1,4 @@
-"""The header that AAC has in a transport stream and lacks elsewhere (ISO/IEC 13818-7)."""
+"""Adds and removes ADTS, the header that AAC has only in a transport stream (ISO/IEC 13818-7)."""
 
 RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
 # By channel configuration. The first stands for any layout that a programme config element describes.
@@ -23,7 +23,10 @@ def without_header(data: bytes) -> bytes:
 
 
 def plain_layout(data: bytes, config: bytes | None) -> str:
-    """The layout of an AAC-LC packet that a header alone can describe, else "". `config` is its track's."""
+    """Returns the layout of an AAC-LC packet that a header alone can describe, else "".
+
+    `config` is its track's.
+    """
     if has_header(data):
         kind, number = (data[2] >> 6) + 1, (data[2] & 1) << 2 | data[3] >> 6
     elif config and len(config) > 1 and not config[1] & 4:  # that flag shortens its frames

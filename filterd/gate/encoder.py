@@ -20,7 +20,10 @@ _FULL_RANGE = 2
 
 
 def open_encoder(shape: VideoFormat, frame_s: float, fast: bool, set_id: int = 0) -> VideoCodecContext:
-    """Keys are its first picture and those marked as I pictures. `set_id` numbers H.264's SPS and PPS."""
+    """Returns a video encoder for this format.
+
+    Keys are its first picture and those marked as I pictures. `set_id` numbers H.264's SPS and PPS.
+    """
     if shape.codec == "h264":
         live_preset = "ultrafast" if shape.width * shape.height > 1280 * 720 else "superfast"
         name = "libx264"
@@ -45,10 +48,13 @@ def open_encoder(shape: VideoFormat, frame_s: float, fast: bool, set_id: int = 0
 
 
 class EncoderRun:
-    """One unbroken run of allowed pictures. It is never given another, so no filter can blend one in."""
+    """Encodes one unbroken run of allowed pictures.
+
+    It is never given another run, so no filter can blend one in.
+    """
 
     def __init__(self, first: DecodedPicture, shape: VideoFormat, live: bool) -> None:
-        self._takes = self._input_of(first, shape)
+        self._input_format = self._input_of(first, shape)
         if live and shape.codec == "hevc" and shape.height > _LIVE_HEVC_LINES:
             width = 2 * round(shape.width * _LIVE_HEVC_LINES / shape.height / 2)
             shape = replace(shape, width=width, height=_LIVE_HEVC_LINES)
@@ -59,21 +65,25 @@ class EncoderRun:
         self._in_graph: deque[tuple[float, float]] = deque()
 
     def takes(self, picture: DecodedPicture, shape: VideoFormat) -> bool:
-        return self._input_of(picture, shape) == self._takes
+        """Returns whether this picture can continue the run."""
+        return self._input_of(picture, shape) == self._input_format
 
     def encode(self, picture: DecodedPicture | None) -> list[MediaPacket]:
-        """None ends the run. The deinterlacer holds one picture back until then."""
+        """Encodes a picture, and returns the packets that are ready.
+
+        None ends the run. The deinterlacer holds one picture back until then.
+        """
         if picture:
             self._in_graph.append((picture.position_s, picture.duration_s))
         self._graph.vpush(picture.frame if picture else None)
-        units = []
+        packets = []
         while self._in_graph:
             try:
                 frame = self._graph.vpull()
             except (av.BlockingIOError, av.EOFError):
                 break
-            units += self._encode(frame, *self._in_graph.popleft())
-        return units
+            packets += self._encode(frame, *self._in_graph.popleft())
+        return packets
 
     def _encode(self, frame: av.VideoFrame, position_s: float, duration_s: float) -> list[MediaPacket]:
         encoder = self._encoder

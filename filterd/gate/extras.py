@@ -1,4 +1,4 @@
-"""What a film has besides its tracks: tags, chapters and fonts."""
+"""Copies what a file has besides its tracks: tags, chapters and fonts."""
 
 import re
 
@@ -16,7 +16,10 @@ _FONT_STARTS = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf", b"wOFF", b"wOF2", b"%!PS
 
 
 def copy_extras(source: Source, output: OutputContainer) -> list[str]:
-    """Call it after the source's first picture, and before any packet is written. Names what is left out."""
+    """Copies tags, chapters and fonts to the output, and returns notes on what is left out.
+
+    Call it after the source's first picture, and before any packet is written.
+    """
     container, kind = source.demuxer.first.container, output.format.name
     left_out = []
     tags = {key: text for key, text in container.metadata.items() if not _DROPPED_TAGS.fullmatch(key)}

@@ -17,7 +17,10 @@ MAX_BYTES = 96 << 20
 
 @dataclass(frozen=True, slots=True)
 class OutputSegment:
-    """`epoch` counts the changes of tracks before it. `withdrawn` is the reason why it is now slate."""
+    """One segment of the live playlist.
+
+    `epoch` counts the changes of tracks before it. `withdrawn` is the reason why it is now slate.
+    """
 
     number: int
     epoch: int
@@ -28,7 +31,7 @@ class OutputSegment:
     withdrawn: str | None = None
 
     def slate(self, reason: str) -> bytes:
-        """What takes its place, at the same times, so that players carry on."""
+        """Returns the slate that takes this segment's place, at the same times, so that players carry on."""
         playout = Playout(self.layout, live=True, start_s=self.start_s)
         stream = TransportStream(self.layout, self.epoch)
         pieces = stream.mux(playout.idle(reason, max(self.duration_s, self.layout.frame_s)))
@@ -36,7 +39,10 @@ class OutputSegment:
 
 
 class Segmenter:
-    """Also keeps what has come since the last key picture, for a viewer who joins the transport stream."""
+    """Cuts a transport stream into HLS segments, and keeps the latest of them.
+
+    It also keeps what has come since the last key picture, for a viewer who joins the transport stream.
+    """
 
     def __init__(self, first_number: int = 0) -> None:
         self.segments: deque[OutputSegment] = deque()
@@ -52,7 +58,7 @@ class Segmenter:
 
     @property
     def since_key(self) -> list[bytes]:
-        """In pieces, which all viewers share."""
+        """The stream since the last key picture, in pieces that all viewers share."""
         return list(self._since_key or ())
 
     @property
@@ -68,7 +74,7 @@ class Segmenter:
         self._ended = True
 
     def withdraw(self, reason: str) -> None:
-        """Nothing that has come so far is given out again."""
+        """Turns all that has come so far into slate, so that none of it is given out again."""
         self.segments = deque(replace(each, data=b"", withdrawn=reason) for each in self.segments)
         self._open = self._open and replace(self._open, withdrawn=reason)
         self._since_key = None
@@ -89,7 +95,10 @@ class Segmenter:
             self._open_bytes += len(piece.data)
 
     def playlist(self, suffix: str = "") -> str:
-        """Segments are named `<number>.ts` and the suffix. The older half is kept only for slow players."""
+        """Returns the playlist's text.
+
+        Segments are named `<number>.ts` and the suffix. The older half is kept only for slow players.
+        """
         listed = list(self.segments)
         while len(listed) > 4 and sum(segment.duration_s for segment in listed) > KEPT_S / 2:
             del listed[0]
@@ -108,7 +117,10 @@ class Segmenter:
         return "\n".join([*lines, *["#EXT-X-ENDLIST"] * self._ended, ""])
 
     def _ends_before(self, time_s: float, key: bool) -> bool:
-        """A segment ends at a key picture, at a change of tracks, or before it could grow too long."""
+        """Returns whether the open segment ends before this picture.
+
+        A segment ends at a key picture, at a change of tracks, or before it could grow too long.
+        """
         if self._open is None:
             return key
         length_s = time_s - self._open.start_s

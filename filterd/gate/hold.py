@@ -25,6 +25,8 @@ _MAX_BLANKS = 1000
 
 @dataclass(slots=True)
 class HeldPacket:
+    """A video packet that waits for its verdict."""
+
     position_s: float
     data: bytes
     key: bool
@@ -36,13 +38,16 @@ class HeldPacket:
 
     @property
     def copyable(self) -> bool:
-        """It gave exactly one picture, at its own position, so the verdict there covers all of it."""
+        """Whether it gave exactly one picture, at its own position, so the verdict there covers it all."""
         return self.pictures == 1 and not self.doubted
 
 
 @dataclass(slots=True)
 class HeldPicture:
-    """A picture that waits. With `needs_encoding` it is encoded, not covered, until a key allows copying."""
+    """A picture that waits for its verdict.
+
+    With `needs_encoding` it is encoded, not covered, until a key allows copying.
+    """
 
     position_s: float
     duration_s: float
@@ -53,11 +58,13 @@ class HeldPicture:
 
 
 class Hold:
-    def __init__(self, target: OutputFormat) -> None:
+    """The queues in which one connection's video packets and pictures wait for their verdicts."""
+
+    def __init__(self, output: OutputFormat) -> None:
         self.packets: deque[HeldPacket] = deque()
         self.pictures: deque[HeldPicture] = deque()
         self._newest: HeldPicture | None = None
-        self._target = target
+        self._output = output
         self._tracks: Tracks | None = None  # which keep `_video` open
         self._video: av.VideoStream | None = None
         self._bitstream: Bitstream | None = None
@@ -65,7 +72,7 @@ class Hold:
         self._by_pts: dict[int | None, HeldPacket] = {}
         self._keys_s: deque[float] = deque(maxlen=2)
         self._packet_bytes = self._pixel_bytes = 0
-        self._max_pixel_bytes = MAX_LIVE_PIXEL_BYTES if target.live else MAX_FILE_PIXEL_BYTES
+        self._max_pixel_bytes = MAX_LIVE_PIXEL_BYTES if output.live else MAX_FILE_PIXEL_BYTES
 
     @property
     def newest_s(self) -> float:
@@ -73,23 +80,23 @@ class Hold:
 
     @property
     def crowded(self) -> bool:
-        """What has been judged should leave at once."""
+        """Whether the pixels are near their limit, so that what has been judged should leave at once."""
         return self._pixel_bytes > 0.9 * self._max_pixel_bytes
 
     @property
     def overflowing(self) -> bool:
-        """The oldest must go, judged or not."""
+        """Whether the hold is past its limits, so that the oldest must go, judged or not."""
         return max(len(self.packets), len(self.pictures)) > MAX_HELD or self._packet_bytes > MAX_PACKET_BYTES
 
     def follow(self, tracks: Tracks) -> None:
-        """Packets come from this video track now. A blank packet ends the copying of the one before."""
+        """Switches to the video of these tracks. A blank packet ends the copying of the one before."""
         if (video := tracks.video) is self._video:
             return
         if self._bitstream and (last := self._newest):
             self.packets.append(
                 HeldPacket(last.position_s + last.duration_s, b"", False, False, doubted=True)
             )
-        copied = video.codec_context.codec.canonical_name in set(self._target.video) & set(COPIED_CODECS)
+        copied = video.codec_context.codec.canonical_name in set(self._output.video) & set(COPIED_CODECS)
         self._tracks, self._video, self._bitstream = tracks, video, Bitstream(video) if copied else None
         self._by_pts.clear()
         self._keys_s.clear()
@@ -103,7 +110,7 @@ class Hold:
         elif key or not self._keys_s:
             self._keys_s.append(position_s)
         doubted = lost or not data or packet.is_discard or packet.is_corrupt
-        held = HeldPacket(position_s, data, key, self._is_far(position_s), doubted)
+        held = HeldPacket(position_s, data, key, self._is_far_from_key(position_s), doubted)
         if twin := self._by_pts.pop(packet.pts, None):
             twin.doubted = held.doubted = True
         self._by_pts[packet.pts] = held
@@ -126,17 +133,20 @@ class Hold:
         needs_encoding = (
             (packet.needs_encoding or not packet.copyable)
             if packet
-            else not copyable or self._is_far(picture.position_s)
+            else not copyable or self._is_far_from_key(picture.position_s)
         )
         held = HeldPicture(picture.position_s, picture.duration_s, shape, needs_encoding)
-        if (needs_encoding or not self._target.live) and self._pixel_bytes < self._max_pixel_bytes:
+        if (needs_encoding or not self._output.live) and self._pixel_bytes < self._max_pixel_bytes:
             held.pixels, held.size = picture, sum(plane.buffer_size for plane in picture.frame.planes)
             self._pixel_bytes += held.size
         self.pictures.append(held)
         self._newest = replace(held, pixels=None)
 
     def add_gap(self, end_s: float) -> None:
-        """Pictures are missing up to here. Blank ones stand for them, and a blank packet ends the copying."""
+        """Notes that pictures are missing up to here.
+
+        Blank ones stand for them, and a blank packet ends the copying.
+        """
         if (last := self._newest) is None:
             return
         start_s = last.position_s + last.duration_s
@@ -150,7 +160,7 @@ class Hold:
         )
 
     def leads_a_doubt(self) -> bool:
-        """Whether a packet that cannot be copied is shown before the next one, and decoded after it."""
+        """Returns whether an uncopyable packet is shown before the next one, and decoded after it."""
         first, *rest = islice(self.packets, _MAX_DECODER_DELAY)
         earlier = takewhile(lambda packet: packet.position_s < first.position_s, rest)
         return not all(packet.copyable for packet in earlier)
@@ -163,20 +173,26 @@ class Hold:
         self._pixel_bytes -= self.pictures[0].size
         return self.pictures.popleft()
 
-    def _is_far(self, position_s: float) -> bool:
-        """Pictures that lead a key are measured from the one before it."""
+    def _is_far_from_key(self, position_s: float) -> bool:
+        """Returns whether this position lies `KEY_WAIT_S` or more after its key picture.
+
+        Pictures that lead a key are measured from the one before it.
+        """
         keys_s = self._keys_s or [position_s]
         return position_s - (keys_s[-1] if position_s >= keys_s[-1] else keys_s[0]) >= KEY_WAIT_S
 
     def _shape(self, picture: DecodedPicture) -> tuple[VideoFormat, bool]:
-        """Also whether its packet can be copied. The first picture settles the output's codec."""
-        if self._video and not encoding_cause(self._video, picture, self._target):
+        """Returns a picture's format in the output, and whether its packet can be copied.
+
+        The first picture settles the output's codec.
+        """
+        if self._video and not encoding_cause(self._video, picture, self._output):
             shape = copied_shape(self._video, picture)
             self._codec = self._codec or shape.codec
             if shape.codec == self._codec:
                 return shape, True
-        self._codec = self._codec or self._target.video[0]
-        return encoded_shape(picture, self._codec, self._target.max_height), False
+        self._codec = self._codec or self._output.video[0]
+        return encoded_shape(picture, self._codec, self._output.max_height), False
 
     def _same_place(self, packet: HeldPacket, picture: DecodedPicture) -> bool:
         assert self._video

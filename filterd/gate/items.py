@@ -21,7 +21,7 @@ class VideoFormat:
 
 @dataclass(frozen=True, slots=True)
 class Track:
-    """Sound or subtitles. `layout` and `sample_format` are FFmpeg's names."""
+    """A sound or subtitle track of the output. `layout` and `sample_format` are FFmpeg's names."""
 
     kind: Literal["audio", "subtitle"]
     codec: str
@@ -36,9 +36,10 @@ class Track:
 
 @dataclass(frozen=True, slots=True)
 class TrackLayout:
-    """Opens each connection. The video is track 0, and `tracks` are numbered from 1.
+    """The output's tracks, which open each connection.
 
-    One that `continues` a connection adds a track, or gives one more channels.
+    The video is track 0, and `tracks` are numbered from 1. A layout that `continues` a connection adds a
+    track, or gives one more channels.
     """
 
     shape: VideoFormat
@@ -49,9 +50,10 @@ class TrackLayout:
 
 @dataclass(frozen=True, slots=True)
 class MediaPacket:
-    """A packet. H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`.
+    """A packet of video, sound or subtitles that may leave.
 
-    `reorder` is how many frames may precede one in decoding order and follow it on the screen.
+    H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`. `reorder` is how
+    many frames may precede one in decoding order and follow it on the screen.
     """
 
     track: int

@@ -27,9 +27,10 @@ _DEFAULT_STYLE = (
 
 
 class Muxer:
-    """`templates` are, by track number, streams of the source whose description is taken over whole.
+    """Writes timed packets into the tracks of a container.
 
-    H.265 with a template is written as `hvc1`, which has its parameter sets in the header alone.
+    `templates` are, by track number, streams of the source whose description is taken over whole. H.265 with
+    a template is written as `hvc1`, which has its parameter sets in the header alone.
     """
 
     def __init__(
@@ -57,7 +58,10 @@ class Muxer:
             self._container.mux_one(packet)
 
     def _describe(self, key: "av.Packet[Any]", sets: bytes) -> None:
-        """A slate's parameter sets differ from the film's, so each gets a sample description of its own."""
+        """Gives a key picture a sample description of its own if its parameter sets are new.
+
+        A slate's parameter sets differ from the source's.
+        """
         if self._sets and sets != self._sets:  # the muxer takes the first from the packet itself
             side = PacketSideData(packet_sidedata_type_from_literal("new_extradata"), len(sets))  # type: ignore[call-arg]
             side.update(sets)
@@ -98,7 +102,10 @@ class Muxer:
         return stream  # type: ignore[no-any-return]
 
     def label(self, stream: Stream, language: str | None, title: str | None) -> None:
-        """Of MP4's two places for a track's name, players read one or the other."""
+        """Sets a track's language and name.
+
+        Of MP4's two places for a track's name, players read one or the other.
+        """
         handler = title if self._container.format.name in ("mp4", "mov") else None
         tags = {"language": language, "title": title, "handler_name": handler}
         stream.metadata.update({key: text for key, text in tags.items() if text})
@@ -118,7 +125,10 @@ class TransportSlice:
 
 
 class TransportStream:
-    """MPEG-TS in memory. `version` tells players that its tracks are not those of the one before."""
+    """Muxes packets to MPEG-TS in memory.
+
+    `version` tells players that its tracks are not those of the one before.
+    """
 
     def __init__(self, layout: TrackLayout, version: int = 0) -> None:
         self._slices: list[TransportSlice] = []
@@ -152,7 +162,10 @@ class TransportStream:
         return slices
 
     def write(self, data: bytes) -> None:
-        """FFmpeg calls this once for each packet, and puts the tables ahead of a key picture."""
+        """Takes FFmpeg's output.
+
+        FFmpeg calls this once for each packet, and puts the tables ahead of a key picture.
+        """
         has_tables = False
         for start in range(0, min(len(data), 8 * _TS_PACKET), _TS_PACKET):
             if data.startswith(_TABLES_START, start):

@@ -14,8 +14,11 @@ _CRA, _BLA_WITHOUT_LEADING = 21, 18
 
 
 @dataclass(frozen=True, slots=True)
-class _Types:
-    """Other types, such as a second view or an auxiliary picture, are never judged and are left out."""
+class _NalTypes:
+    """The NAL unit types of one codec that are passed on.
+
+    Other types, such as a second view or an auxiliary picture, are never judged and are left out.
+    """
 
     slices: Container[int]
     entries: Container[int]
@@ -25,8 +28,8 @@ class _Types:
 
 
 _TYPES = {
-    "h264": _Types(slices=(1, 5), entries=(5,), parameter_sets=(7, 8), sps=7, notes=(6,)),
-    "hevc": _Types(
+    "h264": _NalTypes(slices=(1, 5), entries=(5,), parameter_sets=(7, 8), sps=7, notes=(6,)),
+    "hevc": _NalTypes(
         slices=(*range(10), *range(16, 22)),
         entries=range(16, 22),
         parameter_sets=(32, 33, 34),
@@ -53,7 +56,7 @@ def _join(nals: list[bytes]) -> bytes:
 
 
 def as_entry(codec: str, key: bytes) -> bytes:
-    """A key picture made fit to follow other video. The pictures that lead it must be left out.
+    """Returns a key picture made fit to follow other video. The pictures that lead it must be left out.
 
     H.265 provides for this: a clean random access picture is renamed a broken link.
     """
@@ -86,7 +89,10 @@ class Bitstream:
             self._remember(_split(extradata))
 
     def read(self, packet: "av.Packet[Any]") -> tuple[bytes, bool]:
-        """Its bytes, empty if it makes no sense, and whether it is a key. FFmpeg's flag is too lenient."""
+        """Returns a packet's bytes, empty if it makes no sense, and whether it is a key.
+
+        FFmpeg's own flag for that is too lenient.
+        """
         try:
             nals = _split(b"".join(map(bytes, self._to_start_codes.filter(_copy(packet)))))
         except av.FFmpegError:
@@ -102,7 +108,7 @@ class Bitstream:
         return _join([*ordered, *rest]) if slices else b"", key
 
     def _remember(self, parameter_sets: list[bytes]) -> None:
-        """In the order last seen, since a later set replaces an earlier one with its id."""
+        """Keeps parameter sets in the order last seen, since a later one replaces any with its id."""
         known = self._parameter_sets
         if any(_type(self._codec, nal) == self._types.sps and nal not in known for nal in parameter_sets):
             known.clear()
@@ -115,14 +121,14 @@ class Bitstream:
 
 
 def packet_of(data: bytes) -> "av.Packet[Any]":
-    """`av.Packet(data)` would lack the padding that FFmpeg reads into."""
+    """Returns a packet with this data. `av.Packet(data)` would lack the padding that FFmpeg reads into."""
     packet: av.Packet[Any] = av.Packet(len(data))
     packet.update(data)
     return packet
 
 
 def _copy(packet: "av.Packet[Any]") -> "av.Packet[Any]":
-    """A bitstream filter empties the packet that it is given."""
+    """Returns a copy, since a bitstream filter empties the packet that it is given."""
     copy = packet_of(bytes(packet))
     if packet.has_sidedata("new_extradata"):
         copy.set_sidedata(packet.get_sidedata("new_extradata"))

@@ -34,19 +34,22 @@ class OutputFormat:
 
 
 def live_target(settings: GateSettings, codec: str | None = None) -> OutputFormat:
-    """`codec` is the one that viewers are already playing, if there are any."""
+    """Returns the output format for a live stream.
+
+    `codec` is the one that viewers are already playing, if there are any.
+    """
     if settings.publish and settings.publish.webrtc:
         return OutputFormat(video=("h264",), b_frames=False, max_height=settings.max_height)
     return OutputFormat(video=(codec,) if codec else COPIED_CODECS, max_height=settings.max_height)
 
 
-def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target: OutputFormat) -> str | None:
-    """Why this picture's packet cannot be copied, if it cannot. WebRTC sources have no `video` track."""
+def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, output: OutputFormat) -> str | None:
+    """Returns why this picture's packet cannot be copied, or None. WebRTC sources have no `video` track."""
     if video is None:
         return "WebRTC gives no packets to copy"
     decoder, frame = video.codec_context, picture.frame
     codec = decoder.codec.canonical_name
-    if codec not in COPIED_CODECS or codec not in target.video:
+    if codec not in COPIED_CODECS or codec not in output.video:
         return f"its codec is {codec}"
     if frame.format.name not in _COPIED_FORMATS:
         return f"its pixel format is {frame.format.name}"
@@ -58,21 +61,22 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, target
         return "it is rotated"
     if not math.isclose(picture.aspect * frame.height / frame.width, _coded_aspect(video), rel_tol=0.01):
         return "only its container knows the shape of its pixels"
-    if target.max_height and frame.height > target.max_height:
-        return f"it is taller than max_height ({target.max_height})"
-    if decoder.reorder_depth and not target.b_frames:
+    if output.max_height and frame.height > output.max_height:
+        return f"it is taller than max_height ({output.max_height})"
+    if decoder.reorder_depth and not output.b_frames:
         return "WebRTC cannot carry its B-frames"
     return None
 
 
 def copied_shape(video: av.VideoStream, picture: DecodedPicture) -> VideoFormat:
+    """Returns the format that this picture has if its packet is copied."""
     frame = picture.frame
     codec = video.codec_context.codec.canonical_name
     return VideoFormat(codec, frame.width, frame.height, _coded_aspect(video), frame.format.name)
 
 
 def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -> VideoFormat:
-    """Upright, with even sides, and no taller than `max_height`."""
+    """Returns the format to encode a picture in: upright, with even sides, and within `max_height`."""
     width, height = picture.frame.width, picture.frame.height
     if picture.turns % 2:
         width, height = height, width

@@ -30,7 +30,10 @@ class TimedPacket:
 
 
 class Playout:
-    """A file keeps the source's positions. Live, each connection carries on where the last one ended."""
+    """Turns the gate's items into timed packets, with slate and silence where they are covered.
+
+    A file keeps the source's positions. Live, each connection carries on where the last one ended.
+    """
 
     def __init__(self, layout: TrackLayout, live: bool, start_s: float = 0.0) -> None:
         self.end_s = self._head_s = start_s
@@ -49,7 +52,10 @@ class Playout:
         self.connect(replace(layout, continues=False))
 
     def connect(self, layout: TrackLayout) -> None:
-        """Takes each layout. Sound tracks that it lacks go on in silence, since players wait for them."""
+        """Takes each track layout.
+
+        Sound tracks that it lacks go on in silence, since players wait for them.
+        """
         spare = self.layout.tracks[len(layout.tracks) :]
         tracks = (*layout.tracks, *(track for track in spare if track.kind == "audio"))
         self.layout = replace(layout, tracks=tracks, continues=False)
@@ -70,11 +76,14 @@ class Playout:
             elif item.track == VIDEO:
                 packets += self._video(item)
             elif self._offset_s is not None and (self._entry_s is not None or not self._live):
-                packets += self._companion(item, item.position_s + self._offset_s)
+                packets += self._side_packets(item, item.position_s + self._offset_s)
         return packets
 
     def idle(self, reason: str, duration_s: float) -> list[TimedPacket]:
-        """Slate and silence for this long, to the nearest frame. The source then carries on from there."""
+        """Returns slate and silence for this long, to the nearest frame.
+
+        The source then carries on from there.
+        """
         frame_s = min(max(self.layout.frame_s, 1 / 60), 1 / 5)
         packets = []
         for _ in range(round(duration_s / frame_s)):
@@ -87,24 +96,24 @@ class Playout:
             self._offset_s = self.end_s - position_s
         return position_s + self._offset_s
 
-    def _video(self, unit: MediaPacket) -> list[TimedPacket]:
-        time_s = self._place(unit.position_s)
-        data = unit.data
-        if self._entry_s is None and unit.key:
+    def _video(self, item: MediaPacket) -> list[TimedPacket]:
+        time_s = self._place(item.position_s)
+        data = item.data
+        if self._entry_s is None and item.key:
             self._entry_s, self._slate = time_s, ()
             data = as_entry(self._shape.codec, data)
         if self._entry_s is not None and time_s < self._entry_s:
             return []
         too_late = (
-            self._last_dts is not None and round(time_s * _TICKS_PER_S) <= self._last_dts + unit.reorder
+            self._last_dts is not None and round(time_s * _TICKS_PER_S) <= self._last_dts + item.reorder
         )
         if self._entry_s is None or too_late:
-            return self._cover(time_s, unit.duration_s, self._reason, self._shape)
+            return self._cover(time_s, item.duration_s, self._reason, self._shape)
         self._reason = UNJUDGED
-        picture = self._picture(time_s, unit.duration_s, data, unit.key, unit.reorder)
+        picture = self._picture(time_s, item.duration_s, data, item.key, item.reorder)
         packets = []
         for track in self._ends_s if self._live else ():
-            packets += self._hush(track, time_s - _DEAD_TRACK_S * (track <= self._own_tracks))
+            packets += self._silence_until(track, time_s - _DEAD_TRACK_S * (track <= self._own_tracks))
         return [*packets, picture]
 
     def _cover(self, time_s: float, duration_s: float, reason: str, shape: VideoFormat) -> list[TimedPacket]:
@@ -121,13 +130,16 @@ class Playout:
         ]
         self._erasers.clear()
         picture = self._picture(time_s, duration_s, frames[index], index == 0)
-        hush = [packet for track in self._ends_s for packet in self._hush(track, time_s)]
-        return [*erasers, *hush, picture]
+        silences = [packet for track in self._ends_s for packet in self._silence_until(track, time_s)]
+        return [*erasers, *silences, picture]
 
     def _picture(
         self, time_s: float, duration_s: float, data: bytes, key: bool, reorder: int = 0
     ) -> TimedPacket:
-        """Sources' decoding times are unreliable. Ours are the presentation times, sorted and delayed."""
+        """Returns a video packet with a decoding time of our own.
+
+        Sources' decoding times are unreliable. Ours are the presentation times, sorted and delayed.
+        """
         pts, duration = round(time_s * _TICKS_PER_S), round(duration_s * _TICKS_PER_S)
         times = self._decode_times
         if (missing := reorder - len(times)) > 0:
@@ -139,22 +151,22 @@ class Playout:
             self._head_s, self.end_s = time_s + 0.001, time_s + max(duration_s, 0.002)
         return TimedPacket(VIDEO, pts, dts, duration, data, key)
 
-    def _companion(self, unit: MediaPacket, time_s: float) -> list[TimedPacket]:
-        track = unit.track
+    def _side_packets(self, item: MediaPacket, time_s: float) -> list[TimedPacket]:
+        track = item.track
         if track not in self._ends_s:
-            if blank := eraser(self.layout.tracks[track - 1].codec, unit.data):
+            if blank := eraser(self.layout.tracks[track - 1].codec, item.data):
                 self._erasers[track] = blank
-            return self._timed(track, time_s, unit.duration_s, unit.data)
+            return self._timed(track, time_s, item.duration_s, item.data)
         gap_s = time_s - self._ends_s[track]
-        if track in self._silent and gap_s < -unit.duration_s / 2:
+        if track in self._silent and gap_s < -item.duration_s / 2:
             return []
         filled = track in self._silent or gap_s > _AUDIBLE_GAP_S
-        packets = self._hush(track, time_s + unit.duration_s / 4) if filled else []
+        packets = self._silence_until(track, time_s + item.duration_s / 4) if filled else []
         self._silent.discard(track)
-        self._ends_s[track] = max(self._ends_s[track], time_s + unit.duration_s)
-        return [*packets, *self._timed(track, time_s, unit.duration_s, unit.data)]
+        self._ends_s[track] = max(self._ends_s[track], time_s + item.duration_s)
+        return [*packets, *self._timed(track, time_s, item.duration_s, item.data)]
 
-    def _hush(self, track: int, until_s: float) -> list[TimedPacket]:
+    def _silence_until(self, track: int, until_s: float) -> list[TimedPacket]:
         data, duration_s = silence(self.layout.tracks[track - 1])
         packets = []
         while self._ends_s[track] + duration_s <= until_s:
@@ -164,7 +176,10 @@ class Playout:
         return packets
 
     def _timed(self, track: int, time_s: float, duration_s: float, data: bytes) -> list[TimedPacket]:
-        """Muxers refuse times that go back. Sound that does is dropped, and a cue is moved."""
+        """Returns a packet of sound or subtitles, if it can be placed.
+
+        Muxers refuse times that go back. Sound that does is dropped, and a cue is moved.
+        """
         pts = round(time_s * _TICKS_PER_S)
         earliest = self._last_pts.get(track, -math.inf) + _TICKS_PER_S // 1000
         if pts < earliest and track in self._ends_s:

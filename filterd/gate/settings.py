@@ -25,6 +25,8 @@ class PublishSettings(Address):
 
 
 class GateSettings(Section):
+    """The settings of a stream's gate: its mode, its delay and where its output goes."""
+
     mode: Literal["hold", "react", "monitor"] = "hold"
     delay_s: float | None = Field(None, ge=0, le=MAX_DELAY_S)
     max_height: int | None = Field(None, ge=64, le=4352)
@@ -40,7 +42,7 @@ class GateSettings(Section):
         return self
 
     def delay_for(self, needed_s: float) -> float:
-        """How long video is held under a policy whose evidence takes `needed_s` to arrive."""
+        """Returns how long video is held under a policy whose evidence takes `needed_s` to arrive."""
         if self.mode != "hold":
             return 0.0
         if self.delay_s is not None and self.delay_s < needed_s:

@@ -17,6 +17,8 @@ _SLACK_S = 0.002
 
 
 class SideTrackHold:
+    """The queue in which sound and subtitles wait until their video has been shown or covered."""
+
     def __init__(self, tracks: tuple[Track, ...], reason_at: Callable[[float], str | None]) -> None:
         self.first_tracks = self._tracks = tracks
         self._reason_at = reason_at
@@ -27,27 +29,27 @@ class SideTrackHold:
         self._shown: deque[tuple[float, float]] = deque(maxlen=_KEPT_STRETCHES)
         self._head_s = self._changed_s = -math.inf
 
-    def add(self, unit: MediaPacket | NewTracks) -> None:
-        if isinstance(unit, NewTracks):  # all that is held has the old coding, and all to come has the new
-            self._tracks = unit.tracks
+    def add(self, item: MediaPacket | NewTracks) -> None:
+        if isinstance(item, NewTracks):  # all that is held has the old coding, and all to come has the new
+            self._tracks = item.tracks
             sounds = (
                 due_s
                 for due_s, _, each in self._held
                 if isinstance(each, MediaPacket) and not self._is_cue(each)
             )
-            self._changed_s = max(self._changed_s, unit.position_s, *sounds)
-            heapq.heappush(self._held, (self._changed_s, next(self._order), unit))
+            self._changed_s = max(self._changed_s, item.position_s, *sounds)
+            heapq.heappush(self._held, (self._changed_s, next(self._order), item))
             return
         if len(self._held) >= MAX_HELD or self._bytes > MAX_BYTES:
             return
-        due_s = max(unit.end_s, self._changed_s)
-        if self._is_cue(unit):  # cues may overlap, and must stay in order
-            due_s = self._cue_ends_s[unit.track] = max(due_s, self._cue_ends_s.get(unit.track, due_s))
-        heapq.heappush(self._held, (due_s, next(self._order), unit))
-        self._bytes += len(unit.data)
+        due_s = max(item.end_s, self._changed_s)
+        if self._is_cue(item):  # cues may overlap, and must stay in order
+            due_s = self._cue_ends_s[item.track] = max(due_s, self._cue_ends_s.get(item.track, due_s))
+        heapq.heappush(self._held, (due_s, next(self._order), item))
+        self._bytes += len(item.data)
 
     def before(self, video: MediaPacket | CoveredPicture) -> Iterator[MediaPacket | NewTracks]:
-        """What has to leave ahead of this piece of video."""
+        """Returns the sound and subtitles that have to leave ahead of this piece of video."""
         showing = bool(self._shown) and self._shown[-1][1] == math.inf
         if isinstance(video, MediaPacket) and not showing:
             self._shown.append((video.position_s, math.inf))
@@ -58,24 +60,26 @@ class SideTrackHold:
 
     def release(self, until_s: float) -> Iterator[MediaPacket | NewTracks]:
         while self._held and self._held[0][0] <= until_s + _SLACK_S:
-            unit = heapq.heappop(self._held)[2]
-            if isinstance(unit, NewTracks):
-                yield unit
+            item = heapq.heappop(self._held)[2]
+            if isinstance(item, NewTracks):
+                yield item
                 continue
-            self._bytes -= len(unit.data)
-            if passed := self._passed(unit):
+            self._bytes -= len(item.data)
+            if passed := self._passed(item):
                 yield passed
 
-    def _passed(self, unit: MediaPacket) -> MediaPacket | None:
-        cue = self._is_cue(unit)
+    def _passed(self, packet: MediaPacket) -> MediaPacket | None:
+        cue = self._is_cue(packet)
         for start_s, end_s in self._shown:
-            if cue and unit.position_s < end_s and start_s < unit.end_s + _SLACK_S:
-                from_s = max(start_s, unit.position_s)
-                return replace(unit, position_s=from_s, duration_s=max(0, min(end_s, unit.end_s) - from_s))
-            if start_s - _SLACK_S <= unit.position_s and unit.end_s <= end_s + _SLACK_S:
+            if cue and packet.position_s < end_s and start_s < packet.end_s + _SLACK_S:
+                from_s = max(start_s, packet.position_s)
+                return replace(
+                    packet, position_s=from_s, duration_s=max(0, min(end_s, packet.end_s) - from_s)
+                )
+            if start_s - _SLACK_S <= packet.position_s and packet.end_s <= end_s + _SLACK_S:
                 # Where pictures were lost there is no cover, only the verdict.
-                return None if self._reason_at(min(max(start_s, unit.position_s), self._head_s)) else unit
+                return None if self._reason_at(min(max(start_s, packet.position_s), self._head_s)) else packet
         return None
 
-    def _is_cue(self, unit: MediaPacket) -> bool:
-        return self._tracks[unit.track - 1].kind == "subtitle"
+    def _is_cue(self, packet: MediaPacket) -> bool:
+        return self._tracks[packet.track - 1].kind == "subtitle"

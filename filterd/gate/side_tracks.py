@@ -31,15 +31,16 @@ class NewTracks(NamedTuple):
 
 
 class SideTracks:
-    """Live, a track is added or widened when the source needs it. A file's are settled by `survey`.
+    """The output's sound and subtitle tracks, and the source's tracks that feed them.
 
-    `originals` has, by track number, the source's track whose very coding it has, and what keeps that open.
+    Live, a track is added or widened when the source needs it. A file's are settled by `survey`. `originals`
+    has, by track number, the source's track whose very coding it has, and what keeps that open.
     """
 
-    def __init__(self, demuxer: Demuxer, target: OutputFormat) -> None:
+    def __init__(self, demuxer: Demuxer, output: OutputFormat) -> None:
         self.left_out: dict[str, None] = {}
         self.originals: dict[int, tuple[Stream, Tracks]] = {}
-        self._target = target
+        self._output = output
         self._tracks: list[Track] = []
         self._sounds: dict[int, SoundTrack] = {}
         self._numbers: dict[Stream, int] = {}
@@ -49,9 +50,9 @@ class SideTracks:
         self._unheard: set[int] = set()  # tracks that were announced, with no word of their coding
         self._may_change = True
         self._follow(demuxer.tracks)
-        if target.live and not self._sounds and demuxer.form in ("mpegts", "hls"):
+        if output.live and not self._sounds and demuxer.form in ("mpegts", "hls"):
             self._put(len(self._tracks) + 1, STEREO)  # players ignore sound that begins after they did
-        self._may_change = target.live
+        self._may_change = output.live
 
     @property
     def tracks(self) -> tuple[Track, ...]:
@@ -89,13 +90,14 @@ class SideTracks:
     def read(
         self, packet: "av.Packet[Any]", position_s: float, tracks: Tracks
     ) -> list[MediaPacket | NewTracks]:
+        """Takes a packet of sound or subtitles, and returns the output's packets and any change of tracks."""
         before = self.tracks
         if tracks is not self._followed:
             self._follow(tracks)
-        stream, ended, units = packet.stream, [], []
+        stream, ended, packets = packet.stream, [], []
         reader, number = self._readers.get(stream), self._numbers.get(stream, 0)
         if isinstance(reader, Subtitles):
-            units = reader.read(packet, position_s)
+            packets = reader.read(packet, position_s)
             if codec_of(stream) != reader.codec:
                 self._converted[number] = name_of(stream)
         elif reader:
@@ -104,19 +106,22 @@ class SideTracks:
                 self._leave_out(f"some or all of {name_of(stream)}, which could not be decoded")
             if frames:
                 ended = self._fit(reader, tracks) if self._may_change else []
-                units = self._sounds[number].write(packet, reader.copied, frames, position_s)
+                packets = self._sounds[number].write(packet, reader.copied, frames, position_s)
                 if number not in self._converted and self._sounds[number].has_encoded:
                     self._converted[number] = name_of(stream)
         if self.tracks == before:
-            return [*units]
-        ended = [unit for unit in ended if unit.end_s <= position_s]
-        return [*ended, NewTracks(position_s, self.tracks), *units]
+            return [*packets]
+        ended = [each for each in ended if each.end_s <= position_s]
+        return [*ended, NewTracks(position_s, self.tracks), *packets]
 
     def finish(self) -> list[MediaPacket]:
-        return [unit for sound in self._sounds.values() for unit in sound.finish()]
+        return [each for sound in self._sounds.values() for each in sound.finish()]
 
     def _follow(self, tracks: Tracks) -> None:
-        """A new track takes the place of one that has ended: in its language, or for sound in any."""
+        """Maps the source's tracks to the output's.
+
+        A new track takes the place of one that has ended: in its language, or for sound in any.
+        """
         self._followed = tracks
         self._numbers = {stream: n for stream, n in self._numbers.items() if stream in tracks.sides}
         self._readers = {stream: self._readers[stream] for stream in self._numbers}
@@ -127,8 +132,8 @@ class SideTracks:
     def _place(self, stream: Stream, tracks: Tracks, match: Callable[[Track, Track], bool] | None) -> None:
         reader = None
         if isinstance(stream, av.AudioStream) and stream.codec_context:
-            wanted = _described((reader := SoundReader(stream, self._target)).coding, stream)
-        elif stream.type == "subtitle" and (carried := carried_as(stream, self._target)):
+            wanted = _described((reader := SoundReader(stream, self._output)).coding, stream)
+        elif stream.type == "subtitle" and (carried := carried_as(stream, self._output)):
             wanted = _described(carried, stream)
         else:
             return self._leave_out(f"{name_of(stream)}, which the output cannot carry")
@@ -195,14 +200,17 @@ def name_of(stream: Stream) -> str:
 
 
 def title_of(stream: Stream) -> str | None:
-    """MP4 has two places for a track's name, of which one mostly holds the name of a program."""
+    """Returns a track's name. MP4 has two places for it, of which one mostly holds the name of a program."""
     tags = {key.lower(): text for key, text in stream.metadata.items()}
     handler = tags.get("handler_name", "")
     return tags.get("title") or tags.get("name") or (None if _STOCK_HANDLER.search(handler) else handler)
 
 
 def language_of(stream: Stream) -> str | None:
-    """MPEG-TS and MP4 take only the three letters of ISO 639-2, where playlists have tags like `pt-BR`."""
+    """Returns a track's language, in the three letters of ISO 639-2 if it can.
+
+    MPEG-TS and MP4 take only those, where playlists have tags like `pt-BR`.
+    """
     if (language := stream.language) and not re.fullmatch(r"[a-z]{3}(,[a-z]{3})*", language):
         from langcodes import Language
 

@@ -21,9 +21,9 @@ _PCM_SAMPLES = 1024
 
 @lru_cache(maxsize=64)
 def silence(track: Track) -> tuple[bytes, float]:
-    """A packet that can be repeated, and how long it lasts. Raises `ValueError` if there is none.
+    """Returns a silent packet that can be repeated, and how long it lasts.
 
-    It is tried on a decoder that has the track's own header.
+    It is tried on a decoder that has the track's own header. Raises `ValueError` if there is none.
     """
     try:
         packet, header = _candidate(track)
@@ -42,7 +42,7 @@ def silence(track: Track) -> tuple[bytes, float]:
 
 
 def _candidate(track: Track) -> tuple[bytes, bytes | None]:
-    """Also the header that our encoder would give the track."""
+    """Returns a packet that should be silent, and the header that our encoder would give the track."""
     channels = channels_of(track)
     if track.codec == "vorbis":  # a short block, in which no channel has a floor
         return bytes(4), None
@@ -58,7 +58,10 @@ def _candidate(track: Track) -> tuple[bytes, bytes | None]:
 
 
 def _dts_frame(rate_code: int, channels: int) -> bytes:
-    """A core frame of 512 samples, with two bands and no bits for either (ETSI TS 102 114, section 5)."""
+    """Returns a silent core frame of DTS (ETSI TS 102 114, section 5).
+
+    It has 512 samples, with two bands and no bits for either.
+    """
     arrangement, full = (9, 5) if channels > 2 else (2, 2) if channels == 2 else (0, 1)
     effects = 2 if channels > 5 else 0
     header = [(0x7FFE8001, 32), (1, 1), (31, 5), (0, 1), (15, 7), (_DTS_BYTES - 1, 14), (arrangement, 6)]

@@ -1,4 +1,4 @@
-"""The picture that stands in for blocked video, encoded once for each shape and reason."""
+"""The picture that stands in for blocked video, encoded once for each format and reason."""
 
 from functools import lru_cache
 
@@ -30,7 +30,10 @@ def draw(reason: str, width: int, height: int) -> Image:
 
 @lru_cache(maxsize=64)
 def slate(shape: VideoFormat, reason: str, frame_s: float, set_id: int = 0) -> tuple[bytes, ...]:
-    """A key picture and those that follow it. It can be cut short, repeated, and played at any rate."""
+    """Returns an encoded slate: a key picture and those that follow it.
+
+    It can be cut short, repeated, and played at any rate.
+    """
     aspect = float(shape.width * shape.pixel_aspect / shape.height)
     drawn = draw(reason, *fit(aspect, min(max(shape.width, shape.height, 64), 1920)))
     frame = av.VideoFrame.from_ndarray(drawn, "rgb24").reformat(shape.width, shape.height, shape.pix_fmt)

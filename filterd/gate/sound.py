@@ -19,18 +19,18 @@ _ONLY_COPIED = ("dts", "vorbis")
 
 
 def coding_of(track: Track) -> Track:
-    """Without what merely describes it."""
+    """Returns the track without what merely describes it: its language, title and disposition."""
     return replace(track, language=None, disposition=0, title=None)
 
 
 class SoundReader:
-    """Decodes one of the source's tracks. Only that tells whether a packet is whole, and what it holds.
+    """Decodes a sound track of the source. Only that tells whether a packet is whole, and what it holds.
 
-    `copied` is the coding of the latest packet, or None if the target cannot take that as it is.
+    `copied` is the coding of the latest packet, or None if the output cannot take that as it is.
     """
 
-    def __init__(self, stream: av.AudioStream, target: OutputFormat) -> None:
-        self.stream, self._decoder, self._target = stream, stream.codec_context, target
+    def __init__(self, stream: av.AudioStream, output: OutputFormat) -> None:
+        self.stream, self._decoder, self._output = stream, stream.codec_context, output
         if not self._decoder.is_open:  # samples that are to be hidden are cut off by their position
             self._decoder.options = {"flags2": "+skip_manual"}
         self._codec, self._header = self._decoder.codec.canonical_name, self._decoder.extradata
@@ -44,12 +44,12 @@ class SoundReader:
 
     @property
     def coding(self) -> Track:
-        """The best that the target can make of it."""
+        """The best coding that the output can give this track."""
         return self.copied or self.encoded
 
     @property
     def encoded(self) -> Track:
-        decoder, codecs = self._decoder, self._target.audio
+        decoder, codecs = self._decoder, self._output.audio
         exact = decoder.codec.lossless
         layout = _ENCODED_LAYOUTS.get(decoder.channels, "7.1")
         if exact and "flac" in codecs and decoder.sample_rate and decoder.channels <= _MAX_FLAC_CHANNELS:
@@ -59,7 +59,10 @@ class SoundReader:
         return Track("audio", codecs[0], None, rate, layout)
 
     def decode(self, packet: "av.Packet[Any]", position_s: float) -> tuple[list[av.AudioFrame], float]:
-        """Its sound, and its position. One that has no time of its own follows the one before."""
+        """Returns a packet's sound and its position.
+
+        A packet with no time of its own follows the one before.
+        """
         if self._end_s is not None and packet.pts in (None, self._pts):
             position_s = max(position_s, self._end_s)
         self._pts = self._pts if packet.pts is None else packet.pts
@@ -79,7 +82,7 @@ class SoundReader:
 
     def _copied(self, aac_layout: str) -> Track | None:
         decoder, codec = self._decoder, self._codec
-        if codec not in self._target.audio or not (decoder.channels and decoder.format):
+        if codec not in self._output.audio or not (decoder.channels and decoder.format):
             return None
         if codec == "aac":
             fits = aac_layout and av.AudioLayout(aac_layout).nb_channels == decoder.channels
@@ -99,7 +102,7 @@ class SoundReader:
 
 
 class SoundTrack:
-    """One track of the output. Its source may change, and its coding stays."""
+    """One sound track of the output. Its source may change, and its coding stays."""
 
     def __init__(self, number: int, track: Track) -> None:
         self.track, self._number, self._coding = track, number, coding_of(track)
@@ -121,13 +124,13 @@ class SoundTrack:
                 *self.finish(),
                 MediaPacket(self._number, position_s, duration_s, framed(self.track, bytes(packet))),
             ]
-        units = []
+        packets = []
         self.has_encoded = True
         for frame in frames if can_encode(self.track) else ():
             with suppress(av.FFmpegError):
-                units += self._encoder.encode(frame, position_s)
+                packets += self._encoder.encode(frame, position_s)
             position_s += frame.samples / frame.sample_rate
-        return units
+        return packets
 
     def finish(self) -> list[MediaPacket]:
         return self._encoder.finish()

@@ -37,42 +37,50 @@ def configure_encoder(encoder: AudioCodecContext, track: Track) -> None:
 
 
 def framed(track: Track, data: bytes) -> bytes:
-    """A packet as a `MediaPacket` holds it."""
+    """Returns a packet's data as a `MediaPacket` holds it, which for AAC is with an ADTS header."""
     return with_header(data, track.rate, track.layout) if track.codec == "aac" else data
 
 
 class SoundEncoder:
-    """It starts afresh after a gap, or the sound that it still holds would come out at a later position."""
+    """Resamples and encodes the sound of one track.
+
+    It starts afresh after a gap, or the sound that it still holds would come out at a later position.
+    """
 
     def __init__(self, number: int, track: Track) -> None:
         self._number, self._track = number, track
         self._encoder: AudioCodecContext | None = None
         self._resampler = av.AudioResampler()
-        self._takes: tuple[object, ...] = ()
+        self._input_format: tuple[object, ...] = ()
         self._samples = 0
         self._start_s = 0.0
 
     def encode(self, frame: av.AudioFrame, position_s: float) -> list[MediaPacket]:
         rate = self._track.rate
-        units = self.finish() if abs(self._start_s + self._samples / rate - position_s) > _MAX_DRIFT_S else []
+        packets = (
+            self.finish() if abs(self._start_s + self._samples / rate - position_s) > _MAX_DRIFT_S else []
+        )
         if (encoder := self._encoder) is None:
             encoder = self._encoder = open_encoder(self._track)
-            self._start_s, self._samples, self._takes = position_s, 0, ()
-        if self._takes != (takes := (frame.format.name, frame.layout.name, frame.sample_rate)):
-            self._takes, self._resampler = takes, av.AudioResampler(encoder.format, encoder.layout, rate)
+            self._start_s, self._samples, self._input_format = position_s, 0, ()
+        if self._input_format != (takes := (frame.format.name, frame.layout.name, frame.sample_rate)):
+            self._input_format, self._resampler = (
+                takes,
+                av.AudioResampler(encoder.format, encoder.layout, rate),
+            )
         frame.pts = None
         for resampled in self._resampler.resample(frame):
             resampled.pts, resampled.time_base = self._samples, Fraction(1, rate)
             self._samples += resampled.samples
-            units += self._units(encoder, resampled)
-        return units
+            packets += self._packets(encoder, resampled)
+        return packets
 
     def finish(self) -> list[MediaPacket]:
-        """Gives up what is still inside."""
+        """Flushes the encoder, and returns the packets that it still held."""
         encoder, self._encoder = self._encoder, None
-        return self._units(encoder, None) if encoder else []
+        return self._packets(encoder, None) if encoder else []
 
-    def _units(self, encoder: AudioCodecContext, frame: av.AudioFrame | None) -> list[MediaPacket]:
+    def _packets(self, encoder: AudioCodecContext, frame: av.AudioFrame | None) -> list[MediaPacket]:
         rate = self._track.rate
         return [
             MediaPacket(

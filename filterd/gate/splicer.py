@@ -12,19 +12,22 @@ from filterd.gate.plan import OutputFormat
 
 
 class Splicer:
-    """A packet is copied only if every one since its key was, so it refers to no withheld picture."""
+    """Takes video out of a hold, and joins copied, encoded and covered runs of it.
 
-    def __init__(self, hold: Hold, target: OutputFormat, reason_at: Callable[[float], str | None]) -> None:
-        self._hold, self._target, self._reason_at = hold, target, reason_at
+    A packet is copied only if every one since its key was, so it refers to no withheld picture.
+    """
+
+    def __init__(self, hold: Hold, output: OutputFormat, reason_at: Callable[[float], str | None]) -> None:
+        self._hold, self._output, self._reason_at = hold, output, reason_at
         self._head_s = -math.inf  # the latest position put out
         self._entry_s: float | None = None  # where copying began; None while not copying
         self._key_s = -math.inf
         self._cut_s = -math.inf  # of the packet that ended the copying
-        self._covering = UNJUDGED if target.live else None
+        self._covering = UNJUDGED if output.live else None
         self._run: EncoderRun | None = None
 
     def release(self, until_s: float) -> Iterator[MediaPacket | CoveredPicture]:
-        """Everything up to and including this position, and more if the hold overflows."""
+        """Yields everything up to and including this position, and more if the hold overflows."""
         hold = self._hold
         while True:
             while hold.pictures and hold.pictures[0].position_s <= self._head_s:
@@ -51,9 +54,9 @@ class Splicer:
             self._hold.pop_packet()
             return []
         reason = self._reason_at(packet.position_s)
-        overdue = packet.position_s > self._head_s > self._key_s + self._target.key_gap_s and not packet.key
+        overdue = packet.position_s > self._head_s > self._key_s + self._output.key_gap_s and not packet.key
         # Copying it would skip the pictures shown before it. Live, their pixels were not kept.
-        skips = not self._target.live and self._hold.leads_a_doubt()
+        skips = not self._output.live and self._hold.leads_a_doubt()
         if reason or overdue or skips or not packet.copyable:
             self._entry_s, self._covering, self._cut_s = None, reason, packet.position_s
             return []
@@ -82,7 +85,7 @@ class Splicer:
         if not picture.pixels:
             return []
         ended = [] if self._run and self._run.takes(picture.pixels, picture.shape) else self.end_run()
-        self._run = self._run or EncoderRun(picture.pixels, picture.shape, self._target.live)
+        self._run = self._run or EncoderRun(picture.pixels, picture.shape, self._output.live)
         return [*ended, *self._run.encode(picture.pixels)]
 
     def _copy(self, data: bytes) -> MediaPacket:

@@ -13,7 +13,7 @@ _TEXT_CODECS = ("mov_text", "subrip", "webvtt", "ass", "text")
 
 
 class Subtitles:
-    """One of the source's subtitle tracks. Text is converted if the output wants another kind."""
+    """Reads one of the source's subtitle tracks. Text is converted if the output wants another kind."""
 
     def __init__(self, number: int, stream: Stream, codec: str) -> None:
         self._number, self._source_codec, self.codec = number, codec_of(stream), codec
@@ -28,17 +28,18 @@ class Subtitles:
         return [MediaPacket(self._number, position_s, duration_s, data)] if data else []
 
 
-def carried_as(stream: Stream, target: OutputFormat) -> Track | None:
+def carried_as(stream: Stream, output: OutputFormat) -> Track | None:
+    """Returns the track as which the output carries these subtitles, or None if it cannot."""
     codec = codec_of(stream)
-    if codec in target.text or codec in target.bitmaps:
+    if codec in output.text or codec in output.bitmaps:
         return Track(
             "subtitle", codec, extradata=stream.codec_context.extradata if stream.codec_context else None
         )
-    return Track("subtitle", target.text[0]) if target.text and codec in _TEXT_CODECS else None
+    return Track("subtitle", output.text[0]) if output.text and codec in _TEXT_CODECS else None
 
 
 def eraser(codec: str, shown: bytes) -> bytes | None:
-    """Bitmaps stay until they are replaced. This is an empty page to follow the packet `shown`."""
+    """Returns an empty page to follow the packet `shown`, since bitmaps stay until they are replaced."""
     if codec == "dvb_subtitle" and (page := re.search(rb"(?s)\x0f\x10(..)...(.)", shown)):  # ETSI EN 300 743
         version = (page[2][0] + 0x10) & 0xF0
         return b"\x0f\x10%b\0\2\0%c\x0f\x80%b\0\0" % (page[1], version | 3, page[1])
@@ -49,7 +50,10 @@ def eraser(codec: str, shown: bytes) -> bytes | None:
 
 
 def codec_of(stream: Stream) -> str:
-    """FFmpeg is built without a teletext decoder here, and PyAV knows a codec only by its decoder."""
+    """Returns the name of a subtitle track's codec.
+
+    FFmpeg is built without a teletext decoder here, and PyAV knows a codec only by its decoder.
+    """
     if stream.codec_context:
         return stream.codec_context.codec.canonical_name
     return "dvb_teletext" if stream.container.format.name == "mpegts" else "unknown"
