@@ -1,4 +1,4 @@
-"""What MobileNetV3, trained on ImageNet, makes of a picture."""
+"""Embeds pictures with MobileNetV3, trained on ImageNet."""
 
 import math
 from dataclasses import dataclass
@@ -19,20 +19,20 @@ _SPREAD = np.array([0.229, 0.224, 0.225], np.float32).reshape(3, 1, 1) * 255
 
 @dataclass(frozen=True, slots=True)
 class Embedding:
-    """The 1024 values before the last layer, and the scores of ImageNet's 1000 classes."""
+    """The network's output: the 1024 values before its last layer, and scores for ImageNet's 1000 classes."""
 
     vector: NDArray[np.float32]
     logits: NDArray[np.float32]
 
 
 class Embedder:
-    """Safe to share between threads."""
+    """Runs MobileNetV3 on pictures. It is safe to share between threads."""
 
     def __init__(self, session: OnnxSession) -> None:
         self._session = session
 
     def embed(self, rgb: Image) -> Embedding:
-        """The whole picture, of any size, is scaled to about the area of 224x224. Its aspect is kept."""
+        """Embeds a whole picture of any size, scaled to about the area of 224x224 with its aspect kept."""
         aspect = min(max(rgb.shape[1] / rgb.shape[0], 1 / _MAX_ASPECT), _MAX_ASPECT)
         width, height = (
             _STRIDE * round(_SIDE * math.sqrt(ratio) / _STRIDE) for ratio in (aspect, 1 / aspect)

@@ -16,14 +16,17 @@ _ANSWER_WITHIN_S = 10
 
 
 def cache_dir() -> Path:
-    """Holds downloads, and the graphs derived from them. All of it can be made again."""
+    """Returns the folder for downloads and the graphs derived from them. All of it can be made again."""
     if given := os.environ.get("CACHE_DIRECTORY"):  # systemd's
         return Path(given)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "filterd"
 
 
 def derived(name: str, build: Callable[[], bytes]) -> Path:
-    """A file in the cache, built if it is not there. Its name must change whenever its content would."""
+    """Returns the path of a file in the cache, which is built if it is not there.
+
+    Its name must change whenever its content would.
+    """
     path = cache_dir() / name
     if not path.is_file():
         store(path, build())
@@ -41,7 +44,10 @@ def store(path: Path, content: bytes) -> None:
 
 
 def fetch(repo: str, filename: str, sha256: str, models_dir: Path | None) -> Path:
-    """A file of a hub repository. With `models_dir` it is `models_dir/repo/filename`, never a download."""
+    """Returns the path of a hub repository's file, which is downloaded if need be.
+
+    With `models_dir` it is `models_dir/repo/filename`, never a download.
+    """
     path = (models_dir or cache_dir()) / repo / filename
     if _checksum(path) == sha256.lower():
         return path

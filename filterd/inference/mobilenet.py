@@ -18,11 +18,14 @@ _NORM_EPSILON = 1e-5
 
 
 def build_graph(weights: Path) -> bytes:
-    """The graph takes normalised `pixels` (1, 3, height, width) and gives `vector` and `logits`."""
+    """Returns the ONNX model for these weights.
+
+    The graph takes normalised `pixels` (1, 3, height, width) and gives `vector` and `logits`.
+    """
     import onnx  # large, and not needed again once the graph is cached
     from safetensors.numpy import load_file
 
-    net = _Builder(load_file(weights))
+    net = _GraphBuilder(load_file(weights))
     x = net.add("HardSwish", net.conv("pixels", "conv_stem", "bn1", stride=2))
     for stage, count in enumerate(_BLOCKS_PER_STAGE):
         for index in range(count):
@@ -47,7 +50,9 @@ def build_graph(weights: Path) -> bytes:
     return bytes(model.SerializeToString())
 
 
-class _Builder:
+class _GraphBuilder:
+    """Collects the nodes and constants of an ONNX graph."""
+
     def __init__(self, weights: dict[str, NDArray[Any]]) -> None:
         self.weights = weights
         self.nodes: list[tuple[str, tuple[str, ...], str, dict[str, Any]]] = []
@@ -64,7 +69,7 @@ class _Builder:
         return name
 
     def conv(self, x: str, name: str, norm: str = "", stride: int = 1) -> str:
-        """A convolution, with the batch normalisation that follows it folded in."""
+        """Adds a convolution, with the batch normalisation that follows it folded in."""
         kernel = self.weights[f"{name}.weight"]
         if norm:
             gain, shift, mean, variance = (
@@ -85,7 +90,7 @@ class _Builder:
         )
 
 
-def _block(net: _Builder, x: str, stage: int, index: int) -> str:
+def _block(net: _GraphBuilder, x: str, stage: int, index: int) -> str:
     name = f"blocks.{stage}.{index}"
     activation = "HardSwish" if stage >= _FIRST_HARD_SWISH_STAGE else "Relu"
     stride = 2 if index == 0 and stage in _STAGES_THAT_HALVE else 1

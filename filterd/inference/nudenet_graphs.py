@@ -10,6 +10,7 @@ from onnx.helper import make_node
 
 
 def part(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
+    """Returns the ONNX model of the part of a network that lies between these tensors."""
     model = onnx.load(network)
     nodes = list(_without_splits(model.graph))
     model.graph.ClearField("node")
@@ -19,9 +20,10 @@ def part(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
 
 
 def _without_splits(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    """A convolution whose activated channels are halved becomes two, which give the same numbers.
+    """Yields the graph's nodes without the splits that follow convolutions.
 
-    ONNX Runtime would change its memory layout for each split, and back.
+    A convolution whose activated channels are halved becomes two, which give the same numbers. ONNX Runtime
+    would change its memory layout for each split, and back.
     """
     arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
     makers = {name: node for node in graph.node for name in node.output}

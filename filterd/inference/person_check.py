@@ -1,4 +1,7 @@
-"""The only doubt that may overrule the detector: positive evidence that a region is an animal, or food."""
+"""Checks whether a region that the detector found is an animal or food, and so no person.
+
+Positive evidence of that is the only doubt that may overrule the detector.
+"""
 
 from dataclasses import dataclass
 
@@ -26,6 +29,8 @@ KINDS = {
 
 
 class PersonCheck:
+    """Asks the ImageNet classifier whether a region is surely an animal or food."""
+
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
 
