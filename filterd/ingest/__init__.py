@@ -1,1 +1,1 @@
-"""Sources in, upright pictures with sound timestamps out."""
+"""Reads sources, and gives upright pictures with reliable timestamps."""

@@ -27,13 +27,16 @@ _SET_BY_THE_CLIENT = ("accept-encoding", "connection", "content-length", "range"
 
 
 def is_header(name: str, value: str) -> bool:
-    """Whether this is a request header that can be sent on another's behalf."""
+    """Returns whether this is a request header that can be sent on another's behalf."""
     well_formed = re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) and re.fullmatch(r"[!-~][ -~]{0,8191}", value)
     return bool(well_formed) and name.lower() not in _SET_BY_THE_CLIENT
 
 
 class Address(Section):
-    """`url` is a URL or a file's path. It may hold a password or a token, so show only `redacted`."""
+    """Where a source or server is, and how to log in to it.
+
+    `url` is a URL or a file's path. It may hold a password or a token, so show only `redacted`.
+    """
 
     url: SecretStr
     username: str | None = None
@@ -58,7 +61,7 @@ class Address(Section):
 
     @property
     def scheme(self) -> str:
-        """Empty for a file's path."""
+        """The URL's scheme in lower case, which is empty for a file's path."""
         url = self.url.get_secret_value()
         scheme, slashes, _ = url.partition("://")
         if slashes and scheme.isalnum():
@@ -67,7 +70,7 @@ class Address(Section):
 
     @property
     def request_headers(self) -> dict[str, str]:
-        """All that an HTTP request is to carry. They may hold secrets."""
+        """All the headers that an HTTP request is to carry. They may hold secrets."""
         named = {"User-Agent": self.user_agent or "filterd"} | (
             {"Referer": self.referer} if self.referer else {}
         )
@@ -75,7 +78,7 @@ class Address(Section):
 
     @property
     def with_login(self) -> str:
-        """`username` and `password` each take the place of the URL's own."""
+        """The URL with its login. `username` and `password` each take the place of the URL's own."""
         url = self.url.get_secret_value()
         if not self.scheme or not (self.username or self.password):
             return url
@@ -87,7 +90,7 @@ class Address(Section):
 
     @property
     def redacted(self) -> str:
-        """Without its login and query, and with `***` for each part of its path that could be a secret."""
+        """The URL without its login and query, and with `***` for each path part that could be a secret."""
         if "://" not in self.url.get_secret_value() or not self.scheme:
             return self.url.get_secret_value()
         host, *path = self.location.partition("://")[2].split("/")
@@ -108,7 +111,7 @@ class Address(Section):
 
     @property
     def location(self) -> str:
-        """Without its login and query, but with all of its path, and so not fit to show."""
+        """The URL without its login and query, but with all of its path, and so not fit to show."""
         login, _, rest = self.url.get_secret_value().partition("://")[2].rpartition("@")
         if "/" in login or (
             "?" in login and "=" in login

@@ -44,9 +44,10 @@ class DemuxedPacket(NamedTuple):
 
 
 class Demuxer:
-    """`rank` 0 is the video that a player would choose. `other_ranks` are the others that have been seen.
+    """Opens a source, and reads the packets of one of its programmes.
 
-    `form` is FFmpeg's name for the container, or `hls`. A source is `finite` if it is known to end.
+    `rank` 0 is the video that a player would choose. `other_ranks` are the others that have been seen. `form`
+    is FFmpeg's name for the container, or `hls`. A source is `finite` if it is known to end.
     """
 
     def __init__(
@@ -88,7 +89,7 @@ class Demuxer:
         return [*notes, *(self._hls.left_out if self._hls else ())]
 
     def reopened(self) -> "Demuxer | None":
-        """A second opening, if the source is on disk and its tracks may change."""
+        """Opens the source a second time, if it is on disk and its tracks may change."""
         may_change = self.finite and self.form in ("mpegts", "hls")
         path = self.media and self.media.path
         return (
@@ -103,7 +104,7 @@ class Demuxer:
         self._closing.close()
 
     def packets(self) -> Iterator[DemuxedPacket]:
-        """Raises `av.FFmpegError` or `SourceError`."""
+        """Yields the packets of the source's parts in turn. Raises `av.FFmpegError` or `SourceError`."""
         downloader = self.media and self.media.downloader
         part: SourcePart | None = self.first
         played = PlayedTime()
@@ -172,7 +173,7 @@ class Demuxer:
         return True
 
     def _programmes(self, part: SourcePart) -> list[list[int]]:
-        """The one that is being followed comes first."""
+        """Returns the PIDs of each programme, with the one that is being followed first."""
         return [part.programmes[n] for n in sorted(part.programmes, key=lambda n: n != self._programme)]
 
     def _ranked_videos(self, part: SourcePart) -> list[av.VideoStream]:

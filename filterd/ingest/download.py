@@ -25,7 +25,7 @@ _SKIPPED_BYTES = 1 << 18  # reading past so many costs less than a new request
 
 
 class Downloader:
-    """One source's requests, which share its headers, cookies, login and TLS settings."""
+    """Makes one source's HTTP requests, which share its headers, cookies, login and TLS settings."""
 
     def __init__(self, address: Address, timeout_s: float, stop: threading.Event) -> None:
         self.patience_s = max(timeout_s, _LEAST_PATIENCE_S)
@@ -47,10 +47,14 @@ class Downloader:
         self.renew()
 
     def renew(self) -> None:
-        """Requests fail once `patience_s` pass without a call, as when a server sends nothing but padding."""
+        """Restarts the clock after which requests fail.
+
+        They fail once `patience_s` pass without a call, as when a server sends nothing but padding.
+        """
         self._renewed_s = time.monotonic()
 
     def wait(self, duration_s: float = 0.0) -> None:
+        """Pauses, and raises `SourceError` if the source was stopped or `patience_s` has run out."""
         if duration_s > 0:
             self._stop.wait(duration_s)
         if self._stop.is_set() or time.monotonic() > self._renewed_s + self.patience_s:
@@ -63,7 +67,7 @@ class Downloader:
         return Download(self, url, start, length)
 
     def get(self, url: str, start: int = 0, length: int | None = None) -> requests.Response:
-        """A successful reply, whose body has yet to be read."""
+        """Returns a successful reply, whose body has yet to be read."""
         self.wait()
         headers = {"Range": f"bytes={start}-{start + length - 1 if length else ''}"}
         with _translated():
@@ -127,7 +131,7 @@ class Download:
         return position
 
     def read(self, count: int, /) -> bytes:
-        """What has come, as soon as there is any."""
+        """Returns up to `count` bytes, as soon as any have come."""
         self._downloader.wait()
         if (end := self._end or self.size) is not None and self._position >= end:
             return b""

@@ -29,9 +29,10 @@ _MAX_INIT_BYTES = 1 << 20
 
 
 def videos_below(folder: str) -> Iterator[str | OSError]:
-    """With `folder` as it was typed. A folder that cannot be read gives its error.
+    """Yields the paths of the videos and pictures below `folder`, which begin with it as it was typed.
 
-    It leaves out hidden files, side files and sound, and what only a playlist beside it can read.
+    A folder that cannot be read gives its error. It leaves out hidden files, side files and sound, and what
+    only a playlist beside it can read.
     """
     found = list(_files_below(folder, frozenset()))
     heads = {path: _head(Path(path)) for path in found if isinstance(path, str)}
@@ -69,7 +70,7 @@ def _files_below(folder: str, above: frozenset[str]) -> Iterator[str | OSError]:
 
 
 def _start_of(path: Path, count: int) -> bytes:
-    """Nothing if it cannot be read, which whoever opens it next will report."""
+    """Returns a file's first bytes, or nothing if it cannot be read, which its next reader will report."""
     with suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as file:
@@ -78,13 +79,16 @@ def _start_of(path: Path, count: int) -> bytes:
 
 
 def _head(path: Path) -> tuple[MediaKind | None, bool]:
-    """Its kind, and whether it is text."""
+    """Returns a file's kind, and whether it is text."""
     head = _start_of(path, 4 * HEAD_BYTES)
     return kind_of(head), bool(head) and is_text(head)
 
 
 def _may_show_video(path: Path, kind: MediaKind | None, text: bool) -> bool:
-    """Video is known by its bytes under any name. VobSub's subtitles are an MPEG programme stream."""
+    """Returns whether a file is worth opening.
+
+    Video is known by its bytes under any name. VobSub's subtitles are an MPEG programme stream.
+    """
     suffix = path.suffix.lower()
     if kind and not (suffix == ".sub" and kind is MediaKind.OTHER_VIDEO):
         return True
@@ -92,7 +96,10 @@ def _may_show_video(path: Path, kind: MediaKind | None, text: bool) -> bool:
 
 
 def _pieces_of(path: Path) -> Iterator[str]:
-    """The files that a playlist names and that mean nothing alone: keys, headers, fragments and sound."""
+    """Yields the files that a playlist names and that mean nothing alone.
+
+    Those are keys, headers, fragments and sound.
+    """
     with suppress(ValueError, SourceError):
         playlist = read_playlist(path.absolute().as_uri(), _start_of(path, MAX_PLAYLIST_BYTES))
         for rendition in playlist.renditions:
@@ -107,7 +114,7 @@ def _pieces_of(path: Path) -> Iterator[str]:
 
 
 def _is_fragment(path: Path) -> bool:
-    """Or an initialisation segment, which has no media."""
+    """Returns whether a file is a fragment, or an initialisation segment, which has no media."""
     kind, _ = _head(path)
     if kind is MediaKind.FILE:
         start = _start_of(path, _MAX_INIT_BYTES)

@@ -22,7 +22,7 @@ def tone_map(rgb: Image, transfer: ColorTrc) -> Image:
 
 @cache
 def _light(transfer: ColorTrc) -> Image:
-    """Displayed light for each code value, with reference white near 1 and highlights rolled off."""
+    """Returns the displayed light for each code value: reference white is near 1, and highlights roll off."""
     code = np.linspace(0, 1, 256)
     if transfer == ColorTrc.SMPTE2084:
         power = code ** (1 / 78.84375)

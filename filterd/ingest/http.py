@@ -24,9 +24,10 @@ class RefusedError(SourceError):
 async def http_request(
     method: str, url: str, peer: Address, silence_s: float, json: bytes | None = None
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    """A successful reply. `peer` gives the headers and the TLS settings.
+    """Makes a request and yields its reply, if that is a success.
 
-    Only a GET follows redirects: a login that sends us to its form has not said yes.
+    `peer` gives the headers and the TLS settings. Only a GET follows redirects: a login that sends us to its
+    form has not said yes.
     """
     headers = peer.request_headers | ({"Content-Type": "application/json"} if json else {})
     timeout = aiohttp.ClientTimeout(_LONGEST_S, sock_connect=silence_s, sock_read=silence_s)

@@ -19,6 +19,8 @@ PIECE_BYTES = 1 << 16
 
 
 class _File(Protocol):
+    """What `MediaInput` needs of a file, a download or a buffer."""
+
     def read(self, count: int, /) -> bytes: ...
 
     def seekable(self) -> bool: ...
@@ -29,9 +31,11 @@ class _File(Protocol):
 
 
 class MediaInput:
-    """`url` is where the bytes came from in the end, and `size` is None if they may never end.
+    """A file, a download or a buffer, read like a file.
 
-    `path` is set for a regular file. It is `confined` if anyone may have made it, and it may open nothing.
+    `head` holds its first bytes. `url` is where the bytes came from in the end, and `size` is None if they
+    may never end. `path` is set for a regular file. It is `confined` if anyone may have made it, and it may
+    open nothing.
     """
 
     def __init__(
@@ -55,7 +59,7 @@ class MediaInput:
 
     @staticmethod
     def reads(address: Address | bytes) -> bool:
-        """FFmpeg speaks all other protocols itself."""
+        """Returns whether this class reads such an address. FFmpeg speaks all other protocols itself."""
         return isinstance(address, bytes) or address.scheme in ("", "http", "https")
 
     def __enter__(self) -> Self:
@@ -82,7 +86,7 @@ class MediaInput:
         return data
 
     def pieces(self, limit: int | None = None) -> Iterator[bytes]:
-        """From here to the end, or to byte `limit`."""
+        """Yields the bytes from here to the end, or to byte `limit`."""
         while limit is None or self._position < limit:
             if not (
                 piece := self.read(PIECE_BYTES if limit is None else min(PIECE_BYTES, limit - self._position))
@@ -136,7 +140,10 @@ def open_file(path: Path) -> io.FileIO:
 
 
 def reader_of(pieces: Iterator[bytes]) -> Callable[[int], bytes]:
-    """A `read` that gives these pieces, never more than is asked for, and nothing only at their end."""
+    """Returns a `read` function that gives these pieces.
+
+    It never gives more than is asked for, and gives nothing only at their end.
+    """
     rest = b""
 
     def read(count: int) -> bytes:

@@ -32,7 +32,7 @@ NOT_CONFINED = "it is damaged, or not MPEG-TS, MP4 or WebM"
 
 
 def open_reader(file: object, options: dict[str, str], form: str | None = None) -> InputContainer:
-    """For anything that has `read`. FFmpeg can open nothing further. Raises `av.FFmpegError`."""
+    """Opens anything that has `read`. FFmpeg can open nothing further. Raises `av.FFmpegError`."""
     return av.open(
         file, "r", form, DECODER_OPTIONS, container_options=_NO_PROTOCOL | options, metadata_errors="replace"
     )
@@ -49,7 +49,10 @@ def open_path(path: Path) -> InputContainer:
 
 
 def open_session(address: Address, timeout_s: float) -> tuple[InputContainer, bool]:
-    """For RTSP, RTMP and SRT. Also whether it comes over UDP, which is tried if a camera refuses TCP."""
+    """Opens an RTSP, RTMP or SRT source, and also returns whether it comes over UDP.
+
+    UDP is tried if a camera refuses TCP.
+    """
     if address.scheme not in PULLED_SCHEMES:
         raise SourceError(
             f"{address.scheme}:// is not supported here; use a file or {', '.join(PULLED_SCHEMES)}"
@@ -73,7 +76,10 @@ def open_session(address: Address, timeout_s: float) -> tuple[InputContainer, bo
 
 
 def _connection_failure(address: Address, timeout_s: float) -> str | None:
-    """To FFmpeg an unknown host and an untrusted certificate are both I/O errors. This tells which."""
+    """Connects again to find out why FFmpeg could not.
+
+    To FFmpeg an unknown host and an untrusted certificate are both I/O errors.
+    """
     try:
         url = urlsplit(address.with_login)
         socket.getaddrinfo(url.hostname, None)
@@ -110,13 +116,19 @@ def network_options(address: Address, timeout_s: float) -> dict[str, str]:
 
 
 def is_too_large(decoder: av.VideoCodecContext, error: av.FFmpegError) -> bool:
-    """Takes the failure to decode a key frame. Most decoders forget a size that is over `max_pixels`."""
+    """Returns whether a key frame failed to decode because of its size.
+
+    Most decoders forget a size that is over `max_pixels`.
+    """
     pixels = decoder.width * decoder.height
     return pixels > MAX_PIXELS or (not pixels and error.errno in (errno.EINVAL, errno.ERANGE))
 
 
 def cause_of(error: av.FFmpegError) -> str:
-    """Only `strerror` is safe to show: the exception's text holds the URL."""
+    """Puts an error of FFmpeg's into words.
+
+    Only `strerror` is safe to show: the exception's text holds the URL.
+    """
     match error:
         case av.error.HTTPUnauthorizedError():
             return REFUSED_LOGIN

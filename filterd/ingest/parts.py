@@ -24,10 +24,11 @@ _SEGMENT_PROBE = {"analyzeduration": "3000000"}  # less than a live playlist has
 
 
 class SourcePart:
-    """Its container is closed once nothing refers to the part, since queued packets need it open.
+    """A stretch of a source whose tracks do not change, open in a container of its own.
 
-    `programmes` lists the PIDs in a transport stream. `offset` is its place in bytes in the source, and
-    `shift_s` is what must be added to its packets' times.
+    Its container is closed once nothing refers to the part, since queued packets need it open. `programmes`
+    lists the PIDs in a transport stream. `offset` is its place in bytes in the source, and `shift_s` is what
+    must be added to its packets' times.
     """
 
     def __init__(self, container: InputContainer, failures: list[SourceError] | None = None) -> None:
@@ -43,11 +44,11 @@ class SourcePart:
         self._failures = [] if failures is None else failures
 
     def seconds(self, packet: "av.Packet[Any]", ticks: int) -> float:
-        """One of this packet's timestamps, on the source's clock."""
+        """Returns one of this packet's timestamps, on the source's clock."""
         return ticks * self.ticks_s[packet.stream_index] + self.shift_s
 
     def packets(self) -> Iterator["av.Packet[Any]"]:
-        """Raises `av.FFmpegError`, or the `SourceError` that ended its bytes."""
+        """Yields its packets. Raises `av.FFmpegError`, or the `SourceError` that ended its bytes."""
         try:
             yield from (packet for packet in self.container.demux() if packet.size)
         except IndexError:  # PyAV's way to end if a track has appeared since the opening
@@ -60,7 +61,7 @@ class SourcePart:
 
 
 def parts_of(media: MediaInput) -> Iterator[SourcePart]:
-    """Of anything but a playlist. Each must be read to its end before the next is drawn."""
+    """Yields the parts of anything but a playlist. Each must be read to its end before the next is drawn."""
     options = CONFINED if media.confined else {}
     try:
         if packet_bytes := ts_packet_bytes(media.head):
@@ -118,7 +119,10 @@ def _opened(
     form: str | None = None,
     seeking: MediaInput | None = None,
 ) -> SourcePart:
-    """FFmpeg is given the end of the file in place of an error, which it might pass over."""
+    """Opens a part from a `read` function.
+
+    FFmpeg is given the end of the file in place of an error, which it might pass over.
+    """
     failures: list[SourceError] = []
 
     def guarded(count: int) -> bytes:

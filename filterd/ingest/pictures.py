@@ -19,12 +19,15 @@ _KEPT_SCALERS = 4
 
 
 def _is_bt709_hd(frame: av.VideoFrame) -> bool:
-    """Players take untagged high-definition video for BT.709."""
+    """Returns whether a frame is high-definition BT.709, as players take it to be if it is untagged."""
     return frame.height > 576 and frame.colorspace in (Colorspace.ITU709, _UNSPECIFIED)
 
 
 class Scalers:
-    """One scaler for each output size in use, since setting one up costs more than running it."""
+    """Scales frames to RGB.
+
+    It keeps one scaler for each output size in use, since setting one up costs more than running it.
+    """
 
     def __init__(self) -> None:
         self._by_size: dict[tuple[int, int], VideoReformatter] = {}

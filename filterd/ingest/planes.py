@@ -15,7 +15,7 @@ _TO_RGB = np.column_stack([_BT709, -_BT709 @ [16, 128, 128]]).astype(np.float32)
 
 
 class YuvPlanes(NamedTuple):
-    """Views of a frame's memory."""
+    """A frame's Y, Cb and Cr planes, as views of its memory."""
 
     luma: Image
     blue: Image
@@ -23,7 +23,7 @@ class YuvPlanes(NamedTuple):
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self | None:
-        """None unless the frame has three planes of 8 bits in video range."""
+        """Returns a frame's planes, or None unless it has three of 8 bits in video range."""
         if frame.format.name not in _PLANAR_8_BIT or frame.color_range == _FULL_RANGE:
             return None
         return cls(
@@ -34,7 +34,10 @@ class YuvPlanes(NamedTuple):
         )
 
     def thumb(self, width: int, height: int) -> Image:
-        """Averaging a sparse grid of pixels is steady enough, and reads only a tenth of the frame."""
+        """Returns the three planes at this size.
+
+        Averaging a sparse grid of pixels is steady enough, and reads only a tenth of the frame.
+        """
         thumb = np.empty((3, height, width), np.uint8)
         grid = cv2.resize(self.luma, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
         cv2.resize(grid, (width, height), thumb[0], interpolation=cv2.INTER_AREA)
@@ -47,7 +50,10 @@ class YuvPlanes(NamedTuple):
 
 
 def _scaled(plane: Image, width: int, height: int) -> Image:
-    """OpenCV averages quickly only when it halves, and interpolation skips no pixel once that is done."""
+    """Scales a plane by halving it and then interpolating.
+
+    OpenCV averages quickly only when it halves, and interpolation skips no pixel once that is done.
+    """
     while plane.shape[0] >= 2 * height and plane.shape[1] >= 2 * width:
         rows, columns = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)

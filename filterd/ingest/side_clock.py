@@ -16,13 +16,14 @@ _NOWHERE_S = -1000.0  # such a packet is still decoded, since it may describe th
 
 
 class SideClock:
-    """Where a clock jumps, sound makes the jump a little before or after the video.
+    """Places packets of sound and subtitles on the video's timeline.
 
-    So a packet that is out of step with its track waits for some video, and then takes the nearer clock.
+    Where a clock jumps, sound makes the jump a little before or after the video. So a packet that is out of
+    step with its track waits for some video, and then takes the nearer clock.
     """
 
-    def __init__(self, timeline: TimestampMapper, may_jump: bool) -> None:
-        self._timeline, self._may_jump = timeline, may_jump
+    def __init__(self, timestamps: TimestampMapper, may_jump: bool) -> None:
+        self._timestamps, self._may_jump = timestamps, may_jump
         self._waiting: deque[tuple[int, DemuxedPacket]] = deque(maxlen=_MAX_WAITING)
         self._frames = 0
         self._offset_s: float | None = None
@@ -34,23 +35,24 @@ class SideClock:
         self._waiting.append((self._frames + _WAIT_FRAMES, demuxed))
 
     def video(self, position_s: float, restarted: bool) -> None:
-        """Call it once the timeline has placed a video packet."""
+        """Notes a video packet. Call it once the timestamp mapper has placed that."""
         self._frames += 1
         if restarted:
             self._former, self._latest_s, self._join_s = None, {}, -math.inf
-        elif self._offset_s not in (None, self._timeline.offset_s):
-            self._former = self._offset_s or 0.0, self._timeline.head_s + _OVERLAP_S
+        elif self._offset_s not in (None, self._timestamps.offset_s):
+            self._former = self._offset_s or 0.0, self._timestamps.head_s + _OVERLAP_S
             self._join_s = position_s
-        self._offset_s = self._timeline.offset_s
+        self._offset_s = self._timestamps.offset_s
 
     def placed(self, ended: bool = False) -> Iterator[tuple[DemuxedPacket, float]]:
-        """Those that can leave. A packet without a time has the position of the one before it.
+        """Yields the packets that can leave, with their positions.
 
-        Sound that reaches across a jump gets no place, or it would play under another programme.
+        A packet without a time has the position of the one before it. Sound that reaches across a jump gets
+        no place, or it would play under another programme.
         """
         while self._waiting and self._offset_s is not None:
             due, demuxed = self._waiting[0]
-            track, head_s = (id(demuxed.part), demuxed.packet.stream_index), self._timeline.head_s
+            track, head_s = (id(demuxed.part), demuxed.packet.stream_index), self._timestamps.head_s
             latest_s, time_s = self._latest_s.get(track), demuxed.seconds(demuxed.packet.pts)
             crosses = False
             if time_s is None:

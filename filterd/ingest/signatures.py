@@ -7,9 +7,10 @@ HEAD_BYTES = 2048
 
 
 class MediaKind(Enum):
-    """A `FILE` is MP4 or Matroska, with its own header. A `FRAGMENT` needs an initialisation segment.
+    """What a file or a download is, going by its first bytes.
 
-    A `PICTURE` is still or animated. `OTHER_VIDEO` and `OTHER_PICTURE` are not read from untrusted bytes.
+    A `FILE` is MP4 or Matroska, with its own header. A `FRAGMENT` needs an initialisation segment. A
+    `PICTURE` is still or animated. `OTHER_VIDEO` and `OTHER_PICTURE` are not read from untrusted bytes.
     """
 
     HLS = auto()
@@ -58,7 +59,10 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 def kind_of(head: bytes) -> MediaKind | None:
-    """A transport stream may have anything before it: some sites dress theirs up as pictures."""
+    """Returns the kind of media that begins with these bytes, if any.
+
+    A transport stream may have anything before it: some sites dress theirs up as pictures.
+    """
     kind = next((kind for kind, pattern in _PATTERNS.items() if pattern.match(head, 0, 4 * HEAD_BYTES)), None)
     return MediaKind.TS if kind in (None, MediaKind.PICTURE) and _TS_TABLES.search(head) else kind
 
@@ -68,13 +72,16 @@ def begins_as_picture(data: bytes) -> bool:
 
 
 def undisguised(segment: bytes) -> bytes:
-    """A transport stream without whatever was put before it."""
+    """Returns a transport stream without whatever was put before it."""
     tables = None if _TS_PACKETS.match(segment, 0, HEAD_BYTES) else _TS_TABLES.search(segment)
     return segment[tables.start() :] if tables else segment
 
 
 def ts_packet_bytes(head: bytes) -> int | None:
-    """188, or 192 or 204 with a time or a checksum for each packet. None if it is no transport stream."""
+    """Returns the size of a transport stream's packets, or None if it is no transport stream.
+
+    That is 188, or 192 or 204 with a time or a checksum for each packet.
+    """
     if (kind := kind_of(head)) in (None, MediaKind.TS):
         for size in (188, 192, 204):
             if re.search(rb"(?s)(?:G.{%d}){7}G" % (size - 1), head) and not is_text(head):

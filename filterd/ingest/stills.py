@@ -26,16 +26,19 @@ _MAX_JPEG_STILLS = 8  # more JPEGs in a row are MJPEG
 _FRAME_S = 0.04
 _BACKGROUND = (128, 128, 128)  # on which both dark and light drawings show
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
-_FILM_START = re.compile(rb"(?<=\x00\x00\x00[\x10-\x40])ftyp")
+_VIDEO_START = re.compile(rb"(?<=\x00\x00\x00[\x10-\x40])ftyp")
 
 PictureSequence = Iterator[ArrayPicture]
 
 
 def picture_sequences(data: bytes) -> Iterator[PictureSequence]:
-    """Each page, still or animation in a file, to be judged apart. Read each before drawing the next."""
+    """Yields each page, still or animation in a file, to be judged apart.
+
+    Read each before drawing the next.
+    """
     with _reading():
         if data.startswith(b"\xff\xd8"):
-            jpegs = list(_jpegs(data[: _film_offset(data)]))
+            jpegs = list(_jpegs(data[: _video_offset(data)]))
             if len(jpegs) > _MAX_JPEG_STILLS:
                 yield _animation(map(_opened, jpegs))
             for jpeg in jpegs[:1] if len(jpegs) > _MAX_JPEG_STILLS else jpegs:
@@ -50,12 +53,12 @@ def picture_sequences(data: bytes) -> Iterator[PictureSequence]:
 
 
 def film_in(data: bytes) -> bytes | None:
-    """The MP4 that follows the picture in a motion photo."""
-    return None if (offset := _film_offset(data)) is None else data[offset:]
+    """Returns the MP4 that follows the picture in a motion photo."""
+    return None if (offset := _video_offset(data)) is None else data[offset:]
 
 
 def size_of(data: bytes) -> tuple[tuple[int, int], str] | None:
-    """The size as shown and Pillow's name for the format, or None if its header cannot be read."""
+    """Returns the size as shown and Pillow's name for the format, or None if its header cannot be read."""
     with suppress(SourceError), _reading():
         image = _opened(data)
         turned = image.getexif().get(0x0112, 1) > 4 if image.format != "PNG" else False
@@ -64,7 +67,10 @@ def size_of(data: bytes) -> tuple[tuple[int, int], str] | None:
 
 
 def is_icon(data: bytes, decoders: bool = True) -> bool:
-    """Whether it is one picture, too small to examine. Without `decoders`, only Python code looks at it."""
+    """Returns whether the data is one picture, too small to examine.
+
+    Without `decoders`, only Python code looks at it.
+    """
     with suppress(SourceError), _reading():
         image = _opened(data, _FORMATS if decoders else _HEADER_IN_PYTHON)
         if max(image.size) > ICON_SIDE:
@@ -111,7 +117,10 @@ def _frames(image: Image.Image) -> Iterator[Image.Image]:
 
 
 def _still(image: Image.Image) -> Iterator[PictureSequence]:
-    """A long strip, such as a comic, would shrink to nothing, so it is also judged window by window."""
+    """Yields a still picture as a sequence of one.
+
+    A long strip, such as a comic, would shrink to nothing, so it is also judged window by window.
+    """
     shorter, longer = sorted(image.size)
     count = (
         min(longer // shorter, _MAX_WINDOWS)
@@ -155,7 +164,10 @@ def _pixels(image: Image.Image, longer_side: int) -> np.ndarray:
 
 
 def _jpegs(data: bytes) -> Iterator[bytes]:
-    """The first, and each that follows it: the frames of MJPEG, or a photo's further views and gain maps."""
+    """Yields the first JPEG and each that follows it.
+
+    Those are the frames of MJPEG, or a photo's further views and gain maps.
+    """
     start = 0
     while start >= 0:
         place, has_scan = start + 2, False
@@ -170,6 +182,6 @@ def _jpegs(data: bytes) -> Iterator[bytes]:
         start = data.find(b"\xff\xd8\xff", end if has_scan else start + 2)
 
 
-def _film_offset(data: bytes) -> int | None:
-    found = _FILM_START.search(data, 16)
+def _video_offset(data: bytes) -> int | None:
+    found = _VIDEO_START.search(data, 16)
     return found.start() - 4 if found and data.find(b"moov", found.end()) > 0 else None

@@ -9,9 +9,10 @@ FILE_JUMP_S = 3600.0
 
 
 class TimestampMapper:
-    """Takes video timestamps in decoding order. A jump closes up; a gap up to `jump_s` is real.
+    """Turns one connection's video timestamps into positions.
 
-    A `live` clock that stands or crawls is ignored, or hardly any time would pass for the judge to look in.
+    It takes them in decoding order. A jump closes up; a gap up to `jump_s` is real. A `live` clock that
+    stands or crawls is ignored, or hardly any time would pass for the judge to look in.
     """
 
     def __init__(
@@ -26,15 +27,16 @@ class TimestampMapper:
         self.restart()
 
     def restart(self) -> None:
-        """The next timestamp is placed at the start."""
+        """Makes the next timestamp fall at the start."""
         self.offset_s: float | None = None
         self._decoded_s: float | None = None
         self.head_s = self._start_s - self._frame_s
 
     def place(self, time_s: float | None, decode_s: float | None = None, key: bool = False) -> float:
-        """In very slow video B-frames lie far apart, and only decoding times show that there is no jump.
+        """Returns the position of the next packet.
 
-        A `key` picture is shown after all that came before it, so there even a small step back is a jump.
+        In very slow video B-frames lie far apart, and only decoding times show that there is no jump. A `key`
+        picture is shown after all that came before it, so there even a small step back is a jump.
         """
         position_s = self.head_s + self._frame_s
         decoded_s, self._decoded_s = self._decoded_s, decode_s

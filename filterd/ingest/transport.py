@@ -17,22 +17,25 @@ _NAMING_DESCRIPTORS = {0x05, 0x0A, 0x56, 0x59, 0x6A, 0x7A, 0x7B, 0x7C}  # of a t
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-class _Track(NamedTuple):
+class _PmtTrack(NamedTuple):
+    """A track in a PMT: its PID, and the bytes that name its codec and language."""
+
     pid: int
     description: bytes
 
 
-class _Map(NamedTuple):
+class _ProgrammeMap(NamedTuple):
     """A programme's tracks, and the packets of the PMT that lists them."""
 
-    tracks: tuple[_Track, ...]
+    tracks: tuple[_PmtTrack, ...]
     packets: bytes
 
 
 class TransportSplitter:
-    """Call `part` and read it to its end, until `ended`. Tables are found by their bytes and checksums.
+    """Splits a transport stream into parts whose tracks do not change.
 
-    Until it is `settled`, a programme that is heard of for the first time is no change.
+    Call `part` and read it to its end, until `ended`. Tables are found by their bytes and checksums. Until it
+    is `settled`, a programme that is heard of for the first time is no change.
     """
 
     def __init__(self, pieces: Iterator[bytes], packet_bytes: int) -> None:
@@ -43,8 +46,8 @@ class TransportSplitter:
         self._read_bytes = 0
         self._pat = b""
         self._pmt_pids: dict[int, int] = {}  # by programme number
-        self._maps: dict[int, _Map] = {}
-        self._change: tuple[int, _Map] | None = None
+        self._maps: dict[int, _ProgrammeMap] = {}
+        self._change: tuple[int, _ProgrammeMap] | None = None
         self._sections: dict[int, list[bytes]] = {}  # by PID, the packets of the one that is under way
         self._understood: dict[int, bytes] = {}
         self._listen()
@@ -55,7 +58,10 @@ class TransportSplitter:
         return {n: [track.pid for track in self._maps[n].tracks] for n in self._pmt_pids if n in self._maps}
 
     def part(self) -> Iterator[bytes]:
-        """It begins with the tables, and ends with the packets that were under way at the change."""
+        """Returns the next part's bytes.
+
+        It begins with the tables, and ends with the packets that were under way at the change.
+        """
         if self._change:
             self._maps[self._change[0]], self._change = self._change[1], None
         self._maps = {number: each for number, each in self._maps.items() if number in self._pmt_pids}
@@ -97,7 +103,10 @@ class TransportSplitter:
         return buffer[:end]
 
     def _handover(self) -> bytes:
-        """A PMT can come in the middle of a picture, whose remaining packets the next demuxer would drop."""
+        """Takes out of the buffer the rest of the packets that were under way at a change.
+
+        A PMT can come in the middle of a picture, whose remaining packets the next demuxer would drop.
+        """
         awaited = {track.pid for each in self._maps.values() for track in each.tracks}
         old, new, place, starts = bytearray(), bytearray(), 0, 0
         while awaited and starts < _HANDOVER_STARTS and place < _HANDOVER_BYTES:
@@ -115,7 +124,10 @@ class TransportSplitter:
         return bytes(old)
 
     def _read_packet(self, packet: bytes) -> bool:
-        """Whether it completes a sound section. The same bytes also come by chance within other packets."""
+        """Takes a table's packet, and returns whether it completes a valid section.
+
+        The same bytes also come by chance within other packets.
+        """
         pid = _pid(packet)
         if packet[1] & 0x40:
             self._sections[pid] = []
@@ -150,7 +162,7 @@ class TransportSplitter:
     def _read_pmt(self, number: int, pid: int, body: bytes, packets: bytes) -> None:
         if self._pmt_pids.get(number) != pid:
             return
-        new, old = _Map(tuple(_tracks_in(body)), packets), self._maps.get(number)
+        new, old = _ProgrammeMap(tuple(_tracks_in(body)), packets), self._maps.get(number)
         if old.tracks != new.tracks if old else self.settled:
             self._change = number, new
         else:
@@ -169,7 +181,7 @@ def _pid(packet: bytes) -> int:
     return int.from_bytes(packet[1:3]) & 0x1FFF
 
 
-def _tracks_in(pmt: bytes) -> Iterator[_Track]:
+def _tracks_in(pmt: bytes) -> Iterator[_PmtTrack]:
     at = 4 + (int.from_bytes(pmt[2:4]) & 0xFFF)
     while at + 5 <= len(pmt):
         pid, description = _pid(pmt[at : at + 3]), pmt[at : at + 1]
@@ -179,4 +191,4 @@ def _tracks_in(pmt: bytes) -> Iterator[_Track]:
                 description += pmt[at : at + 2 + (min(pmt[at + 1], 4) if pmt[at] < 0x6A else 0)]
             at += 2 + pmt[at + 1]
         at = end
-        yield _Track(pid, description)
+        yield _PmtTrack(pid, description)

@@ -9,6 +9,8 @@ from filterd.core.errors import SourceError
 
 
 class SegmentCipher:
+    """Decrypts and encrypts segments with one key and initialisation vector."""
+
     def __init__(self, key: bytes, iv: bytes) -> None:
         if len(key) != 16:
             raise SourceError("its key is not 16 bytes long")

@@ -6,12 +6,13 @@ _TIMESTAMP_OWNER = b"com.apple.streaming.transportStreamTimestamp\0"
 
 
 def tag_bytes(head: bytes) -> int:
-    """The length of the tag that these bytes begin with, or 0."""
+    """Returns the length of the tag that these bytes begin with, or 0."""
     if not head.startswith(b"ID3") or len(head) < TAG_HEADER_BYTES:
         return 0
     return TAG_HEADER_BYTES + sum(byte << 7 * (3 - index) for index, byte in enumerate(head[6:10]))
 
 
 def start_in(tag: bytes) -> float | None:
+    """Returns the segment's start in seconds, if the tag states it."""
     stamp = tag.partition(_TIMESTAMP_OWNER)[2][:8]
     return int.from_bytes(stamp) % (1 << 33) / 90_000 if stamp else None

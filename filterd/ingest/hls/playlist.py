@@ -31,7 +31,10 @@ class Resource(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PlaylistSegment:
-    """With `drm`, nobody but a licensed player can read it. `gap` tells that the server does not have it."""
+    """A segment, or a part of one, as a playlist lists it.
+
+    With `drm`, nobody but a licensed player can read it. `gap` tells that the server does not have it.
+    """
 
     number: int
     duration_s: float
@@ -44,7 +47,10 @@ class PlaylistSegment:
 
 
 class Variant(NamedTuple):
-    """`height` is 0 if it is not stated. `audio` names its group of renditions."""
+    """One version of the programme in a master playlist.
+
+    `height` is 0 if it is not stated. `audio` names its group of renditions.
+    """
 
     url: str
     height: int
@@ -58,7 +64,10 @@ class Variant(NamedTuple):
 
 
 class Rendition(NamedTuple):
-    """Sound or subtitles. Without a `url` it is part of the variant's own segments."""
+    """A choice of sound or subtitles in a master playlist.
+
+    Without a `url` it is part of the variant's own segments.
+    """
 
     kind: str
     group: str
@@ -70,7 +79,10 @@ class Rendition(NamedTuple):
 
 @dataclass(slots=True)
 class HlsPlaylist:
-    """A master playlist has `variants` and `renditions`. Any other has `segments`, and perhaps `parts`."""
+    """A parsed playlist.
+
+    A master playlist has `variants` and `renditions`. Any other has `segments`, and perhaps `parts`.
+    """
 
     url: str
     target_s: float = 0.0
@@ -86,11 +98,12 @@ class HlsPlaylist:
 def read_playlist(
     url: str, data: bytes, imports: dict[str, str] | None = None, earlier: HlsPlaylist | None = None
 ) -> HlsPlaylist:
-    """`imports` are the master's variables, and `earlier` is the version that a delta update builds on.
+    """Parses a playlist.
 
-    Raises `ValueError` if it makes no sense.
+    `imports` are the master's variables, and `earlier` is the version that a delta update builds on. Raises
+    `ValueError` if it makes no sense.
     """
-    reader = _Reader(HlsPlaylist(url), imports or {}, earlier)
+    reader = _PlaylistParser(HlsPlaylist(url), imports or {}, earlier)
     try:
         for line in filter(None, map(str.strip, data.decode("utf-8-sig", "replace").splitlines())):
             reader.read(line)
@@ -99,8 +112,8 @@ def read_playlist(
     return reader.playlist
 
 
-class _Reader:
-    """Holds what earlier tags say of the segments that follow."""
+class _PlaylistParser:
+    """Parses a playlist line by line, and holds what earlier tags say of the segments that follow."""
 
     def __init__(self, playlist: HlsPlaylist, imports: dict[str, str], earlier: HlsPlaylist | None) -> None:
         self.playlist, self._imports, self._earlier = playlist, imports, earlier
@@ -200,7 +213,7 @@ class _Reader:
         return start, int(length)
 
     def _set_key(self, given: dict[str, str]) -> None:
-        """Tags in a row offer one key in several formats, of which the plain one will do."""
+        """Takes a key tag. Tags in a row offer one key in several formats, of which the plain one will do."""
         if _is_plain_key(given):
             self._key = self._url(given["URI"]), int(given["IV"], 16) if "IV" in given else None
         elif self._keys_used or given.get("METHOD") == "NONE":
@@ -208,7 +221,7 @@ class _Reader:
         self._drm, self._keys_used = self._key is None and given.get("METHOD") != "NONE", False
 
     def _skip(self, count: int) -> None:
-        """The segments that a delta update leaves out, and their tags, are those of the version before."""
+        """Takes the segments that a delta update leaves out, and their tags, from the version before."""
         first, self._number = self._number, self._number + count
         known = self._earlier.segments if self._earlier else []
         skipped = [segment for segment in known if first <= segment.number < self._number]

@@ -19,7 +19,7 @@ _SAME_CLOCK_S = 60.0
 
 
 def by_preference(variants: list[Variant], max_height: int | None) -> list[Variant]:
-    """The tallest that fit come first, and then the least tall of those that must be scaled down."""
+    """Sorts variants: first the tallest that fit, then the least tall of those that must be scaled down."""
 
     def order(variant: Variant) -> tuple[bool, bool, int, bool, int]:
         too_tall = bool(max_height and variant.height > max_height)
@@ -30,7 +30,10 @@ def by_preference(variants: list[Variant], max_height: int | None) -> list[Varia
 
 
 class Presentation:
-    """One variant's segments, and its sound. `own_sound` describes that which is in those segments."""
+    """The chosen variant of an HLS source: its segments and its sound.
+
+    `own_sound` describes the sound that is in those segments.
+    """
 
     def __init__(self, client: HlsClient, max_height: int | None) -> None:
         playlist = master = client.first_playlist()
@@ -88,7 +91,7 @@ class PlayedTime:
 
 
 class SeparateSound:
-    """A rendition with segments of its own. `part` is the one that its next packet comes from."""
+    """A sound rendition with segments of its own. `part` is the one that its next packet comes from."""
 
     def __init__(self, rendition: Rendition, runs: SegmentRuns) -> None:
         self.rendition, self.runs = rendition, runs
@@ -100,7 +103,7 @@ class SeparateSound:
         self.part = self._next[0]
 
     def until(self, video: PlayedTime | None) -> Iterator[tuple[SourcePart, "av.Packet[Any]"]]:
-        """The packets up to where the video has got, or with None all that are left."""
+        """Yields the packets up to where the video has got, or with None all that are left."""
         time = self._time
         if video and video.stamp_s is not None and time.stamp_s is not None:
             # Where both clocks agree they are believed, so that nothing adds up over many jumps.
@@ -125,6 +128,7 @@ class SeparateSound:
 
 
 def describe(stream: av.AudioStream, rendition: Rendition) -> None:
+    """Gives a sound track the language, title and default flag of its rendition."""
     stream.metadata.update(
         {key: text for key, text in (("language", rendition.language), ("title", rendition.name)) if text}
     )
@@ -132,7 +136,10 @@ def describe(stream: av.AudioStream, rendition: Rendition) -> None:
 
 
 def _best_variant(client: HlsClient, master: HlsPlaylist, max_height: int | None) -> tuple[str, HlsPlaylist]:
-    """The name of its group of sound, and its playlist. If that cannot be had, the next best is tried."""
+    """Returns the best variant's group of sound, and its playlist.
+
+    If that cannot be had, the next best is tried.
+    """
     *first_choices, last = by_preference(master.variants, max_height)[:_MAX_TRIED]
     for variant in first_choices:
         try:

@@ -34,7 +34,7 @@ _MAX_INIT_BYTES = 16 << 20
 
 
 class HlsClient:
-    """Reads what a playlist names. One on a server may name only URLs, and one on disk only files."""
+    """Reads what a playlist names. A playlist on a server may name only URLs, and one on disk only files."""
 
     def __init__(self, origin: MediaInput) -> None:
         self._origin, self._downloader = origin, origin.downloader
@@ -48,7 +48,10 @@ class HlsClient:
         return _parsed(final_url, _at_most(pieces, MAX_PLAYLIST_BYTES), imports)
 
     def is_live(self, playlist: HlsPlaylist) -> bool:
-        """A playlist on disk that has no end is a recording, once nobody writes to it."""
+        """Returns whether a playlist may still grow.
+
+        A playlist on disk that has no end is a recording, once nobody writes to it.
+        """
         if playlist.ended or self._downloader:
             return not playlist.ended
         path = local_path(playlist.url)
@@ -65,7 +68,7 @@ class HlsClient:
             raise SourceError(TIMED_OUT)
 
     def pieces(self, resource: Resource) -> Iterator[bytes]:
-        """Decrypted."""
+        """Returns a resource's bytes in pieces, decrypted."""
         if (key := resource.key) is None:
             return self._open(resource)[1]
         if key.url != self._key[0]:
@@ -91,7 +94,7 @@ class SegmentRuns:
     def __init__(
         self, client: HlsClient, playlist: HlsPlaylist, imports: dict[str, str], behind_s: float = 0
     ) -> None:
-        """A live playlist is joined at least `behind_s` from its end. `self.behind_s` tells how far."""
+        """Joins a live playlist at least `behind_s` from its end. `self.behind_s` tells how far."""
         self._client, self._playlist, self._imports = client, playlist, imports
         self.live = client.is_live(playlist)
         self.missing = 0
@@ -111,7 +114,7 @@ class SegmentRuns:
         self._upcoming: PlaylistSegment | None = None
 
     def __iter__(self) -> Iterator[Iterator[bytes]]:
-        """Each run must be read to its end before the next is drawn."""
+        """Yields the runs. Each must be read to its end before the next is drawn."""
         while first := self._upcoming or next(self._segments, None):
             self._upcoming = None
             yield self._run(first)
@@ -138,7 +141,7 @@ class SegmentRuns:
                 return
 
     def _media(self, segment: PlaylistSegment, begins_run: bool) -> Iterator[bytes]:
-        """Without the ID3 tags of packed audio, or a disguise."""
+        """Returns a segment's bytes, without the ID3 tags of packed audio or a disguise."""
         if segment.gap:
             raise SourceError("the server lacks a segment")
         pieces = self._client.pieces(segment.media)
@@ -182,7 +185,7 @@ def head_of(pieces: Iterator[bytes], count: int) -> bytes:
 
 
 def inline_data(url: str) -> bytes:
-    """The content of a `data:` URL, or nothing if it is damaged."""
+    """Returns the content of a `data:` URL, or nothing if it is damaged."""
     kind, _, text = url.partition(",")
     try:
         return base64.b64decode(unquote_to_bytes(text)) if kind.endswith("base64") else unquote_to_bytes(text)

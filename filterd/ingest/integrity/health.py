@@ -1,4 +1,4 @@
-"""Which of a live connection's pictures can be believed, and when the connection is past saving."""
+"""Tells which of a live connection's pictures can be believed, and when the connection is past saving."""
 
 import logging
 import math
@@ -20,10 +20,11 @@ _FIRST_KEY_S = 150.0  # some cameras send a key frame once a minute
 
 
 class ConnectionHealth:
-    """A decoder patches damage with older pictures, and may then show a scene that is long over.
+    """Follows the damage to one live connection's video.
 
-    So after a loss, a damaged key frame or repeated damage, no picture counts until the next key frame.
-    `fault` says why to connect again: the codec may have changed, which only a new session would tell.
+    A decoder patches damage with older pictures, and may then show a scene that is long over. So after a
+    loss, a damaged key frame or repeated damage, no picture counts until the next key frame. `fault` says why
+    to connect again: the codec may have changed, which only a new session would tell.
     """
 
     def __init__(self, patience_s: float, over_udp: bool) -> None:
@@ -37,7 +38,7 @@ class ConnectionHealth:
         self._keys: deque[int | None] = deque(maxlen=_REORDERED)  # the latest key packets' stamps
 
     def watch(self, packets: Iterator[DemuxedPacket]) -> Iterator[DemuxedPacket]:
-        """For the reading thread. Raises `SourceError` when it is time to connect again."""
+        """Passes packets on in the reading thread. Raises `SourceError` when it is time to connect again."""
         asked_s = keyed_s = time.monotonic()
         for demuxed in _marking_missed(packets) if self._over_udp else packets:
             if self.fault:
@@ -66,10 +67,11 @@ class ConnectionHealth:
             self.fault = "its video cannot be decoded: it is damaged, or the codec has changed"
 
     def failed(self) -> None:
-        """The latest packet could not be decoded."""
+        """Notes that the latest packet could not be decoded."""
         self._damaged += 1
 
     def believes(self, frame: av.VideoFrame, after_gap: bool) -> bool:
+        """Takes each decoded frame, and returns whether it can be trusted."""
         if frame.pts in self._keys:
             self._keys.remove(frame.pts)
             self._damaged = math.inf if frame.is_corrupt else 0
@@ -81,12 +83,15 @@ class ConnectionHealth:
         return believed
 
     def skip(self) -> None:
-        """Packets were left out by us, so the time since the last one is not the source's fault."""
+        """Notes that we left packets out, so the time since the last one is not the source's fault."""
         self._give_up_s = math.inf
 
 
 def _marking_missed(packets: Iterator[DemuxedPacket]) -> Iterator[DemuxedPacket]:
-    """For RTP over UDP. Decoders overlook most lost datagrams, and FFmpeg tells of them only in its log."""
+    """Marks the video packet that follows a loss of RTP over UDP as corrupt.
+
+    Decoders overlook most lost datagrams, and FFmpeg tells of them only in its log.
+    """
     logging.getLogger("libav").handlers = [logging.NullHandler()]
     logging.getLogger("libav").propagate = False  # its lines may hold a URL
     av.logging.set_level(av.logging.WARNING)

@@ -11,7 +11,10 @@ _FRAMING = 1.05
 
 
 class LossCheck:
-    """A gap between pictures is a loss if packets for it gave nothing, or there is damage beside it."""
+    """Decides whether pictures were lost before each one that is decoded.
+
+    A gap between pictures is a loss if packets for it gave nothing, or there is damage beside it.
+    """
 
     def __init__(self) -> None:
         self._waiting_s: deque[float] = deque(maxlen=_REORDER_PACKETS)
@@ -29,7 +32,7 @@ class LossCheck:
         self._offset, self._read_bytes = offset, start + size * _FRAMING
 
     def join(self) -> None:
-        """The next video packet begins another programme, and a pause before that is no loss."""
+        """Notes that the next video packet begins another programme, so a pause before it is no loss."""
         self._join_s = None
 
     def packet(self, position_s: float, size: int, damaged: bool) -> None:
@@ -41,7 +44,10 @@ class LossCheck:
             self._waiting_s.append(position_s)
 
     def lost_before(self, position_s: float, frame_s: float) -> bool:
-        """Takes the next picture's position, or at the end the place where one would come."""
+        """Returns whether pictures were lost before this position.
+
+        It takes the next picture's position, or at the end the place where one would come.
+        """
         last_s, self._picture_s = self._picture_s, position_s
         passed = [waited_s for waited_s in self._waiting_s if waited_s < position_s + frame_s / 2]
         for waited_s in passed:

@@ -20,7 +20,7 @@ _INDEX_BYTES = {"mov": 20}  # for each packet, in the index that follows the las
 
 
 class TruncationCheck:
-    """What was read of a file, against what its header and its size promise."""
+    """Compares what was read of a file with what its header and its size promise."""
 
     def __init__(self, demuxer: Demuxer) -> None:
         self._form = demuxer.form
@@ -30,7 +30,7 @@ class TruncationCheck:
         self._size, self._whole_s = demuxer.size or 0, demuxer.duration_s or 0
         self._first_s: float | None = None  # of the video
         self._video_s = self._read_s = self._step_s = self._lead_s = 0.0
-        self._holes = GapCheck()
+        self._gaps = GapCheck()
         self._packets = self._frames = self.read_bytes = 0
 
     def read(self, demuxed: DemuxedPacket) -> None:
@@ -47,7 +47,7 @@ class TruncationCheck:
             self._first_s = 0.0
         self._read_s = max(self._read_s, end_s)
         if not demuxed.is_video:
-            self._holes.other(packet.size)
+            self._gaps.other(packet.size)
             return
         if self._first_s is None and not packet.is_discard:
             self._first_s = time_s
@@ -55,7 +55,7 @@ class TruncationCheck:
             self._step_s, self._video_s = end_s - self._video_s if self._frames else 0, end_s
         self._frames += 1
         decoded_s = time_s if packet.dts is None else packet.dts * tick_s
-        self._holes.video(decoded_s, end_s - time_s, offset, packet.size)
+        self._gaps.video(decoded_s, end_s - time_s, offset, packet.size)
 
     def begin(self, time_s: float) -> None:
         """Takes the time of the first picture."""
@@ -66,16 +66,19 @@ class TruncationCheck:
             raise SourceError(f"it is damaged: its first {self._lead_s:.1f} s could not be decoded")
 
     def check_end(self) -> None:
-        """The last picture's length may not be stored, so it may last as long as the one before."""
+        """Raises `SourceError` if the end of the file, or a part of its middle, is missing.
+
+        The last picture's length may not be stored, so it may last as long as the one before.
+        """
         read_s = self._video_s if self._form == "mov" else self._read_s
         if read_s + self._step_s + _SLACK_S < self._stated_s:
             raise SourceError(f"it is cut short or damaged: {read_s:.1f} of {self._stated_s:.1f} s are there")
         if self._unread_bytes > _HEADER_BYTES + self.read_bytes / max(1, self.length_s):
             raise self.broken()
         if self._form == "hls":
-            self._holes.check_playlist(self._whole_s)
+            self._gaps.check_playlist(self._whole_s)
         elif self._form in _MAY_JUMP and self._size and self._alone:
-            self._holes.check_file()
+            self._gaps.check_file()
 
     def broken(self) -> SourceError:
         return SourceError(f"it is damaged: what follows the first {self.length_s:.1f} s cannot be read")
@@ -95,7 +98,10 @@ class TruncationCheck:
 
     @property
     def _unread_bytes(self) -> int:
-        """Of a file that states no length. The length of a fragmented MP4 is merely what FFmpeg found."""
+        """The bytes left unread at the end of a file that states no length.
+
+        The length of a fragmented MP4 is merely what FFmpeg found.
+        """
         unstated = self._frames > self._video.frames if self._form == "mov" else not self._stated_s
         if not (unstated and self._alone and self._form in _END_WITH_A_PACKET):
             return 0
@@ -103,6 +109,9 @@ class TruncationCheck:
         return self._size - self.read_bytes - framing
 
     def _skipped_to(self, first: "av.Packet[Any]") -> bool:
-        """The readers of Matroska and FLV search past damage for the next cluster or tag."""
+        """Returns whether bytes were skipped before the first packet.
+
+        The readers of Matroska and FLV search past damage for the next cluster or tag.
+        """
         bare = self._form in ("matroska", "flv") and self._alone and len(self._container.streams.video) == 1
         return bare and not self._container.streams.attachments and (first.pos or 0) > _HEADER_BYTES
