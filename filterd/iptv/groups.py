@@ -13,7 +13,7 @@ class GroupFilter:
 
     @property
     def warnings(self) -> list[str]:
-        """A pattern that matches nothing may be mistyped, and then hides nothing."""
+        """A warning for each pattern that matches nothing. It may be mistyped, and then hides nothing."""
         return [
             f"{key}: {pattern!r} matches no group"
             for key, patterns in (("groups", self._chosen or ()), ("hide_groups", self._hidden))
@@ -22,7 +22,10 @@ class GroupFilter:
         ]
 
     def offers(self, *titles: str) -> bool:
-        """Takes an entry's group titles, each of which may list several groups with `;` between them."""
+        """Returns whether an entry with these group titles is offered.
+
+        Each title may list several groups with `;` between them.
+        """
         names = [_folded(name) for title in titles if title for name in (title, *title.split(";"))] or [""]
         hidden = self._among(self._hidden, names)
         return (self._chosen is None or self._among(self._chosen, names)) and not hidden

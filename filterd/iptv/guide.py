@@ -21,16 +21,17 @@ _NUMERIC = {"start", "stop", "pdc-start", "vps-start", "date", "episode-num"}
 
 
 class GuideFilter:
-    """Takes the guide piece by piece, packed or not, and gives XML in UTF-8.
+    """Filters an XMLTV guide down to a lineup's channels, and clears it of the login.
 
-    Players find a channel in the guide by its `tvg-id`, or failing that by its name.
+    It takes the guide piece by piece, packed or not, and gives XML in UTF-8. Players find a channel in the
+    guide by its `tvg-id`, or failing that by its name.
     """
 
     def __init__(self, lineup: Lineup) -> None:
-        self._privacy = privacy = lineup.privacy
+        self._scrubber = scrubber = lineup.privacy
         channels = lineup.channels.values()
         self._ids = {_key(entry.attributes.get("tvg-id", "")) for entry in channels} - {""}
-        self._hidden_ids = {_key(privacy.cleared(each)) for each in lineup.hidden_ids} - {""}
+        self._hidden_ids = {_key(scrubber.cleared(each)) for each in lineup.hidden_ids} - {""}
         names = (name for entry in channels for name in (entry.title, entry.attributes.get("tvg-name", "")))
         self._names = set(map(_key, names)) - {""}
         self._unpacker = _Unpacker()
@@ -54,7 +55,7 @@ class GuideFilter:
             yield b"".join(self._entries())
 
     def finish(self) -> bytes:
-        """The closing tag, which only a whole guide gets."""
+        """Returns the closing tag, which only a whole guide gets."""
         if self._root is None:
             raise SourceError("it is not an XMLTV guide")
         if not (self._ended and self._unpacker.whole):
@@ -75,7 +76,7 @@ class GuideFilter:
                     yield self._cleared(element)
 
     def _is_offered(self, element: etree._Element) -> bool:
-        cleared = self._privacy.cleared
+        cleared = self._scrubber.cleared
         given = _key(cleared(element.get("id" if element.tag == "channel" else "channel", "")))
         if element.tag == "channel" and given and given not in self._hidden_ids:
             names = (_key(cleared(name.text or "")) for name in element.iterfind("display-name"))
@@ -84,7 +85,7 @@ class GuideFilter:
         return given in self._ids
 
     def _cleared(self, entry: etree._Element) -> bytes:
-        cleared = self._privacy.cleared
+        cleared = self._scrubber.cleared
         etree.strip_elements(entry, etree.Comment, etree.ProcessingInstruction, etree.Entity, with_tail=False)
         for element in entry.iter():
             if element.text and (element.tag not in _NUMERIC or "://" in element.text):
@@ -128,10 +129,13 @@ class _Unpacker:
 
 
 def _escaped(xml: bytes) -> bytes:
-    """A bare `&`, as in "Tom & Jerry" or a link's query, would make the parser drop what follows it."""
+    """Escapes each bare `&`, as in "Tom & Jerry" or a link's query.
+
+    The parser would drop what follows it.
+    """
     return _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", xml)
 
 
 def _key(name: str) -> str:
-    """Kodi ignores case, and takes `_` for a space."""
+    """Returns a name as Kodi compares it: it ignores case, and takes `_` for a space."""
     return name.strip().casefold().replace("_", " ")

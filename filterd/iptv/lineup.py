@@ -29,16 +29,17 @@ _SUFFIX_ROOM = 7
 
 @dataclass(frozen=True, slots=True)
 class Logo:
-    """One that is not `public` is fetched by filterd on the viewer's behalf."""
+    """A channel's logo. One that is not `public` is fetched by filterd on the viewer's behalf."""
 
     url: str
     public: bool
 
 
 class Lineup:
-    """`channels` are by stream name. `left_out` counts the other entries by cause.
+    """The channels of one playlist that viewers are offered.
 
-    `hidden_ids` are the guide's ids for the entries outside the chosen groups.
+    `channels` are by stream name. `left_out` counts the other entries by cause. `hidden_ids` are the guide's
+    ids for the entries outside the chosen groups.
     """
 
     def __init__(self, name: str, settings: PlaylistSettings, content: bytes) -> None:
@@ -53,11 +54,11 @@ class Lineup:
             url.strip() for key in _GUIDE_KEYS for url in re.split(r",(?=\s*http)", header.get(key, ""))
         )
         self.guides = [url for url in dict.fromkeys(listed) if url.startswith(_WEB)]
-        self.privacy = privacy = LoginScrubber(
+        self.privacy = scrubber = LoginScrubber(
             [settings.with_login, *self.guides, *own_guide], [entry.url for entry in entries]
         )
         self.guides = own_guide or self.guides
-        self._header = {key: privacy.cleared(value) for key, value in header.items() if key == "tvg-shift"}
+        self._header = {key: scrubber.cleared(value) for key, value in header.items() if key == "tvg-shift"}
         self._repeats: Counter[str] = Counter()
         groups = GroupFilter(settings.groups, settings.hide_groups)
         offers = cache(groups.offers)
@@ -81,7 +82,10 @@ class Lineup:
         return f"{len(self.channels)} channel(s){left_out and '; left out: '}{left_out}"
 
     def stream(self, name: str) -> StreamSettings:
-        """The playlist's own login is not passed on: channels may be on anybody's server."""
+        """Returns the settings with which a channel is pulled.
+
+        The playlist's own login is not passed on: channels may be on anybody's server.
+        """
         entry, settings = self.channels[name], self._settings
         passed_on = settings.model_dump(
             include={*settings.PASSED_ON, "ca_file", "verify_tls", "user_agent", "referer"}
@@ -93,7 +97,7 @@ class Lineup:
             raise SourceError("the playlist has no valid URL for this channel") from None
 
     def m3u(self, base: str, query: str, hls: bool = False) -> str:
-        """Our own URLs are `base`, a path and `query`."""
+        """Returns the playlist that viewers get. Our own URLs are `base`, a path and `query`."""
         header = dict(self._header)
         if self.guides:
             own = f"{base}/{quote(self._name)}/guide"
@@ -122,7 +126,10 @@ class Lineup:
             self.logos[name] = Logo(logo, self.privacy.is_public(logo, without_id))
 
     def _name_for(self, title: str) -> str:
-        """From the title, which stays the same when the provider changes its order, servers or tokens."""
+        """Makes a stream's name from a channel's title.
+
+        The title stays the same when the provider changes its order, servers or tokens.
+        """
         words = "-".join(re.findall(r"\w+", title.lower().replace("+", " plus "))) or "channel"
         name = f"{self._name}.{words}"[: MAX_NAME - _SUFFIX_ROOM]
         self._repeats[name] += 1

@@ -1,4 +1,4 @@
-"""Extended M3U, as IPTV providers write it."""
+"""Reads and writes extended M3U, in the forms that IPTV providers use."""
 
 import json
 import re
@@ -32,7 +32,10 @@ _HEADER_OPTION = re.compile(r"(?i)\s*(?:http-)?(user-agent|referr?er|origin|cook
 
 @dataclass(slots=True)
 class M3uEntry:
-    """`headers` are the HTTP headers that the channel asks for. `own_group` is from its own #EXTGRP line."""
+    """One channel of a playlist.
+
+    `headers` are the HTTP headers that the channel asks for. `own_group` is from its own #EXTGRP line.
+    """
 
     title: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
@@ -47,14 +50,17 @@ class M3uEntry:
                 self.headers[name] = text
 
     def add_options(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """Of VLC's options and an entry's attributes, only a few name headers."""
+        """Adds the headers among VLC's options or an entry's attributes. Only a few of those name any."""
         self.add_headers(
             (found[1], value) for name, value in pairs if (found := _HEADER_OPTION.fullmatch(name))
         )
 
 
 def read_m3u(content: bytes) -> tuple[dict[str, str], list[M3uEntry]]:
-    """The attributes of the list itself, and its entries. No error quotes the text, which holds a login."""
+    """Returns the attributes of the list itself, and its entries.
+
+    No error quotes the text, which holds a login.
+    """
     header: dict[str, str] = {}
     entries, entry, group, extended = [], M3uEntry(), "", False
     for number, raw in enumerate(content.splitlines(), 1):
@@ -92,7 +98,7 @@ def read_m3u(content: bytes) -> tuple[dict[str, str], list[M3uEntry]]:
 
 
 def m3u_line(tag: str, attributes: Mapping[str, str], title: str | None = None) -> str:
-    """M3U has no escapes, so what would end a value or a line is replaced."""
+    """Returns one line of M3U. The format has no escapes, so what would end a value or a line is replaced."""
     pairs = "".join(f' {name}="{_unquoted(value)}"' for name, value in attributes.items())
     return " ".join(f"{tag}{pairs}{'' if title is None else ',' + _unquoted(title)}".splitlines())
 
@@ -102,7 +108,7 @@ def _unquoted(text: str) -> str:
 
 
 def _described(text: str) -> tuple[dict[str, str], str]:
-    """The attributes and the title. Either may hold commas and quotes."""
+    """Returns the attributes and the title. Either may hold commas and quotes."""
     attributes = {}
     place = found.end() if (found := _DURATION.match(text)) else 0
     while found := _ATTRIBUTE.match(text, place):
@@ -113,7 +119,10 @@ def _described(text: str) -> tuple[dict[str, str], str]:
 
 
 def _completed(entry: M3uEntry, line: str, group: str) -> M3uEntry:
-    """`group` is that of the latest #EXTGRP. Kodi's headers follow the URL, after a `|`."""
+    """Gives an entry its URL, group and headers.
+
+    `group` is that of the latest #EXTGRP. Kodi's headers follow the URL, after a `|`.
+    """
     url, _, headers = line.partition("|")
     entry.url = url.strip()
     if group and not entry.attributes.get("group-title"):
@@ -124,5 +133,5 @@ def _completed(entry: M3uEntry, line: str, group: str) -> M3uEntry:
 
 
 def _kodi_headers(text: str) -> list[tuple[str, str]]:
-    """They are written as `User-Agent=x&Referer=y`."""
+    """Parses headers that are written as `User-Agent=x&Referer=y`."""
     return [unquote(header).partition("=")[::2] for header in text.split("&") if header]

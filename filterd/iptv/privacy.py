@@ -27,10 +27,13 @@ _SHORTEST = 4  # anything shorter would be found by chance in every other title
 
 
 class LoginScrubber:
-    """Learns the login from its usual places in URLs. It may be elsewhere, so doubtful URLs are private."""
+    """Finds a provider's login, and takes it out of text.
+
+    It learns the login from its usual places in URLs. That may be elsewhere, so doubtful URLs are private.
+    """
 
     def __init__(self, list_urls: Sequence[str], channel_urls: Sequence[str]) -> None:
-        """`list_urls` are those of the playlist and its guides."""
+        """Learns the login from the channels' URLs and `list_urls`, those of the playlist and its guides."""
         self._domains: set[str] = set()
         counts: Counter[str] = Counter()
         for url in channel_urls:
@@ -46,7 +49,7 @@ class LoginScrubber:
         self._login = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, words)) or '(?!)'})(?![^\W_])")
 
     def is_public(self, url: str, channel_url: str = "") -> bool:
-        """Whether it is a third party's URL that has nothing in common with the provider's."""
+        """Returns whether a URL is a third party's, and has nothing in common with the provider's."""
         found = _URL.fullmatch(url)
         if not found or found[1] is not None or found[4] or _domain(found[2]) in self._domains:
             return False
@@ -54,7 +57,7 @@ class LoginScrubber:
         return not any(part in plain for part in self._parts | _parts(channel_url))
 
     def cleared(self, text: str) -> str:
-        """Without private URLs or the login."""
+        """Returns the text without private URLs or the login."""
         if "://" in text:
             text = _URL_IN_TEXT.sub(lambda found: found[0] if self.is_public(found[0]) else "", text)
         return self._login.sub("***", text)
@@ -74,7 +77,7 @@ def _domain(host: str) -> str:
 
 
 def _parts(url: str) -> set[str]:
-    """Whatever in its path or query could be a token."""
+    """Returns whatever in a URL's path or query could be a token."""
     found = _URL.fullmatch(url)
     if not found:
         return set()

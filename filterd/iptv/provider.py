@@ -30,7 +30,10 @@ LogoCheck = Callable[[str, bytes, str], Awaitable[tuple[bytes, str]]]
 
 
 class Provider:
-    """`lineup` is the last one that could be read. `problem` says why there is none."""
+    """Fetches one provider's playlist, logos and guides.
+
+    `lineup` is the last playlist that could be read. `problem` says why there is none.
+    """
 
     def __init__(self, name: str, settings: PlaylistSettings, vet: LogoCheck | None = None) -> None:
         self.name, self.settings, self._vet = name, settings, vet
@@ -64,7 +67,7 @@ class Provider:
         return await asyncio.to_thread(Lineup, self.name, self.settings, bytes(content))
 
     async def logo(self, url: str) -> tuple[bytes, str]:
-        """The picture, once it is judged, and its media type."""
+        """Fetches a logo and has it judged. Returns what may be shown, and its media type."""
         assert self._vet
         async with self._turns:
             async with self._get(url) as reply:
@@ -74,7 +77,7 @@ class Provider:
             return await self._vet(self.settings.policy, logo, reply.content_type)
 
     async def guide(self, url: str, lineup: Lineup) -> AsyncGenerator[bytes, None]:
-        """XMLTV, in pieces. A small guide comes in one, so its faults are known before it leaves."""
+        """Yields XMLTV in pieces. A small guide comes in one, so its faults are known before it leaves."""
         guide, ready = await asyncio.to_thread(GuideFilter, lineup), bytearray()
         async with aclosing(self._pieces(url)) as pieces:
             async for piece in pieces:
@@ -87,7 +90,7 @@ class Provider:
         yield bytes(ready) + guide.finish()
 
     async def _pieces(self, url: str) -> AsyncGenerator[bytes, None]:
-        """`url` may be a file's path only if it comes from the configuration."""
+        """Yields the bytes at a URL. `url` may be a file's path only if it comes from the configuration."""
         if Address.of(url).scheme:
             async with self._get(url) as reply:
                 async for piece in reply.content.iter_chunked(_PIECE):

@@ -40,7 +40,10 @@ class ChannelStreams(Protocol):
 
 @dataclass(slots=True)
 class _Audience:
-    """`expected_s` is when a player that polls is taken to have left. `viewer` is the first of them."""
+    """The players of one stream that is being pulled.
+
+    `expected_s` is when a player that polls is taken to have left. `viewer` is the first of them.
+    """
 
     channel: str
     viewer: str | None = None
@@ -53,9 +56,10 @@ class _Audience:
 
 
 class Tuner:
-    """A channel becomes a stream, with topics and metrics, when first named. Long idle ones go again.
+    """Starts and pauses the streams of one playlist's channels as viewers come and go.
 
-    A film is shown to each viewer from its start, so further viewers get streams that are copies of it.
+    A channel becomes a stream, with topics and metrics, when first named. Long idle ones go again. A film is
+    shown to each viewer from its start, so further viewers get streams that are copies of it.
     """
 
     def __init__(self, provider: Provider, streams: ChannelStreams, tasks: asyncio.TaskGroup) -> None:
@@ -69,7 +73,10 @@ class Tuner:
         self._refreshing = tasks.create_task(provider.keep_current())
 
     def stop(self) -> list[str]:
-        """Returns the streams that it leaves behind. Requests that are under way find no channel any more."""
+        """Stops the tuner, and returns the streams that it leaves behind.
+
+        Requests that are under way find no channel any more.
+        """
         for task in (self._refreshing, *self._pulls.values()):
             task.cancel()
         self._audiences.clear()
@@ -80,7 +87,10 @@ class Tuner:
         return left
 
     def register(self, name: str) -> bool:
-        """False if it is no channel of this playlist. One that is dropped from it plays on while watched."""
+        """Makes a channel a stream, and returns False if it is no channel of this playlist.
+
+        A channel that is dropped from the playlist plays on while it is watched.
+        """
         lineup = self.provider.lineup
         if not lineup or name not in lineup.channels:
             return name in self._audiences or name in self._copies.values()
@@ -139,7 +149,7 @@ class Tuner:
         return next(name for name in names if name not in self._pulls)
 
     async def _make_room(self, name: str) -> None:
-        """Never at the cost of somebody who is watching."""
+        """Frees a connection for this stream, though never at the cost of somebody who is watching."""
         asked_s, limit, audiences = time.monotonic(), self.provider.settings.max_active, self._audiences
         while name not in audiences and len(audiences) >= limit:
             if left := next((other for other in audiences if audiences[other].gone_for(0)), None):
@@ -151,7 +161,10 @@ class Tuner:
             await asyncio.sleep(_TICK_S)
 
     async def _pull(self, name: str) -> None:
-        """The connection is given to the next channel only once it is really closed."""
+        """Runs a stream while it has an audience.
+
+        The connection is given to the next channel only once it is really closed.
+        """
         while name in self._audiences:
             async with self._connections:
                 if name in self._audiences:
