@@ -16,7 +16,10 @@ def is_bypassed(settings: ProxySettings, host: str) -> bool:
 
 
 def _fits(rule: ProxyClients, client: Client) -> bool:
-    """Directories take a name in any case, so a pupil must not escape a rule by typing it in another."""
+    """Returns whether a rule covers a client, by user, group or address.
+
+    Directories take a name in any case, so a pupil must not escape a rule by typing it in another.
+    """
     for wanted, given in ((rule.users, [client.user or ""]), (rule.groups, client.groups)):
         if {name.casefold() for name in wanted} & {name.casefold() for name in given}:
             return True

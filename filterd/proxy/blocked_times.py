@@ -13,7 +13,10 @@ _KEPT_S = 600.0
 
 
 class BlockedTimes:
-    """A `programme` stands for a policy, and segments that share a clock."""
+    """The times at which each programme's video was blocked.
+
+    A `programme` stands for a policy, and segments that share a clock.
+    """
 
     def __init__(self) -> None:
         self._blocks: TTLCache[Hashable, list[tuple[float, float]]] = TTLCache(_PROGRAMMES, _KEPT_S)
@@ -22,23 +25,26 @@ class BlockedTimes:
     async def note(
         self, programme: Hashable, judging: Awaitable[JobResult], unjudged_blocks: bool
     ) -> JobResult:
-        """Takes each of its segments."""
+        """Awaits the result on one of a programme's segments, and records whether its times are blocked."""
         self._judging[done := asyncio.Event()] = programme
         try:
-            outcome = await judging
-            if outcome.has_video and outcome.times_s:
+            result = await judging
+            if result.has_video and result.times_s:
                 # The same times come again under other rules, or when a broadcast starts afresh.
                 known = self._blocks.get(programme, [])
-                others = [block for block in known if not is_mostly_under(block, [outcome.times_s])]
-                blocked = outcome.reason or (outcome.problem and unjudged_blocks)
-                self._blocks[programme] = [*others, outcome.times_s][-_KEPT_BLOCKS:] if blocked else others
-            return outcome
+                others = [block for block in known if not is_mostly_under(block, [result.times_s])]
+                blocked = result.reason or (result.problem and unjudged_blocks)
+                self._blocks[programme] = [*others, result.times_s][-_KEPT_BLOCKS:] if blocked else others
+            return result
         finally:
             del self._judging[done]
             done.set()
 
     async def of(self, programme: Hashable) -> list[tuple[float, float]]:
-        """It waits for the segments that are being judged, since players ask for sound and video at once."""
+        """Returns a programme's blocked times.
+
+        It waits for the segments that are being judged, since players ask for sound and video at once.
+        """
         for done in [done for done, other in self._judging.items() if other == programme]:
             await done.wait()
         return self._blocks.get(programme, [])

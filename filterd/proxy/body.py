@@ -23,12 +23,12 @@ def chunk(data: bytes | bytearray) -> bytes:
 
 
 class Body:
-    """It is read no further than it is needed. `data` is what has come so far.
+    """The body of one ICAP request, read no further than it is needed. `data` is what has come so far.
 
     Once its buffer has been full, Squid may read no more of a response until its client is given something
     (Squid's bug 5352). So if it falls silent then, the reply is begun with the headers of `opening`, and at
-    each further silence one more byte is `released`. With no `opening`, nothing goes out early.
-    Those bytes are the first of `data`, or of `releasable` if the reply is to begin otherwise.
+    each further silence one more byte is `released`. With no `opening`, nothing goes out early. The released
+    bytes are the first of `data`, or of `releasable` if the reply is to begin otherwise.
     """
 
     def __init__(

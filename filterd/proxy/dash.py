@@ -13,7 +13,7 @@ _COUNTER = re.compile(r"\$(?:Number|SubNumber|Time)(?:%0\d+d)?\$")
 
 
 def read_dash(url: str, data: bytes) -> Playlist:
-    """Raises `ValueError` if it makes no sense."""
+    """Parses a manifest. Raises `ValueError` if it makes no sense."""
     if b"<!ENTITY" in data:
         raise ValueError("a manifest has no use for entities")
     try:

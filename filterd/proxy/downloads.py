@@ -17,12 +17,16 @@ _ENTRY_BYTES = 1000
 
 @dataclass(frozen=True, slots=True)
 class JudgedFile:
+    """The result on a file, with its length and a checksum for each of its blocks."""
+
     outcome: JobResult
     length: int
     digests: bytes
 
 
 class Downloads:
+    """The URLs that are known to be video, each with its `JudgedFile` once there is one."""
+
     def __init__(self) -> None:
         self._files: LRUCache[tuple[int, str], JudgedFile | None] = LRUCache(
             _KEPT_BYTES, lambda file: _ENTRY_BYTES + (len(file.digests) if file else 0)
@@ -32,24 +36,27 @@ class Downloads:
         return _key(response, policy) in self._files
 
     def note(self, response: Response, policy: str) -> None:
-        """The middle of a video looks like nothing, so its URL must give it away."""
+        """Remembers that this URL is video.
+
+        The middle of one looks like nothing, so its URL must give it away.
+        """
         self._files.setdefault(_key(response, policy), None)
 
-    async def add(self, response: Response, policy: str, data: bytes, outcome: JobResult) -> None:
-        self._files[_key(response, policy)] = await judged(data, outcome)
+    async def add(self, response: Response, policy: str, data: bytes, result: JobResult) -> None:
+        self._files[_key(response, policy)] = await judged(data, result)
 
     def whole(self, response: Response, policy: str) -> JudgedFile | None:
-        """The judged file of which this response claims to be a part."""
+        """Returns the judged file of which this response claims to be a part."""
         file = self._files.get(_key(response, policy))
         return file if file and response.part and response.part.total == file.length else None
 
 
-async def judged(data: bytes, outcome: JobResult) -> JudgedFile:
-    return JudgedFile(outcome, len(data), await asyncio.to_thread(_digests, data))
+async def judged(data: bytes, result: JobResult) -> JudgedFile:
+    return JudgedFile(result, len(data), await asyncio.to_thread(_digests, data))
 
 
 async def outcome_of_part(file: JudgedFile, offset: int, data: bytes) -> JobResult:
-    """Every whole block in it must be the one that was judged."""
+    """Returns the file's result for a range of it. Every whole block must be the one that was judged."""
     skipped = -offset % _BLOCK
     digests = await asyncio.to_thread(_digests, data[skipped:])
     if digests and not file.digests.startswith(digests, (offset + skipped) // _BLOCK * _DIGEST):

@@ -19,6 +19,8 @@ class UnreadableError(Exception):
 
 
 class Client(NamedTuple):
+    """Who asked for a response, as the proxy tells it."""
+
     address: str
     user: str | None = None
     groups: frozenset[str] = frozenset()
@@ -33,6 +35,8 @@ class ContentRange(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """An HTTP response with its whole body, to be sent to the client."""
+
     status: int
     headers: Headers
     body: bytes
@@ -46,7 +50,10 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    """`streamed` tells that the proxy has sent the headers on, and cannot hold the whole body."""
+    """The head of an HTTP response from a server, and the request that it answers.
+
+    `streamed` tells that the proxy has sent the headers on, and cannot hold the whole body.
+    """
 
     client: Client
     url: str
@@ -71,7 +78,7 @@ class Response:
 
     @property
     def part(self) -> ContentRange | None:
-        """None if the body is a whole file."""
+        """Where the body lies in its file, or None if it is a whole file."""
         if self.status != 206:
             return None
         number = "([0-9]{1,18})"
@@ -94,13 +101,13 @@ class Response:
         return self.part.total if self.part else self.length
 
     def uncached(self, body: bytes) -> Reply:
-        """With headers that make the client ask again next time."""
+        """Returns a reply with this body, and headers that make the client ask again next time."""
         reply = Reply(self.status, self.headers, body).without(*_CACHING)
         reply.headers["Cache-Control"] = "no-store"
         return reply
 
     def replaced(self, body: bytes) -> Reply:
-        """Other bytes under the same headers. A part's must be as many as before."""
+        """Returns a reply with other bytes under the same headers. A range's must be as many as before."""
         reply = self.uncached(body).without(*_OF_THE_BYTES)
         return reply if self.part else replace(reply.without("Content-Range"), status=200)
 
@@ -111,7 +118,7 @@ def refusal(reason: str) -> Reply:
 
 
 def canonical(url: str) -> str:
-    """One spelling for a URL, however a playlist, a player or a proxy writes it."""
+    """Returns one spelling for a URL, however a playlist, a player or a proxy writes it."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS.get(parts.scheme, ""))
     return unquote(f"{parts.scheme}://{host}{parts.path}?{parts.query}".removesuffix("?"))

@@ -10,7 +10,10 @@ _DIRECTIVE = re.compile(r"(?<=[?&])_HLS_\w+=[^&]*&?")
 
 
 def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
-    """`known` are the client's playlists, the latest first. Raises `ValueError` if it makes no sense."""
+    """Parses an HLS playlist.
+
+    `known` are the client's playlists, the latest first. Raises `ValueError` if it makes no sense.
+    """
     playlist = Playlist(_without_directives(url))
     stream = playlist.url.partition("?")[0]
     earlier = next((each.hls for each in known if each.url == playlist.url), None)
@@ -43,5 +46,8 @@ def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
 
 
 def _without_directives(url: str) -> str:
-    """A player of low-latency HLS asks for each version of one playlist under another query."""
+    """Returns a playlist's URL without its `_HLS_` parameters.
+
+    A player of low-latency HLS asks for each version of one playlist under another query.
+    """
     return canonical(_DIRECTIVE.sub("", url).rstrip("?&"))

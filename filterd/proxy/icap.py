@@ -28,7 +28,10 @@ ResponseHandler = Callable[[Response, Body], Awaitable[Reply | None]]
 
 
 class IcapServer:
-    """The service's path is the token, so that nobody but the proxy can use it or speak for a client."""
+    """Serves ICAP connections, and has `answer` decide on each response.
+
+    The service's path is the token, so that nobody but the proxy can use it or speak for a client.
+    """
 
     def __init__(self, token: bytes, answer: ResponseHandler) -> None:
         self._path, self._answer = b"/" + token, answer
@@ -58,7 +61,7 @@ class IcapServer:
             writer.close()
 
     async def _exchange(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
-        """False if the connection is of no further use."""
+        """Handles one ICAP request. Returns False if the connection is of no further use."""
         async with asyncio.timeout(_HEAD_S):
             (method, service, *_), _ = _parse(await _first_line(reader))
             if not secrets.compare_digest(unquote_to_bytes(urlsplit(service).path), self._path):
@@ -100,7 +103,10 @@ class IcapServer:
 
 
 async def _first_line(reader: asyncio.StreamReader) -> bytes:
-    """It holds the token, without which nobody may fill a buffer of `MAX_HEAD_BYTES`."""
+    """Reads a request's first line, up to a small limit.
+
+    It holds the token, without which nobody may fill a buffer of `MAX_HEAD_BYTES`.
+    """
     line = b""
     while (character := await reader.readexactly(1)) != b"\r":
         line += character
@@ -110,7 +116,11 @@ async def _first_line(reader: asyncio.StreamReader) -> bytes:
 
 
 def _replace(writer: asyncio.StreamWriter, body: Body, reply: Reply) -> bool:
-    """False if it cannot follow what has gone out already. The client then sees its download break off."""
+    """Sends a reply in place of the original.
+
+    It returns False if that cannot follow what has gone out already. The client then sees its download break
+    off.
+    """
     length = str(len(reply.body))
     if body.opened is None:
         reply = reply.without("Transfer-Encoding")
@@ -161,7 +171,7 @@ async def _flush(writer: asyncio.StreamWriter) -> None:
 
 
 def _parse(head: bytes) -> tuple[list[str], Headers]:
-    """The words of the first line, and the headers."""
+    """Returns the words of the first line, and the headers."""
     first, *lines = head.removesuffix(_END).decode(errors="surrogateescape").split("\r\n")
     pairs = (line.partition(":") for line in lines)
     return first.split(" "), Headers([(name, value.strip(" \t")) for name, _, value in pairs])

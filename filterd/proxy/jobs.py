@@ -10,7 +10,10 @@ from filterd.core.events import Genre
 
 
 class JobKind(Enum):
-    """`SILENCE` copies a segment of sound with silence in it. `INDEX` and `SPAN` are for a large MP4."""
+    """What a judging process is to do with a job's bytes.
+
+    `SILENCE` copies a segment of sound with silence in it. `INDEX` and `SPAN` are for a large MP4.
+    """
 
     FILE = auto()
     SEGMENT = auto()
@@ -22,9 +25,10 @@ class JobKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """`lead` is the video that the client fetched just before a segment.
+    """Bytes for a judging process, and what it is to do with them.
 
-    A span lies at `offset` in its file, whose header is `init`.
+    `lead` is the video that the client fetched just before a segment. A span lies at `offset` in its file,
+    whose header is `init`.
     """
 
     policy: str
@@ -49,10 +53,11 @@ class SampleIndex:
 
 @dataclass(frozen=True, slots=True)
 class JobResult:
-    """`reason` is why it is blocked, and `problem` why it could not all be judged.
+    """A judging process's answer to a job.
 
-    An outcome is not `lasting` if the same bytes could fare better another time. `genres` has a stretch of
-    each genre that was seen, and `times_s` are a segment's start and end by its own clock.
+    `reason` is why it is blocked, and `problem` why it could not all be judged. A result is not `lasting` if
+    the same bytes could fare better another time. `genres` has a stretch of each genre that was seen, and
+    `times_s` are a segment's start and end by its own clock.
     """
 
     reason: str | None = None

@@ -17,7 +17,7 @@ from filterd.proxy.verdict_cache import JobRunner
 _OVERLAP = 17  # pictures of the next span: its key, and those that may lead it and refer to this one
 _BOX_HEADER_BYTES = 16
 _MAX_BOXES = 64
-_FILM_BYTES = 256 << 20
+_FILE_BYTES = 256 << 20
 _SPAN_BYTES = 64 << 20
 _ENTRY_BYTES = 1000
 _MAX_VIEWINGS = 10_000
@@ -29,7 +29,10 @@ FillBuffer = Callable[[int], Awaitable[None]]
 
 @dataclass(frozen=True, slots=True)
 class LargeFile:
-    """`header` is the file up to the end of its index. One without an `index` has no video."""
+    """The header and index of an MP4 that is too large to hold.
+
+    `header` is the file up to the end of its index. A file without an `index` has no video.
+    """
 
     digest: bytes
     header: bytes
@@ -40,9 +43,9 @@ class LargeFiles:
     """The large files that each client has opened, and the checksums of the spans that were judged."""
 
     def __init__(self) -> None:
-        self._films: LRUCache[bytes, LargeFile] = LRUCache(
-            _FILM_BYTES,
-            lambda film: _ENTRY_BYTES + len(film.header) + (24 * len(film.index.starts) if film.index else 0),
+        self._files: LRUCache[bytes, LargeFile] = LRUCache(
+            _FILE_BYTES,
+            lambda file: _ENTRY_BYTES + len(file.header) + (24 * len(file.index.starts) if file.index else 0),
         )
         self._opened: LRUCache[tuple[Client, int, int | None], bytes] = LRUCache(_MAX_VIEWINGS)
         self.spans: LRUCache[tuple[bytes, str, int], tuple[int, JudgedFile]] = LRUCache(
@@ -50,21 +53,21 @@ class LargeFiles:
         )
 
     def of(self, response: Response) -> LargeFile | None:
-        return self._films.get(self._opened.get(_key(response), b""))
+        return self._files.get(self._opened.get(_key(response), b""))
 
     async def open(self, response: Response, header: bytes, policy: str, judge: JobRunner) -> LargeFile:
         digest = (await asyncio.to_thread(sha256, header)).digest()
-        if (film := self._films.get(digest)) is None:
-            outcome = await judge(Job(policy, header, JobKind.INDEX))
-            if outcome.problem:
-                raise UnreadableError(outcome.problem)
-            film = self._films[digest] = LargeFile(digest, header, outcome.index)
+        if (file := self._files.get(digest)) is None:
+            result = await judge(Job(policy, header, JobKind.INDEX))
+            if result.problem:
+                raise UnreadableError(result.problem)
+            file = self._files[digest] = LargeFile(digest, header, result.index)
         self._opened[_key(response)] = digest
-        return film
+        return file
 
 
 async def header_of(body: Body, fill: FillBuffer) -> bytes | None:
-    """None unless an index of the whole file comes before the media."""
+    """Reads an MP4 up to the end of its index, or returns None unless a whole index precedes the media."""
     end = 0
     for _ in range(_MAX_BOXES):
         await fill(end + _BOX_HEADER_BYTES)
@@ -80,35 +83,41 @@ async def header_of(body: Body, fill: FillBuffer) -> bytes | None:
 
 
 class LargeFileTransfer:
-    """One response with a film, or a range of it. Offsets count from the start of the file."""
+    """Judges and passes on one response with a large file, or a range of it.
+
+    Offsets count from the start of the file.
+    """
 
     def __init__(
-        self, films: LargeFiles, film: LargeFile, response: Response, body: Body, fill: FillBuffer
+        self, files: LargeFiles, file: LargeFile, response: Response, body: Body, fill: FillBuffer
     ) -> None:
-        self._films, self._film, self._body, self._fill = films, film, body, fill
+        self._files, self._file, self._body, self._fill = files, file, body, fill
         self._base = response.offset  # of the body's `data`
         self.has_erased = False
         self._end = self._base + (response.length or 0)
 
     async def outcomes(self, policy: str, judge: JobRunner) -> AsyncGenerator[JobResult, None]:
-        """One for each span, which leaves only if the next is asked for. After the last come no pictures."""
-        index, at = self._film.index, self._base
+        """Yields a result for each span, which leaves only if the next is asked for.
+
+        After the last come no pictures.
+        """
+        index, at = self._file.index, self._base
         if index is None:
             return
         if at < (first := min(int(index.starts[0]), self._end)):
-            known = self._film.header[at : self._end]
+            known = self._file.header[at : self._end]
             if (await self._read(at, first))[: len(known)] != known:
                 raise UnreadableError("the file has changed since it was opened")
             at = await self._pass_on(first)
         while at < min(int(index.ends[-1]), self._end):
-            stop, outcome = await self._span(index, at, policy, judge)
-            yield outcome
+            stop, result = await self._span(index, at, policy, judge)
+            yield result
             at = await self._pass_on(stop)
 
     async def _span(
         self, index: SampleIndex, at: int, policy: str, judge: JobRunner
     ) -> tuple[int, JobResult]:
-        """Where the next stretch from `at` ends, and its outcome."""
+        """Returns where the next stretch from `at` ends, and its result."""
         count = len(index.starts)
         number = int(np.searchsorted(index.starts[index.spans], at, "right"))
         following = int(index.spans[number]) if number < len(index.spans) else count
@@ -116,14 +125,14 @@ class LargeFileTransfer:
         reach = int(index.ends[min(following + _OVERLAP, count) - 1])
         keys = index.starts[index.keys]
         key = int(keys[place]) if (place := np.searchsorted(keys, at)) < len(keys) else stop
-        name = self._film.digest, policy, number
-        start, known = self._films.spans.get(name, (stop, None))
+        name = self._file.digest, policy, number
+        start, known = self._files.spans.get(name, (stop, None))
         if key == at and reach <= self._end:
             data = await self._read(at, reach)
-            outcome = await judge(Job(policy, data, JobKind.SPAN, self._film.header, offset=at))
-            if at <= start and outcome.lasting:
-                self._films.spans[name] = at, await judged(data[: stop - at], outcome)
-            return stop, outcome
+            result = await judge(Job(policy, data, JobKind.SPAN, self._file.header, offset=at))
+            if at <= start and result.lasting:
+                self._files.spans[name] = at, await judged(data[: stop - at], result)
+            return stop, result
         if known and start <= at:
             stop = min(stop, self._end)
             return stop, await outcome_of_part(known, at - start, await self._read(at, stop))
@@ -133,7 +142,10 @@ class LargeFileTransfer:
         return key, _NO_VIDEO
 
     async def _erase(self, index: SampleIndex, at: int, key: int) -> None:
-        """A player that has sought begins a little before a key picture, and skips the pictures up to it."""
+        """Overwrites the pictures between `at` and `key` with zeros.
+
+        A player that has sought begins a little before a key picture, and skips the pictures up to it.
+        """
         await self._read(at, key)
         self.has_erased = True
         first, last = np.searchsorted(index.ends, at, "right"), np.searchsorted(index.starts, key)
@@ -149,7 +161,10 @@ class LargeFileTransfer:
         return bytes(memoryview(self._body.data)[start - self._base : end - self._base])
 
     async def _pass_on(self, stop: int) -> int:
-        """A little that was judged stays behind, to be given to a proxy that stalls."""
+        """Sends on the bytes up to `stop`.
+
+        A little that was judged stays behind, to be given to a proxy that stalls.
+        """
         count = max(stop - self._base - MAX_RELEASED_BYTES, 0)
         self._base += await self._body.pass_on(count)
         return stop

@@ -43,7 +43,10 @@ def running() -> None:
 
 
 def requestheaders(flow: http.HTTPFlow) -> None:
-    """A plain video file can only be judged from its start, so for a range near that all is fetched."""
+    """Asks for all of a plain video file if a range near its start is wanted.
+
+    Such a file can only be judged from its start.
+    """
     headers = flow.request.headers
     wanted = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", headers.get("Range", ""))
     by_script = headers.get("Sec-Fetch-Dest") == "empty"
@@ -56,14 +59,17 @@ def requestheaders(flow: http.HTTPFlow) -> None:
 
 
 def responseheaders(flow: http.HTTPFlow) -> None:
-    """What is too large or has no end cannot be held back, and is streamed as far as it may pass."""
+    """Streams a response that is too large or has no end, as far as it may pass.
+
+    Such a response cannot be held back.
+    """
     response = flow.response
     media_type = response.headers.get("Content-Type", "").lower()
     endless = "Content-Length" not in response.headers and media_type.startswith(_ENDLESS)
     if media_type.startswith("audio/") and re.search("mpegurl|mp4", media_type):
         endless = False
     if response.stream and "Content-Length" in response.headers:
-        response.stream = _Relay(flow)
+        response.stream = _StreamedBody(flow)
         return
     guard = _guard(flow)
     if response.stream or endless:
@@ -71,7 +77,10 @@ def responseheaders(flow: http.HTTPFlow) -> None:
         return
 
     class Guarded(http.Response):  # type: ignore[misc]
-        """When a body outgrows its limit, mitmproxy sets `stream` to True without calling any hook."""
+        """A response that goes through the guard if it comes to be streamed.
+
+        When a body outgrows its limit, mitmproxy sets `stream` to True without calling any hook.
+        """
 
         def __setattr__(self, name: str, value: Any) -> None:
             super().__setattr__(name, guard if name == "stream" and value else value)
@@ -100,11 +109,11 @@ async def response(flow: http.HTTPFlow) -> None:
 
 
 def error(flow: http.HTTPFlow) -> None:
-    if flow.response and isinstance(relay := flow.response.stream, _Relay):
-        relay.close()
+    if flow.response and isinstance(streamed := flow.response.stream, _StreamedBody):
+        streamed.close()
 
 
-class _Relay:
+class _StreamedBody:
     """Streams a large body through filterd, which gives it back as it is judged.
 
     mitmproxy cannot wait here, so it stands still while filterd judges and its buffers are full.
@@ -199,7 +208,10 @@ class _Relay:
 
 
 def _guard(flow: http.HTTPFlow) -> Callable[[bytes], list[bytes]]:
-    """mitmproxy cannot wait here, so this blocks it. filterd answers for a beginning without decoding."""
+    """Returns a stream filter that asks filterd about the beginning of a body.
+
+    The filter blocks mitmproxy, which cannot wait here. filterd answers for a beginning without decoding.
+    """
     held = bytearray()
     passes: bool | None = None
 
@@ -228,7 +240,10 @@ def _is_named(flow: http.HTTPFlow) -> bool:
 
 
 def _hang_up(flow: http.HTTPFlow) -> None:
-    """`flow.kill()` takes effect only when the body ends, which it may never do."""
+    """Closes the client's connection.
+
+    `flow.kill()` takes effect only when the body ends, which it may never do.
+    """
     if flow.killable:
         flow.kill()
     if handler := ctx.master.addons.get("proxyserver").connections.get(flow.client_conn.id):
@@ -264,7 +279,7 @@ def _request(flow: http.HTTPFlow, response: http.Response, preview_bytes: int, *
 
 
 def _ask(flow: http.HTTPFlow, response: http.Response, body: bytes, streamed: bool) -> http.Response | None:
-    """One ICAP exchange. None if the response may pass as it is."""
+    """Makes one ICAP exchange, and returns the replacement, or None if the response may pass as it is."""
     preview, rest = body[:_PREVIEW_BYTES], body[_PREVIEW_BYTES:]
     head = _request(flow, response, len(preview), "Allow: 204", *["X-Streamed: yes"] * streamed)
     with _connect(_PREVIEW_S if streamed else _VERDICT_S) as link, link.makefile("rb") as replies:

@@ -24,7 +24,7 @@ _ENDLESS = 1 << 50
 
 
 class _SparseFile:
-    """A header, and some bytes at `offset`. All else reads as zeros."""
+    """A file of which only the header and some bytes at `offset` are known. All else reads as zeros."""
 
     def __init__(self, header: bytes, data: bytes, offset: int) -> None:
         self._pieces, self._position = ((0, header), (offset, data)), 0
@@ -47,7 +47,7 @@ class _SparseFile:
 
 
 def read_index(header: bytes) -> SampleIndex | None:
-    """None if it has no video."""
+    """Returns where an MP4's pictures lie, or None if it has no video."""
     with _video_of(header) as video:
         if video is None:
             return None
@@ -70,7 +70,7 @@ def read_index(header: bytes) -> SampleIndex | None:
 
 
 def cut_out(header: bytes, data: bytes, offset: int) -> bytes:
-    """An MP4 of all the pictures that lie wholly within `data`."""
+    """Returns an MP4 of all the pictures that lie wholly within `data`."""
     with _video_of(header, data, offset) as video, av.open(cut := io.BytesIO(), "w", "mp4") as output:
         assert video
         container, entries = cast(InputContainer, video.container), video.index_entries

@@ -29,9 +29,10 @@ class Encryption(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SegmentListing:
-    """A segment of `stream`. With `drm`, nobody but the player can read it.
+    """What a playlist says about reading a segment of `stream`.
 
-    Segments with the same `clock` belong to one programme, and their timestamps can be compared.
+    With `drm`, nobody but the player can read it. Segments with the same `clock` belong to one programme, and
+    their timestamps can be compared.
     """
 
     stream: str
@@ -52,7 +53,10 @@ class SegmentTemplate(NamedTuple):
 
 @dataclass(slots=True)
 class Playlist:
-    """`companions` are its keys and initialisation segments. A master lists other playlists as `children`."""
+    """An HLS playlist or a DASH manifest, reduced to the URLs that it names.
+
+    `companions` are its keys and initialisation segments. A master lists other playlists as `children`.
+    """
 
     url: str
     segments: dict[UrlRange, SegmentListing] = field(default_factory=dict)
@@ -63,7 +67,10 @@ class Playlist:
     characters: int = 0
 
     def find(self, place: UrlRange, has_passed: Callable[[UrlRange | None], bool]) -> SegmentListing | None:
-        """Of periods that share a template, it is the last that has begun, or one whose header has passed."""
+        """Returns the listing of the segment at this place, if there is one.
+
+        Of periods that share a template, it is the last that has begun, or one whose header has passed.
+        """
         if listing := self.segments.get(place) or self.segments.get(UrlRange(place.url, None)):
             return listing
         fitting = []
@@ -77,7 +84,7 @@ class Playlist:
         return max(fitting, key=lambda each: each[0])[1] if fitting else None
 
     def place(self, base: str, reference: str, offset: int | None = 0) -> UrlRange:
-        """Raises `ValueError` once the playlist has grown too large."""
+        """Resolves a reference. Raises `ValueError` once the playlist has grown too large."""
         url = reference if reference.startswith("data:") else canonical(urljoin(base, reference))
         self.characters += len(url)
         full = len(self.segments) + len(self.companions) > MAX_ENTRIES or len(self.templates) > _MAX_TEMPLATES
@@ -86,5 +93,6 @@ class Playlist:
         return UrlRange(url, offset)
 
     def companion(self, base: str, reference: str, offset: int = 0) -> UrlRange:
+        """Notes a key or an initialisation segment, and returns its place."""
         self.companions.add(place := self.place(base, reference, offset))
         return place

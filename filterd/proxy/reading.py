@@ -15,7 +15,7 @@ _MAX_PACKED_HEAD_BYTES = 1 << 18  # Zstandard gives nothing until a whole block 
 
 
 class BodyReader:
-    """Call `release` for each body that it was given."""
+    """Reads bodies within the limits. Call `release` for each body that it was given."""
 
     def __init__(self, settings: ProxySettings) -> None:
         self.max_bytes = settings.max_mb * _MB
@@ -29,7 +29,7 @@ class BodyReader:
         return UnreadableError(f"it is larger than {(limit or self.max_bytes) // _MB} MB")
 
     async def whole(self, response: Response, body: Body, limit: int | None = None) -> bytes:
-        """All of the body, without its Content-Encoding."""
+        """Reads all of the body, without its Content-Encoding."""
         limit = limit or self.max_bytes
         if response.streamed or (response.length or 0) > limit:
             raise self.too_large(limit)
@@ -49,7 +49,7 @@ class BodyReader:
         return data
 
     async def fill(self, body: Body, count: int) -> None:
-        """Until its `data` has so many bytes, or it has ended."""
+        """Reads until the body's `data` has so many bytes, or it has ended."""
         if count > self.max_bytes:
             raise UnreadableError(f"its index or a span of it is larger than {self.max_bytes // _MB} MB")
         while len(body.data) < count and not body.ended:
@@ -67,7 +67,7 @@ class BodyReader:
 
 
 async def head_of(response: Response, body: Body) -> bytes:
-    """Enough of the body to tell what it is."""
+    """Reads enough of the body to tell what it is."""
     head = b""
     while not (body.ended or sniff.says_enough(response, head)):
         if len(body.data) > _MAX_PACKED_HEAD_BYTES:

@@ -23,14 +23,20 @@ _TINY_PICTURE_BYTES = 512
 
 
 class SegmentJudge:
-    """Under the `lenient` policies, what cannot be judged passes."""
+    """Has segments judged, and silences separate sound where its video was blocked.
+
+    Under the `lenient` policies, what cannot be judged passes.
+    """
 
     def __init__(self, verdicts: VerdictCache, sessions: ClientSessions, lenient: set[str]) -> None:
         self._verdicts, self._sessions, self._lenient = verdicts, sessions, lenient
         self._blocked = BlockedTimes()
 
     async def unlisted(self, response: Response, policy: str, data: bytes) -> JobResult:
-        """A transport stream, whose neighbours are taken to be those in its folder."""
+        """Judges a transport stream that no playlist lists.
+
+        Its neighbours are taken to be those in its folder.
+        """
         return await self._judge(
             response, policy, data, b"", response.url.partition("?")[0].rpartition("/")[0]
         )
@@ -38,7 +44,10 @@ class SegmentJudge:
     async def listed(
         self, response: Response, policy: str, data: bytes, listing: SegmentListing
     ) -> JobResult:
-        """An outcome without video has a slate if it is sound that lies under a block."""
+        """Judges a segment that a playlist lists.
+
+        A result without video has a slate if it is sound that lies under a block.
+        """
         if listing.drm:
             raise UnreadableError("it is protected by DRM")
         cipher = (
@@ -51,20 +60,23 @@ class SegmentJudge:
             return JobResult(has_video=False)
         init = await self._init(response, listing) if kind in (MediaKind.FRAGMENT, MediaKind.TS) else b""
         if kind is None and is_packed_audio(data) and not listing.init:
-            outcome = JobResult(has_video=False)
+            result = JobResult(has_video=False)
         else:
             judging = self._judge(response, policy, data, init, listing.stream)
-            outcome = await self._blocked.note(programme, judging, policy not in self._lenient)
-        if not outcome.has_video and (blocks := await self._blocked.of(programme)):
+            result = await self._blocked.note(programme, judging, policy not in self._lenient)
+        if not result.has_video and (blocks := await self._blocked.of(programme)):
             sound = Job(policy, data, JobKind.SILENCE, init)
-            outcome = await self._silenced(sound, outcome, blocks, must_fit=bool(response.part))
-        slate = padded(outcome.slate, len(data)) if outcome.slate and response.part else outcome.slate
-        return replace(outcome, slate=cipher.encrypt(slate) if cipher and slate else slate)
+            result = await self._silenced(sound, result, blocks, must_fit=bool(response.part))
+        slate = padded(result.slate, len(data)) if result.slate and response.part else result.slate
+        return replace(result, slate=cipher.encrypt(slate) if cipher and slate else slate)
 
     async def _silenced(
         self, job: Job, heard: JobResult, blocks: list[tuple[float, float]], must_fit: bool
     ) -> JobResult:
-        """Where a copy would outgrow its byte range, it is silenced whole or not at all."""
+        """Has a segment of sound silenced under the blocks.
+
+        Where a copy would outgrow its byte range, it is silenced whole or not at all.
+        """
         times_s = heard.times_s or (await self._verdicts.of(job)).times_s
         if not times_s or not (over := tuple(block for block in blocks if overlap_s(times_s, block) > 0)):
             return heard

@@ -33,6 +33,8 @@ def _weight(playlists: list[Playlist]) -> int:
 
 
 class ClientSessions:
+    """Remembers each client's playlists, keys, initialisation segments and redirects."""
+
     def __init__(self) -> None:
         self._playlists: LRUCache[Client, list[Playlist]] = LRUCache(_PLAYLIST_BYTES, _weight)
         self._companions: LRUCache[tuple[Client, UrlRange], bytes] = LRUCache(
@@ -44,11 +46,14 @@ class ClientSessions:
         self._arrived = asyncio.Condition()
 
     def playlists(self, client: Client) -> list[Playlist]:
-        """The latest first."""
+        """Returns a client's playlists, the latest first."""
         return self._playlists.get(client, [])
 
     def add(self, client: Client, playlist: Playlist) -> None:
-        """The version before stays, since a live playlist drops segments that a player has yet to fetch."""
+        """Remembers a playlist.
+
+        The version before stays, since a live playlist drops segments that a player has yet to fetch.
+        """
         known = self.playlists(client)
         before = [each for each in known if each.url == playlist.url][:1]
         kept = [playlist, *before, *(each for each in known if each.url != playlist.url)][:_PLAYLISTS_EACH]
@@ -57,7 +62,7 @@ class ClientSessions:
         self._playlists[client] = kept
 
     def find(self, response: Response) -> SegmentListing | UrlRange | None:
-        """How a playlist lists this segment, or the place of a key or initialisation segment."""
+        """Returns how a playlist lists this segment, or the place of a key or initialisation segment."""
         playlists = self.playlists(response.client)
 
         def has_passed(init: UrlRange | None) -> bool:
@@ -72,6 +77,7 @@ class ClientSessions:
         return None
 
     def follow(self, redirect: Response) -> None:
+        """Remembers a redirect, so that its target is known by the URL that a playlist lists."""
         if "Location" in redirect.headers and redirect.client in self._playlists:
             with suppress(ValueError):
                 target = hash(canonical(urljoin(redirect.url, redirect.headers["Location"])))
@@ -87,7 +93,10 @@ class ClientSessions:
                 self._arrived.notify_all()
 
     async def companion(self, client: Client, place: UrlRange, name: str) -> bytes:
-        """Waits a moment, since a player may ask for it and for a segment at once."""
+        """Returns a key or an initialisation segment that the client has fetched.
+
+        It waits a moment, since a player may ask for that and for a segment at once.
+        """
         if place.url.startswith("data:"):
             return inline_data(place.url)
         try:
@@ -101,7 +110,10 @@ class ClientSessions:
         return SegmentCipher(await self.companion(client, encryption.key, "key"), encryption.iv)
 
     def _spellings(self, response: Response) -> Iterator[str]:
-        """Its URL and the one that led to it, each also without parameters that a player may have added."""
+        """Yields a response's URL and the one that led to it.
+
+        Each also comes without parameters that a player may have added.
+        """
         own = canonical(response.url)
         for url in filter(None, (own, self._redirects.get((response.client, hash(own))))):
             path, _, query = url.partition("?")

@@ -34,12 +34,17 @@ _SYNC_SAMPLE, _DEPENDENT_SAMPLE = 0x02000000, 0x01010000
 
 
 class _Cover(NamedTuple):
-    lane: SurveyedTrack
+    """A track of the original, and the samples that take the place of its own."""
+
+    surveyed: SurveyedTrack
     samples: list[tuple[PacketTimes, bytes]]
 
 
 def slate_for(found: MediaSurvey, original: bytes, reason: str) -> bytes | None:
-    """None if no slate can be made in this container, codec or size."""
+    """Returns a segment of slate and silence.
+
+    It returns None if no slate can be made in this container, codec or size.
+    """
     video = found.videos[0]
     if video.form.codec not in _CODECS.get(found.container, ()):
         return None
@@ -49,21 +54,21 @@ def slate_for(found: MediaSurvey, original: bytes, reason: str) -> bytes | None:
 
 
 def silence_for(found: MediaSurvey, original: bytes, times_s: Sequence[tuple[float, float]]) -> bytes | None:
-    """A segment of sound alone, which is silent between each pair of times."""
+    """Returns a segment of sound alone, which is silent between each pair of times."""
 
-    def is_heard(lane: SurveyedTrack, stamp: PacketTimes) -> bool:
+    def is_heard(surveyed: SurveyedTrack, stamp: PacketTimes) -> bool:
         start_s, end_s = (
-            float(ticks * lane.tick) + found.shift_s for ticks in (stamp.pts, stamp.pts + stamp.duration)
+            float(ticks * surveyed.tick) + found.shift_s for ticks in (stamp.pts, stamp.pts + stamp.duration)
         )
         return not any(from_s < end_s and start_s < until_s for from_s, until_s in times_s)
 
     with suppress(*_FAILURES):
         covers = _silences(found)
-        for lane, samples in covers:
-            assert isinstance(lane.form, Track)
+        for surveyed, samples in covers:
+            assert isinstance(surveyed.form, Track)
             for number, (stamp, _) in enumerate(samples):
-                if is_heard(lane, stamp):
-                    samples[number] = stamp, framed(lane.form, lane.sound[number])
+                if is_heard(surveyed, stamp):
+                    samples[number] = stamp, framed(surveyed.form, surveyed.sound[number])
         if found.container in PACKED_FORMATS:
             return original[: tag_bytes(original)] + b"".join(data for _, data in covers[0].samples)
         return _segment(covers, found, original) if covers and found.container in _CODECS else None
@@ -77,14 +82,14 @@ def _segment(covers: list[_Cover], found: MediaSurvey, original: bytes) -> bytes
 
 def _silences(found: MediaSurvey) -> list[_Cover]:
     covers = []
-    for lane in found.sounds:
+    for surveyed in found.sounds:
         with suppress(ValueError):  # sound that we cannot encode is left out
-            covers.append(_silence(lane))
+            covers.append(_silence(surveyed))
     return covers
 
 
 def padded(segment: bytes, length: int) -> bytes | None:
-    """Grown to fill a byte range, with what players skip. None if it does not fit."""
+    """Grows a segment to fill a byte range, with what players skip. Returns None if it does not fit."""
     spare = length - len(segment)
     if not segment.startswith(b"G"):
         return segment + _box(b"free", bytes(spare - 8)) if spare >= 8 else None
@@ -92,42 +97,45 @@ def padded(segment: bytes, length: int) -> bytes | None:
 
 
 def _opening(original: bytes) -> bytes:
-    """Its first table or its type, which a client may have been given before the verdict was known."""
+    """Returns a segment's first table or its type.
+
+    A client may have been given that before the verdict was known.
+    """
     if original.startswith((b"G\x40\x00", b"G\x40\x11")):
         return original[:_TS_PACKET]
     return original[: original[3]] if re.match(rb"(?s)\0\0\0.styp", original) else b""
 
 
-def _pictures(lane: SurveyedTrack, reason: str, container: str) -> _Cover:
-    assert isinstance(lane.form, VideoFormat)
+def _pictures(surveyed: SurveyedTrack, reason: str, container: str) -> _Cover:
+    assert isinstance(surveyed.form, VideoFormat)
     # In MP4 the source's parameter sets are stated once, so the slate's must not take their id.
     set_id = _SPARE_SET_ID if container == "mov" else 0
-    frames = slate(lane.form, reason, round(lane.frame_s, 3) or 0.001, set_id)
-    shown = sorted(stamp.pts for stamp in lane.stamps)
+    frames = slate(surveyed.form, reason, round(surveyed.frame_s, 3) or 0.001, set_id)
+    shown = sorted(stamp.pts for stamp in surveyed.stamps)
     samples = [
         (stamp._replace(pts=pts, key=index % len(frames) == 0), frames[index % len(frames)])
-        for index, (stamp, pts) in enumerate(zip(lane.stamps, shown, strict=True))
+        for index, (stamp, pts) in enumerate(zip(surveyed.stamps, shown, strict=True))
     ]
-    return _Cover(lane, samples)
+    return _Cover(surveyed, samples)
 
 
-def _silence(lane: SurveyedTrack) -> _Cover:
-    assert isinstance(lane.form, Track)
-    packet, _ = silence(lane.form)
-    return _Cover(lane, [(stamp._replace(key=True), packet) for stamp in lane.stamps])
+def _silence(surveyed: SurveyedTrack) -> _Cover:
+    assert isinstance(surveyed.form, Track)
+    packet, _ = silence(surveyed.form)
+    return _Cover(surveyed, [(stamp._replace(key=True), packet) for stamp in surveyed.stamps])
 
 
 def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
-    first = covers[0].lane
+    first = covers[0].surveyed
     shape = first.form if isinstance(first.form, VideoFormat) else None
-    sounds = tuple(cover.lane.form for cover in covers if isinstance(cover.lane.form, Track))
-    wrap = _TS_CLOCK_WRAP if min(cover.lane.stamps[0].dts for cover in covers) < 0 else 0
+    sounds = tuple(cover.surveyed.form for cover in covers if isinstance(cover.surveyed.form, Track))
+    wrap = _TS_CLOCK_WRAP if min(cover.surveyed.stamps[0].dts for cover in covers) < 0 else 0
     packets = [
         TimedPacket(track, stamp.pts + wrap, stamp.dts + wrap, stamp.duration, data, stamp.key)
         for track, cover in enumerate(covers, 0 if shape else 1)
         for stamp, data in cover.samples
     ]
-    numbers = [cover.lane.number for cover in covers]
+    numbers = [cover.surveyed.number for cover in covers]
     options = {
         "mpegts_copyts": "1",
         "mpegts_flags": "initial_discontinuity",
@@ -180,15 +188,19 @@ def _track_run(cover: _Cover, samples: list[bytes], offset: int) -> bytes:
     )
     return _box(
         b"traf",
-        _box(b"tfhd", struct.pack(">2I", _BASE_IS_MOOF, cover.lane.number)),
+        _box(b"tfhd", struct.pack(">2I", _BASE_IS_MOOF, cover.surveyed.number)),
         _box(b"tfdt", struct.pack(">IQ", 1 << 24, max(stamps[0].dts, 0))),
         _box(b"trun", struct.pack(">3I", _RUN_WITH_EVERY_FIELD, len(samples), offset), *rows),
     )
 
 
 def _stored(cover: _Cover) -> list[bytes]:
-    """The samples as MP4 holds them (ISO/IEC 14496-15)."""
-    codec, record, samples = cover.lane.form.codec, cover.lane.extradata, [data for _, data in cover.samples]
+    """Returns the samples as MP4 holds them (ISO/IEC 14496-15)."""
+    codec, record, samples = (
+        cover.surveyed.form.codec,
+        cover.surveyed.extradata,
+        [data for _, data in cover.samples],
+    )
     if codec not in ("h264", "hevc"):
         return list(map(without_header, samples)) if codec == "aac" else samples
     units = [re.split(b"\0?\0\0\1", data)[1:] for data in samples]

@@ -20,7 +20,10 @@ _MAX_FRAMES = 256
 
 
 def says_enough(response: Response, head: bytes) -> bool:
-    """Text of unknown length may be a feed of events, which must not wait for more to come."""
+    """Returns whether enough of a body has come to tell what it is.
+
+    Text of unknown length may be a feed of events, which must not wait for more to come.
+    """
     trickles = (
         response.length is None and len(head) >= _SHORTEST_TEXT and head.lstrip()[:1] not in b"#<G-\xef"
     )
@@ -35,7 +38,7 @@ def claims_video(response: Response) -> bool:
 
 
 def unpacked(response: Response, data: bytes | bytearray, limit: int) -> bytes:
-    """What `data`, which may be cut short, gives without its Content-Encoding. It stops near `limit`."""
+    """Undoes the Content-Encoding of `data`, which may be cut short. It stops near `limit`."""
     plain = bytes(data)
     try:
         for coding in reversed(",".join(response.headers.getall("Content-Encoding", ())).lower().split(",")):
@@ -55,7 +58,7 @@ def unpacked(response: Response, data: bytes | bytearray, limit: int) -> bytes:
 
 
 def _zstandard_frames(data: bytes, limit: int) -> bytes:
-    """Browsers read on past the first frame."""
+    """Decompresses all the frames, since browsers read on past the first."""
     plain = bytearray()
     for _ in range(_MAX_FRAMES):
         frame = zstd.ZstdDecompressor()

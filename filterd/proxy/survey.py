@@ -19,6 +19,8 @@ from filterd.ingest.signatures import is_packed_audio, kind_of
 
 
 class PacketTimes(NamedTuple):
+    """A packet's times in its track's ticks, and whether it is a key."""
+
     dts: int
     pts: int
     duration: int
@@ -55,13 +57,16 @@ class SurveyedTrack:
 
     @property
     def stands_alone(self) -> bool:
-        """No picture of it needs one from the segment before."""
+        """Whether none of its pictures needs one from the segment before."""
         return self.stamps[0].key and self.key_s == self.start_s
 
 
 @dataclass(frozen=True, slots=True)
 class MediaSurvey:
-    """`videos` and `sounds` are those with packets. It is `empty` if no track of any kind has one."""
+    """The tracks of a segment or file.
+
+    `videos` and `sounds` are those with packets. It is `empty` if no track of any kind has one.
+    """
 
     container: str
     videos: list[SurveyedTrack]
@@ -71,20 +76,26 @@ class MediaSurvey:
 
     @property
     def times_s(self) -> tuple[float, float] | None:
-        """In MP4 an edit list, which we ignore, takes out the delay of B-frames."""
-        for lane in self.videos or self.sounds:
+        """Its start and end by its own clock.
+
+        In MP4 an edit list, which we ignore, takes out the delay of B-frames.
+        """
+        for track in self.videos or self.sounds:
             start_s = (
-                float(lane.stamps[0].dts * lane.tick)
+                float(track.stamps[0].dts * track.tick)
                 if self.container == "mov"
-                else lane.start_s + self.shift_s
+                else track.start_s + self.shift_s
             )
-            return start_s, start_s + lane.end_s - lane.start_s
+            return start_s, start_s + track.end_s - track.start_s
         return None
 
 
 def survey(data: bytes) -> MediaSurvey:
-    """Where tracks change on the way, a lane goes on with the new track that has its place in the table."""
-    lanes: dict[tuple[str, int], SurveyedTrack | None] = {}
+    """Lists the tracks and packets in these bytes.
+
+    Where tracks change on the way, each goes on with the new track that has its place in the table.
+    """
+    tracks: dict[tuple[str, int], SurveyedTrack | None] = {}
     container = ""
     try:
         for part in _parts(data):
@@ -93,15 +104,15 @@ def survey(data: bytes) -> MediaSurvey:
                 s.index: (s.type, n) for kind in (streams.video, streams.audio) for n, s in enumerate(kind)
             }
             for packet in part.packets():
-                if (place := places.get(packet.stream_index, ("other", 0))) not in lanes:
-                    lanes[place] = _lane(packet.stream)
-                if lane := lanes[place]:
-                    _add(lane, packet, changed=part.offset > 0)
+                if (place := places.get(packet.stream_index, ("other", 0))) not in tracks:
+                    tracks[place] = _surveyed_track(packet.stream)
+                if track := tracks[place]:
+                    _add(track, packet, changed=part.offset > 0)
     except av.FFmpegError:
         raise SourceError("it is damaged") from None
-    videos = [lane for lane in lanes.values() if lane and isinstance(lane.form, VideoFormat)]
-    sounds = [lane for lane in lanes.values() if lane and isinstance(lane.form, Track)]
-    return MediaSurvey(container, videos, sounds, not lanes, start_in(data[: tag_bytes(data)]) or 0.0)
+    videos = [track for track in tracks.values() if track and isinstance(track.form, VideoFormat)]
+    sounds = [track for track in tracks.values() if track and isinstance(track.form, Track)]
+    return MediaSurvey(container, videos, sounds, not tracks, start_in(data[: tag_bytes(data)]) or 0.0)
 
 
 def _parts(data: bytes) -> Iterator[SourcePart]:
@@ -112,29 +123,29 @@ def _parts(data: bytes) -> Iterator[SourcePart]:
     return parts_of(MediaInput(data))
 
 
-def _add(lane: SurveyedTrack, packet: "av.Packet[Any]", changed: bool) -> None:
-    """A clock that goes back at a change of tracks is made to run on."""
-    if isinstance(lane.form, VideoFormat) and packet.has_sidedata("encryption_info"):
+def _add(track: SurveyedTrack, packet: "av.Packet[Any]", changed: bool) -> None:
+    """Adds a packet to its track. A clock that goes back at a change of tracks is made to run on."""
+    if isinstance(track.form, VideoFormat) and packet.has_sidedata("encryption_info"):
         raise SourceError("it is protected by DRM")
-    last = lane.stamps[-1] if lane.stamps else None
+    last = track.stamps[-1] if track.stamps else None
     follows = last.dts + max(last.duration, 1) if last else packet.pts or 0
     dts = follows if packet.dts is None else packet.dts
     pts = dts if packet.pts is None else packet.pts
     if changed and last and dts <= last.dts:
         dts, pts = follows, follows + max(pts - dts, 0)
-    lane.stamps.append(PacketTimes(dts, pts, packet.duration or 0, packet.is_keyframe))
-    if isinstance(lane.form, Track):
-        lane.sound.append(bytes(packet))
+    track.stamps.append(PacketTimes(dts, pts, packet.duration or 0, packet.is_keyframe))
+    if isinstance(track.form, Track):
+        track.sound.append(bytes(packet))
 
 
-def _lane(stream: Stream) -> SurveyedTrack | None:
+def _surveyed_track(stream: Stream) -> SurveyedTrack | None:
     if stream.type == "video" and stream.codec_context is None:
         raise SourceError("its video codec is not supported")
     form: VideoFormat | Track
     if isinstance(stream, av.VideoStream) and not stream.disposition & Disposition.attached_pic:
-        form = _shape(stream)
+        form = _video_format(stream)
     elif isinstance(stream, av.AudioStream) and stream.codec_context is not None:
-        form = _track(stream)
+        form = _sound_format(stream)
     else:
         return None
     return SurveyedTrack(
@@ -142,7 +153,7 @@ def _lane(stream: Stream) -> SurveyedTrack | None:
     )
 
 
-def _shape(stream: av.VideoStream) -> VideoFormat:
+def _video_format(stream: av.VideoStream) -> VideoFormat:
     decoder = stream.codec_context
     codec = decoder.codec.canonical_name
     if not decoder.pix_fmt or not 0 < decoder.width * decoder.height <= MAX_PIXELS:
@@ -152,8 +163,11 @@ def _shape(stream: av.VideoStream) -> VideoFormat:
     )
 
 
-def _track(stream: av.AudioStream) -> Track:
-    """High-efficiency AAC is plain AAC at half the rate, and in its second version mono, with extras."""
+def _sound_format(stream: av.AudioStream) -> Track:
+    """Describes a sound track by its core.
+
+    High-efficiency AAC is plain AAC at half the rate, and in its second version mono, with extras.
+    """
     decoder = stream.codec_context
     profile = decoder.profile or ""
     rate = decoder.sample_rate // 2 if profile.startswith("HE-AAC") else decoder.sample_rate

@@ -12,7 +12,7 @@ from filterd.proxy.jobs import Job, JobKind, JobResult
 
 JobRunner = Callable[[Job], Awaitable[JobResult]]
 
-_OUTCOME_BYTES = 64 << 20
+_RESULT_BYTES = 64 << 20
 _ENTRY_BYTES = 500
 _TAIL_BYTES = 256 << 20
 _MAX_LEAD_BYTES = 16 << 20
@@ -24,16 +24,19 @@ class _Tail:
 
     init: bytes
     data: bytes
-    outcome: asyncio.Task[JobResult]
+    result: asyncio.Task[JobResult]
 
 
 class VerdictCache:
-    """Under the `scheduled` policies a verdict depends on the time of day, and holds for that minute only."""
+    """Runs jobs, and remembers their results by the checksum of their bytes.
+
+    Under the `scheduled` policies a verdict depends on the time of day, and holds for that minute only.
+    """
 
     def __init__(self, judge: JobRunner, scheduled: Collection[str] = ()) -> None:
         self._judge, self._scheduled = judge, scheduled
         self._known: LRUCache[Hashable, JobResult] = LRUCache(
-            _OUTCOME_BYTES, lambda outcome: _ENTRY_BYTES + len(outcome.slate or b"")
+            _RESULT_BYTES, lambda result: _ENTRY_BYTES + len(result.slate or b"")
         )
         self._running: dict[Hashable, asyncio.Task[JobResult]] = {}
         self._tails: LRUCache[Hashable, _Tail] = LRUCache(
@@ -41,29 +44,29 @@ class VerdictCache:
         )
 
     async def of(self, job: Job, viewing: Hashable = None) -> JobResult:
-        """`viewing` stands for one client's watching of one playlist."""
+        """Returns a job's result. `viewing` stands for one client's watching of one playlist."""
         before = self._tails.pop(viewing, None)
         if before and before.init != job.init:
             before = None
         tail = _Tail(job.init, job.data, asyncio.create_task(self._after(before, job)))
         if job.task is JobKind.SEGMENT and len(job.data) <= _MAX_LEAD_BYTES:
             self._tails[viewing] = tail
-        outcome = await asyncio.shield(tail.outcome)
-        continues = before and not outcome.has_key and self._tails.get(viewing) is tail
+        result = await asyncio.shield(tail.result)
+        continues = before and not result.has_key and self._tails.get(viewing) is tail
         if before and continues and len(before.data) + len(job.data) <= _MAX_LEAD_BYTES:
             self._tails[viewing] = replace(tail, data=before.data + job.data)
-        return outcome
+        return result
 
     async def _after(self, before: _Tail | None, job: Job) -> JobResult:
         timed = job.policy in self._scheduled and job.task not in (JobKind.PICTURE, JobKind.SILENCE)
         minute = time.time() // 60 if timed else None
         key = await asyncio.to_thread(_digest, job), job.task, job.offset, job.silenced_s, job.policy, minute
         if before and key not in self._known:
-            job = replace(job, lead=before.data, lead_ends_blocked=(await before.outcome).ends_blocked)
+            job = replace(job, lead=before.data, lead_ends_blocked=(await before.result).ends_blocked)
         if running := self._running.get(key):
-            outcome = await running
-            if outcome.lasting or not job.lead:
-                return outcome
+            result = await running
+            if result.lasting or not job.lead:
+                return result
         if known := self._known.get(key):
             return known
         if key not in self._running:
@@ -72,12 +75,12 @@ class VerdictCache:
 
     async def _run(self, key: Hashable, job: Job) -> JobResult:
         try:
-            outcome = await self._judge(job)
+            result = await self._judge(job)
         finally:
             del self._running[key]
-        if outcome.lasting and len(outcome.slate or b"") < _MAX_LEAD_BYTES:
-            self._known[key] = outcome
-        return outcome
+        if result.lasting and len(result.slate or b"") < _MAX_LEAD_BYTES:
+            self._known[key] = result
+        return result
 
 
 def _digest(job: Job) -> bytes:
