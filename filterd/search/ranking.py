@@ -1,4 +1,8 @@
-"""Ranks the archive's shots by example, as in the hierarchy paper, and by sketch."""
+"""Ranks the archive's shots by example and by sketch.
+
+The search by example follows "Genre-specific modeling of visual features for efficient content based video
+shot classification and retrieval".
+"""
 
 import json
 from collections.abc import Iterable
@@ -21,7 +25,10 @@ SearchResult = dict[str, Any]
 
 
 class ShotSearch:
-    """For one thread and one archive. It holds in memory the descriptors that it has needed so far."""
+    """Searches one archive's shots, for one thread.
+
+    It holds in memory the descriptors that it has needed so far.
+    """
 
     def __init__(self) -> None:
         self._branches: dict[str, VectorCache] = {}
@@ -30,7 +37,11 @@ class ShotSearch:
     def like(
         self, store: ArchiveStore, example: ExampleQuery, limit: int, sure: float = SURE
     ) -> SearchResult:
-        """Widens, likeliest branch first, while the classifier is unsure or too few shots have been seen."""
+        """Returns the shots most like an example.
+
+        The search widens, likeliest branch first, while the classifier is unsure or too few shots have been
+        seen.
+        """
         query = np.frombuffer(example.likeness, np.int8).astype(np.float32)
         distance = partial(_angular_distance, query / np.linalg.norm(query))
         branches: list[str] = []
@@ -45,7 +56,7 @@ class ShotSearch:
         return {"branches": branches, **_nearest(store, compared, limit)}
 
     def like_shot(self, store: ArchiveStore, shot: int, limit: int) -> SearchResult | None:
-        """None if there is no such shot. It is not among the results."""
+        """Returns the other shots most like one in the archive, or None if there is no such shot."""
         row = store.db.execute(
             "SELECT genre, confidence, likeness FROM shots WHERE id = ?", (shot,)
         ).fetchone()
@@ -65,7 +76,7 @@ def latest(store: ArchiveStore, limit: int) -> SearchResult:
 
 
 def _genres(store: ArchiveStore) -> list[str]:
-    """One seek in the index for each, where DISTINCT would read all of it."""
+    """Returns the archive's genres, with one seek in the index for each: DISTINCT would read all of it."""
     genres = [""]
     while genre := store.db.execute("SELECT min(genre) FROM shots WHERE genre > ?", genres[-1:]).fetchone()[
         0

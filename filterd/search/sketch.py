@@ -1,4 +1,7 @@
-"""A sketch with the paper's four kinds of stroke."""
+"""A sketch to search by, with four kinds of stroke.
+
+They are those of "Utilization of Textural Features in Video Retrieval System by Hand-writing Sketch".
+"""
 
 import json
 from functools import cached_property
@@ -26,9 +29,10 @@ Strokes = Annotated[tuple[Stroke, ...], Field(max_length=300)]
 
 
 class Sketch(Section):
-    """Points are (x, y) from the top left, as shares of a canvas that stands for the whole picture.
+    """A drawing of a shot: its object, movement, background and texture.
 
-    `match_tone` is on by default if there is texture. Without texture, it asks for a white object.
+    Points are (x, y) from the top left, as shares of a canvas that stands for the whole picture. `match_tone`
+    is on by default if there is texture. Without texture, it asks for a white object.
     """
 
     object: Strokes = ()
@@ -65,7 +69,7 @@ class Sketch(Section):
 
 
 def drawn(strokes: Strokes, size: tuple[int, int], pen: int) -> Image:
-    """1 where there is ink."""
+    """Draws strokes into a mask that is 1 where there is ink."""
     # The first point comes twice, so that a dot is a line too.
     lines = [
         np.rint(np.array([stroke[0], *stroke]) * np.subtract(size, 1)).astype(np.int32) for stroke in strokes

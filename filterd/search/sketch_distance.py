@@ -1,4 +1,8 @@
-"""Equations 3 and 4 of the sketch paper. Each of the first four distances runs from 0 to 1."""
+"""The distance between a sketch and a shot's outline.
+
+It follows equations 3 and 4 of "Utilization of Textural Features in Video Retrieval System by Hand-writing
+Sketch". Each of the first four distances runs from 0 to 1.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -46,7 +50,11 @@ class SketchDistance:
 
 
 def _movement(path: Image, shots: Image) -> Image:
-    """The course, across the screen or through the scene, whichever fits; and where on screen it lay."""
+    """Returns the distance in movement.
+
+    It compares the course, across the screen or through the scene, whichever fits; and where on screen it
+    lay.
+    """
     seen = _points(shots["seen_path"])
     courses = seen, _points(shots["scene_path"]), _points(shots["longest_leg"])
     course = np.min([_course(path, other) for other in courses], axis=0)
@@ -55,7 +63,7 @@ def _movement(path: Image, shots: Image) -> Image:
 
 
 def _points(paths: Image) -> Image:
-    """As complex numbers, with a column for each path."""
+    """Returns paths as complex numbers, with a column for each path."""
     return np.ascontiguousarray((paths * _BYTE).view(np.complex64)[..., 0].T)
 
 
@@ -66,7 +74,10 @@ def _course(path: Image, others: Image) -> Image:
 
 
 def _object(contour: Image, size: float, place: Image, shots: Image) -> Image:
-    """Half for the contour, and the rest for its size and for how near it came to where it is drawn."""
+    """Returns the distance in object shape.
+
+    Half is for the contour, and the rest for its size and for how near it came to where it is drawn.
+    """
     shape = np.abs(shots["contour"] * _BYTE - contour.astype(np.float32)).mean(axis=1) / _UNLIKE_CONTOUR
     scale = np.abs(np.log(np.maximum(shots["size"], 1) * _BYTE / size)) / np.log(_UNLIKE_SIZE)
     off = np.abs(_points(shots["seen_path"]) - complex(*place)).min(axis=0) / _FAR
@@ -74,7 +85,7 @@ def _object(contour: Image, size: float, place: Image, shots: Image) -> Image:
 
 
 def _edges(strokes: Strokes) -> Image:
-    """The strokes' edge histogram, less its mean and of length 1."""
+    """Returns the strokes' edge histogram, less its mean and of length 1."""
     ink = cv2.GaussianBlur(drawn(strokes, outline.EDGE_MAP_SIZE, 1).astype(np.float32), (0, 0), 1)
     grid = outline.edge_grid(*gradients(ink))
     grid -= grid.mean()
@@ -82,7 +93,7 @@ def _edges(strokes: Strokes) -> Image:
 
 
 def _background(edges: Image, shots: Image) -> Image:
-    """One less the correlation of the two edge histograms."""
+    """Returns one less the correlation of the two edge histograms."""
     grids = shots["background"].astype(np.float32)
     spread = np.einsum("ij,ij->i", grids, grids) - np.einsum("ij->i", grids) ** 2 / len(edges)
     correlation = np.einsum("ij,j->i", grids, edges) / np.sqrt(np.maximum(spread, 1))
@@ -90,12 +101,12 @@ def _background(edges: Image, shots: Image) -> Image:
 
 
 def _texture(tone: float, shots: Image) -> Image:
-    """Equation 1."""
+    """Returns the difference in tone (equation 1)."""
     return _if_found(shots, np.abs(shots["tone"] * _BYTE - tone))
 
 
 def _pattern(strokes: int, shots: Image) -> Image:
-    """Equation 2: the least difference from the number of dark patches in any frame."""
+    """Returns the least difference from the number of dark patches in any frame (equation 2)."""
     differences = np.abs(np.arange(outline.MOST_PATCHES + 1) - min(strokes, outline.MOST_PATCHES))
     return np.asarray(np.where(shots["patches"], differences, outline.MOST_PATCHES).min(axis=1))
 

@@ -12,7 +12,10 @@ _BLOCK_ROWS = 512  # small enough to stay in the processor's cache while it is c
 
 
 class VectorCache:
-    """`view` is a query with the columns id, shot and data. Ids only grow, and rows never change."""
+    """A copy in memory of the descriptors that one query selects.
+
+    `view` is a query with the columns id, shot and data. Ids only grow, and rows never change.
+    """
 
     def __init__(self, view: str, *parameters: str) -> None:
         self._view, self._parameters = view, parameters
@@ -20,7 +23,10 @@ class VectorCache:
         self._last_id = 0
 
     def compare(self, db: sqlite3.Connection, distance: Callable[[Image], Image]) -> list[Image]:
-        """Two columns, the shot and its distance, block by block. `distance` is given rows of bytes."""
+        """Returns two columns, the shot and its distance, block by block.
+
+        `distance` is given rows of bytes.
+        """
         self._drop_deleted(db)
         self._add_new(db)
         return [np.column_stack([keys[:, 1], distance(rows)]) for keys, rows in self._blocks]
