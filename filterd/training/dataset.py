@@ -26,10 +26,11 @@ class DataError(FilterdError):
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """`labels` runs from the general to the particular, in lower case: `("sport", "tennis")`.
+    """A labelled file.
 
-    Clips of one `group` share a source, and are never split between training and test.
-    `columns` is the clip's row, if it came from a manifest.
+    `labels` runs from the general to the particular, in lower case: `("sport", "tennis")`. Clips of one
+    `group` share a source, and are never split between training and test. `columns` is the clip's row, if it
+    came from a manifest.
     """
 
     path: Path
@@ -39,10 +40,10 @@ class Clip:
 
 
 def read_dataset(data: Path, *columns: str) -> list[Clip]:
-    """The clips of a manifest, of a folder that holds `manifest.csv`, or of a folder per label.
+    """Returns the clips of a manifest, of a folder that holds `manifest.csv`, or of a folder per label.
 
-    A manifest's labels are in the first of `columns` that it has; with none given, in `label`.
-    Clips labelled `unclear`, or not at all, are left out.
+    A manifest's labels are in the first of `columns` that it has; with none given, in `label`. Clips labelled
+    `unclear`, or not at all, are left out.
     """
     if (data / MANIFEST).is_file():
         data /= MANIFEST
@@ -57,7 +58,7 @@ def read_dataset(data: Path, *columns: str) -> list[Clip]:
 
 
 def fingerprints(clips: Sequence[Clip]) -> tuple[int, ...]:
-    """Enough to know a file again under another name."""
+    """Returns a number for each clip that is enough to know its file again under another name."""
     digests = []
     for clip in clips:
         with clip.path.open("rb") as file:
@@ -67,7 +68,7 @@ def fingerprints(clips: Sequence[Clip]) -> tuple[int, ...]:
 
 
 def flattery(clips: Sequence[Clip], trained_on: Collection[int]) -> str:
-    """A sentence to follow one that counts the clips, if the model has seen any of them."""
+    """Returns a sentence to follow one that counts the clips, if the model has seen any of them."""
     seen = set(trained_on)
     known = sum(fingerprint in seen for fingerprint in fingerprints(clips))
     warning = f" It was trained on {known} of them, so these figures flatter it: see its card instead."
@@ -75,7 +76,10 @@ def flattery(clips: Sequence[Clip], trained_on: Collection[int]) -> str:
 
 
 def as_label(text: str) -> str:
-    """`News.`, and the same in full-width letters or with its accents apart, are all `news`."""
+    """Normalises a label.
+
+    `News.`, and the same in full-width letters or with its accents apart, are all `news`.
+    """
     return unicodedata.normalize("NFKC", text).lower().strip().removesuffix(".")
 
 
@@ -106,7 +110,7 @@ def _from_manifest(manifest: Path, label_columns: tuple[str, ...]) -> Iterator[C
 
 
 def _rows(manifest: Path, label_columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str], str, str]]:
-    """Each row below the header: its line, its cells by column, its file and its label."""
+    """Yields each row below the header: its line, its cells by column, its file and its label."""
     header, rows = _table(manifest)
     file_column = next(name for name in _FILE_COLUMNS if name in header)
     label_column = next((name for name in label_columns if name in header), None)
@@ -127,7 +131,10 @@ def _rows(manifest: Path, label_columns: tuple[str, ...]) -> Iterator[tuple[int,
 
 
 def _table(manifest: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header is the first row with a file column, by whichever separator gives one."""
+    """Returns a manifest's header, and its rows with their line numbers.
+
+    The header is the first row with a file column, by whichever separator gives one.
+    """
     try:
         if manifest.stat().st_size > _MAX_MANIFEST_BYTES:
             raise DataError(f"{manifest} is larger than the limit of 256 MB for a manifest")

@@ -26,7 +26,7 @@ _CURVE_UP_TO = 0.2  # of the harmless episodes
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A score and a result for each row of `episodes`."""
+    """A model's score and result for each row of `episodes`."""
 
     episodes: EpisodeSet
     category: str
@@ -35,7 +35,7 @@ class Evaluation:
 
     @classmethod
     def of(cls, episodes: EpisodeSet, models: Iterable[tuple[Flags, EpisodeModel]]) -> Self:
-        """Each model judges the rows that come with it."""
+        """Evaluates models, each on the rows that come with it."""
         scores, results = np.zeros(len(episodes.clip)), np.empty(len(episodes.clip), object)
         for rows, model in models:
             scores[rows] = model.scores(episodes.skin[rows], episodes.appearance[rows])
@@ -46,7 +46,7 @@ class Evaluation:
         return self.episodes.any_by_clip((self.results == self.category) & (self.episodes.copy == copy))
 
     def summary(self) -> list[tuple[str, ...]]:
-        """A header, and a row for each copy."""
+        """Returns a header, and a row for each copy."""
         rows: list[tuple[str, ...]] = [_HEADER]
         for copy, name in enumerate(COPIES):
             blocked, to_block = self.blocked_clips(copy), self.episodes.to_block
@@ -71,7 +71,7 @@ class Evaluation:
         return report.table("Files skipped", ("File", "Cause"), episodes.skipped.items())
 
     def _false_per_hour(self, copy: int, blocked: Flags) -> float:
-        """Episodes that touch make one block."""
+        """Returns the false blocks per hour of harmless video. Episodes that touch make one block."""
         harmless = (self.episodes.copy == copy) & ~self.episodes.positive
         seconds = np.zeros(len(self.episodes.clips))
         np.maximum.at(seconds, self.episodes.clip[harmless], self.episodes.span[harmless, 1])

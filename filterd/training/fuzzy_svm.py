@@ -1,4 +1,7 @@
-"""The obscenity paper's fuzzy SVM as a scikit-learn classifier (section 2.3)."""
+"""The fuzzy SVM as a scikit-learn classifier.
+
+It follows section 2.3 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from typing import Any, Self
 
@@ -28,7 +31,7 @@ _LEAST_VARIANCE = 0.05
 
 
 class FuzzySvm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Two classes, weighted equally. Give it standardised values.
+    """A fuzzy SVM for two classes, weighted equally. Give it standardised values.
 
     `sides` are those of the Kohonen lattices. A row whose greater membership is below `threshold` is not
     `recognised`; `predict` still names its likelier class, as scikit-learn expects.
@@ -68,7 +71,7 @@ class FuzzySvm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The memberships of the two classes."""
+        """Returns the memberships of the two classes."""
         check_is_fitted(self)
         second = self.clusters_.membership(validate_data(self, X, reset=False, dtype=np.float64))
         return np.column_stack([1 - second, second])
@@ -86,7 +89,10 @@ class FuzzySvm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _fit_svm(self, X: Floats, y: NDArray[Any], weights: Floats) -> tuple[Svm, list[float]]:
-        """With each class's mean distance from the boundary. A cluster of one class always answers that."""
+        """Returns one cluster's SVM, and each class's mean distance from its boundary.
+
+        A cluster of one class always answers that class.
+        """
         if y.min() == y.max():
             return Svm.linear(np.zeros(X.shape[1]), 2.0 * y[0] - 1), [1.0, 1.0]
         svm = Svm.of(SVC(C=self.C, gamma="auto", **KERNELS[self.kernel]).fit(X, y, weights))
@@ -95,7 +101,7 @@ class FuzzySvm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _without_small(nodes: NDArray[np.intp], X: Floats) -> NDArray[np.intp]:
-    """The rows of a cluster too small for a covariance join the nearest large one."""
+    """Moves the rows of each cluster too small for a covariance to the nearest large one."""
     large = np.flatnonzero(np.bincount(nodes) >= _LEAST_CLUSTER)
     if not large.size:
         return np.zeros_like(nodes)

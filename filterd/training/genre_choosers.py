@@ -24,6 +24,8 @@ _LIGHT_BESIDE_EMBEDDING = 0.3
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A set of features and a kernel that a node may be fitted with."""
+
     features: tuple[str, ...]
     kernel: Literal["linear", "quadratic", "gaussian"]
 
@@ -52,7 +54,10 @@ CANDIDATES = (
 
 @dataclass(frozen=True)
 class NodeProblem:
-    """`kind` numbers each clip's kind of footage, `children` is by kind, and `weight` by row."""
+    """The data on which one node learns to tell its children apart.
+
+    `kind` numbers each clip's kind of footage, `children` is by kind, and `weight` by row.
+    """
 
     examples: Examples
     clips: Indices
@@ -76,35 +81,36 @@ class Trial:
     accuracy: float
 
 
-def choose(task: NodeProblem, candidates: Sequence[Candidate]) -> tuple[NodeClassifier, Trial] | None:
-    trials = [trial for candidate in candidates if (trial := _try(task, candidate))]
+def choose(problem: NodeProblem, candidates: Sequence[Candidate]) -> tuple[NodeClassifier, Trial] | None:
+    """Fits the best candidate by cross-validation, and returns it with its trial. None if none fits."""
+    trials = [trial for candidate in candidates if (trial := _try(problem, candidate))]
     if not trials:
         return None
     best = trials[0]
     for trial in trials:
         if trial.loss < _WORTH_ITS_COST * best.loss:
             best = trial
-    chooser = fit(task, best.candidate, task.clips)
-    if chooser is None:
+    classifier = fit(problem, best.candidate, problem.clips)
+    if classifier is None:
         return None
     machines = tuple(
         replace(machine, intercept=machine.intercept + best.offsets[child] / best.sharpness)
-        for machine, child in zip(chooser.machines, chooser.children, strict=True)
+        for machine, child in zip(classifier.machines, classifier.children, strict=True)
     )
-    return replace(chooser, machines=machines, sharpness=best.sharpness), best
+    return replace(classifier, machines=machines, sharpness=best.sharpness), best
 
 
-def fit(task: NodeProblem, candidate: Candidate, clips: Indices) -> NodeClassifier | None:
-    """None if some child has no stretch with these features."""
-    examples = task.examples
+def fit(problem: NodeProblem, candidate: Candidate, clips: Indices) -> NodeClassifier | None:
+    """Fits a candidate on these clips, or returns None if some child has no stretch with its features."""
+    examples = problem.examples
     rows = examples.rows_of(clips)
     rows = rows[examples.has(candidate.features)[rows]]
-    weight = task.weight[rows]
+    weight = problem.weight[rows]
     if candidate.kernel != "linear" and len(rows) > _KERNEL_ROWS:
         rows, weight = _draw(rows, weight)
-    kinds, answer = np.unique(task.kind[examples.clip[rows]], return_inverse=True)
-    children = tuple(task.children[kind] for kind in kinds)
-    if set(children) != set(task.children):
+    kinds, answer = np.unique(problem.kind[examples.clip[rows]], return_inverse=True)
+    children = tuple(problem.children[kind] for kind in kinds)
+    if set(children) != set(problem.children):
         return None
     weight = weight / weight.sum()
     centre, scale = _scaling(examples, candidate.features, rows, weight)
@@ -114,7 +120,7 @@ def fit(task: NodeProblem, candidate: Candidate, clips: Indices) -> NodeClassifi
 
 
 def _draw(rows: Indices, weight: Floats) -> tuple[Indices, Floats]:
-    """Fewer rows that stand for them all, taken at even steps of weight."""
+    """Returns fewer rows that stand for them all, taken at even steps of weight."""
     marks = (np.arange(_KERNEL_ROWS) + 0.5) / _KERNEL_ROWS * weight.sum()
     drawn, counts = np.unique(np.searchsorted(weight.cumsum(), marks), return_counts=True)
     return rows[drawn], counts.astype(float)
@@ -123,7 +129,10 @@ def _draw(rows: Indices, weight: Floats) -> tuple[Indices, Floats]:
 def _scaling(
     examples: Examples, names: Sequence[str], rows: Indices, weight: Floats
 ) -> tuple[Floats, Floats]:
-    """Each feature gets a set share of the variance, however many values it has."""
+    """Returns the centre and scale of each value.
+
+    Each feature gets a set share of the variance, however many values it has.
+    """
     centres, scales = [], []
     for name in names:
         values = examples.features[name][rows]
@@ -146,7 +155,7 @@ def _machines(kernel: str, rows: Floats, answer: Indices, weight: Floats) -> tup
 
 
 def _discriminants(rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, ...]:
-    """Fisher's, with a shrunk covariance. scikit-learn's takes no weights."""
+    """Fits Fisher's discriminants, with a shrunk covariance. scikit-learn's take no weights."""
     from scipy.linalg import cho_factor, cho_solve
 
     members = (answer == np.unique(answer)[:, None]) * weight
@@ -159,27 +168,30 @@ def _discriminants(rows: Floats, answer: Indices, weight: Floats) -> tuple[Svm, 
     )
 
 
-def _try(task: NodeProblem, candidate: Candidate) -> Trial | None:
+def _try(problem: NodeProblem, candidate: Candidate) -> Trial | None:
     from scipy.optimize import minimize
     from scipy.special import softmax
 
-    examples = task.examples
-    present, count = examples.has(candidate.features), max(task.children) + 1
+    examples = problem.examples
+    present, count = examples.has(candidate.features), max(problem.children) + 1
     held_out = []
-    for fit_clips, test_clips in examples.folds(task.clips, task.kind, _FOLDS):
+    for fit_clips, test_clips in examples.folds(problem.clips, problem.kind, _FOLDS):
         rows = examples.rows_of(test_clips)
         rows = rows[present[rows]]
-        if chooser := fit(task, candidate, fit_clips):
-            scores = chooser.scores(examples.matrix(candidate.features, rows))
-            held_out.append((rows, scores, np.eye(count)[list(chooser.children)]))
+        if classifier := fit(problem, candidate, fit_clips):
+            scores = classifier.scores(examples.matrix(candidate.features, rows))
+            held_out.append((rows, scores, np.eye(count)[list(classifier.children)]))
     if not held_out:
         return None
-    rows = examples.rows_of(task.clips)
-    truth, weight = np.array(task.children)[task.kind[examples.clip[rows]]], task.weight[rows]
+    rows = examples.rows_of(problem.clips)
+    truth, weight = np.array(problem.children)[problem.kind[examples.clip[rows]]], problem.weight[rows]
     prior = np.bincount(truth, weight, count) / weight.sum()
 
     def probabilities(tuning: Floats) -> Floats:
-        """Where the features cannot be had, a candidate knows no more than the prior."""
+        """Returns each row's held-out probabilities by child.
+
+        Where the features cannot be had, a candidate knows no more than the prior.
+        """
         table = np.tile(prior, (len(rows), 1))
         for tested, scores, by_child in held_out:
             tuned = tuning[0] * scores + by_child @ tuning[1:]

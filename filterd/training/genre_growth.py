@@ -16,7 +16,10 @@ FEWEST_SOURCES = 5
 
 @dataclass(frozen=True)
 class GrownTree:
-    """`thin` counts the sources of each label that had too few to become a node."""
+    """A fitted genre tree, with the trial that won at each node.
+
+    `thin` counts the sources of each label that had too few to become a node.
+    """
 
     model: GenreModel
     trials: dict[GenrePath, Trial]
@@ -45,14 +48,16 @@ def grow(
     candidates: Sequence[Candidate] = CANDIDATES,
     fewest: int = FEWEST_SOURCES,
 ) -> GrownTree:
-    grower = _Grower(examples, clips, candidates, fewest)
+    grower = _TreeGrower(examples, clips, candidates, fewest)
     root = grower.node((), clips)
     if not grower.trials:
         raise DataError(f"training needs two labels with {fewest} or more readable source videos each")
     return GrownTree(GenreModel(root), grower.trials, grower.thin)
 
 
-class _Grower:
+class _TreeGrower:
+    """Grows the tree node by node, and notes its trials and thin labels."""
+
     def __init__(
         self, examples: Examples, clips: Indices, candidates: Sequence[Candidate], fewest: int
     ) -> None:
@@ -76,17 +81,17 @@ class _Grower:
         children = tuple(self.node((*path, child), members) for child, members in branches.items())
         genre = children[0].genre if len({child.genre for child in children}) == 1 else None
         if len(children) > 1:
-            chosen = choose(self._task(list(branches.values())), self._candidates)
+            chosen = choose(self._problem(list(branches.values())), self._candidates)
             if chosen:
-                chooser, self.trials[path] = chosen
-                return GenreNode(name, genre, children, chooser)
+                classifier, self.trials[path] = chosen
+                return GenreNode(name, genre, children, classifier)
         # A lone leaf must not claim its thin siblings' footage.
         elif any(child.children or len(branches[child.name]) == len(clips) for child in children):
             return GenreNode(name, genre, children)
         return leaf
 
     def _branches(self, path: GenrePath, clips: Indices) -> dict[str, Indices]:
-        """The clips of each child. Those of thin ones join `other`, which may be too thin itself."""
+        """Returns the clips of each child. Those of thin ones join `other`, which may be too thin itself."""
         names = np.array([(*self._examples.paths[clip], OTHER)[len(path)] for clip in clips], object)
         for name in sorted(set(names) - {OTHER}):
             if (count := self._sources(clips[names == name])) < self._fewest:
@@ -98,8 +103,11 @@ class _Grower:
     def _sources(self, clips: Indices) -> int:
         return len(set(self._examples.groups[clips]))
 
-    def _task(self, branches: list[Indices]) -> NodeProblem:
-        """A child that holds several genres gets a machine for each: one plane seldom fences them all in."""
+    def _problem(self, branches: list[Indices]) -> NodeProblem:
+        """Returns the problem of telling these branches apart.
+
+        A child that holds several genres gets a machine for each: one plane seldom fences them all in.
+        """
         kind = np.zeros(len(self._examples.clips), np.intp)
         children: list[int] = []
         for child, members in enumerate(branches):

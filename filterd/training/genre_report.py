@@ -12,43 +12,41 @@ from filterd.training.report import HtmlReport
 _BY_GENRE = ("Genre", "Clips", "Clips named right", "Its time named right", "Others' time given its name")
 
 
-def headline(outcomes: Sequence[ClipResult]) -> str:
-    scores = recalls(outcomes)
+def headline(results: Sequence[ClipResult]) -> str:
+    scores = recalls(results)
     line = f"Balanced accuracy: {fmean(scores.values()):.1%} over {len(scores)} genres"
     if OTHER in scores and len(scores) > 2:
-        named = recalls(outcomes, with_other=False)
+        named = recalls(results, with_other=False)
         line += f", and {fmean(named.values()):.1%} over {len(named)} when `other` is left out"
     return line + "."
 
 
-def by_genre(outcomes: Sequence[ClipResult]) -> list[Sequence[str]]:
-    """A table with its header. Time goes by each shot's own genre, as rules do."""
+def by_genre(results: Sequence[ClipResult]) -> list[Sequence[str]]:
+    """Returns a table by genre, with its header. Time goes by each shot's own genre, as rules do."""
     rows: list[Sequence[str]] = [_BY_GENRE]
-    for genre, recall in recalls(outcomes).items():
-        own = [outcome.share_of_shots(genre) for outcome in outcomes if outcome.truth == genre]
-        rest = [outcome.share_of_shots(genre) for outcome in outcomes if outcome.truth != genre]
+    for genre, recall in recalls(results).items():
+        own = [result.share_of_shots(genre) for result in results if result.truth == genre]
+        rest = [result.share_of_shots(genre) for result in results if result.truth != genre]
         rows.append((genre, str(len(own)), f"{recall:.1%}", f"{fmean(own):.1%}", f"{fmean(rest or [0]):.1%}"))
     return rows
 
 
-def report(examples: Examples, outcomes: Sequence[ClipResult], method: str) -> HtmlReport:
-    header, *rows = by_genre(outcomes)
-    stated, right = zip(*calibration(outcomes), strict=True)
-    wrong = [outcome for outcome in outcomes if outcome.answer != outcome.truth]
+def report(examples: Examples, results: Sequence[ClipResult], method: str) -> HtmlReport:
+    header, *rows = by_genre(results)
+    stated, right = zip(*calibration(results), strict=True)
+    wrong = [result for result in results if result.answer != result.truth]
     return (
         HtmlReport("Genre model")
-        .text(f"{method} {headline(outcomes)}")
+        .text(f"{method} {headline(results)}")
         .table("By genre", header, rows)
-        .confusion("Clips", [outcome.truth for outcome in outcomes], [outcome.answer for outcome in outcomes])
+        .confusion("Clips", [result.truth for result in results], [result.answer for result in results])
         .curves(
             "Calibration", "confidence", "share right", {"model": (stated, right), "ideal": ((0, 1), (0, 1))}
         )
         .table(
             "Clips named wrong",
             ("File", "Label", "Answer"),
-            sorted(
-                (str(examples.clips[outcome.clip].path), outcome.truth, outcome.answer) for outcome in wrong
-            ),
+            sorted((str(examples.clips[result.clip].path), result.truth, result.answer) for result in wrong),
         )
         .table("Skipped files", ("File", "Cause"), examples.skipped.items())
     )
@@ -61,9 +59,7 @@ def too_thin(grown: GrownTree) -> str:
     )
 
 
-def card(
-    examples: Examples, grown: GrownTree, outcomes: Sequence[ClipResult], method: str, about: str
-) -> str:
+def card(examples: Examples, grown: GrownTree, results: Sequence[ClipResult], method: str, about: str) -> str:
     nodes: list[Sequence[str]] = [("Node", "Children", "Features (classifier)", "Accuracy when chosen")]
     for path, node in grown.model.root.walk():
         if trial := grown.trials.get(path):
@@ -83,8 +79,8 @@ def card(
         "so it runs a little high.",
         too_thin(grown),
         "## Measured",
-        f"{method} {headline(outcomes)} The figures hold for video like this data.",
-        _table(by_genre(outcomes)),
+        f"{method} {headline(results)} The figures hold for video like this data.",
+        _table(by_genre(results)),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 

@@ -17,7 +17,10 @@ from filterd.training.genre_growth import FEWEST_SOURCES, grow
 
 @dataclass(frozen=True)
 class ClipResult:
-    """One clip. `truth` is its label, or the nearest thing to it that the model can say."""
+    """What a model said of one clip.
+
+    `truth` is its label, or the nearest thing to it that the model can say.
+    """
 
     clip: int
     truth: str
@@ -42,7 +45,7 @@ class ClipResult:
         return max(evidence, key=evidence.__getitem__, default=OTHER)
 
     def share_of_shots(self, genre: str) -> float:
-        """Of the clip's time, by each shot's own genre: what rules act on."""
+        """Returns the share of the clip's time whose shots have this genre, which is what rules act on."""
         seconds = [event.end - event.start for event in self.events]
         return float(np.average([event.shot_genre == genre for event in self.events], weights=seconds))
 
@@ -63,7 +66,10 @@ def play(model: GenreModel, examples: Examples, clip: int) -> ClipResult:
 def cross_validate(
     examples: Examples, folds: int, candidates: Sequence[Candidate] = CANDIDATES, seed: int = 0
 ) -> Iterator[tuple[GenreModel, list[ClipResult]]]:
-    """Each fold grows its own tree, and chooses its own features and calibration."""
+    """Yields each fold's model and its results.
+
+    Each fold grows its own tree, and chooses its own features and calibration.
+    """
     # A label with just enough sources in all has fewer in a fold, and must still be tested.
     fewest = FEWEST_SOURCES * (folds - 1) // folds - 1
     for fit, test in examples.folds(np.arange(len(examples.clips)), examples.genres, folds, seed):
@@ -71,29 +77,32 @@ def cross_validate(
         yield model, [play(model, examples, clip) for clip in test]
 
 
-def recalls(outcomes: Sequence[ClipResult], with_other: bool = True) -> dict[str, float]:
-    """The share of each genre's clips that were named right. Their mean is the balanced accuracy."""
+def recalls(results: Sequence[ClipResult], with_other: bool = True) -> dict[str, float]:
+    """Returns the share of each genre's clips that were named right. Their mean is the balanced accuracy."""
     right = defaultdict(list)
-    for outcome in outcomes:
-        if with_other or outcome.truth != OTHER:
-            answer = outcome.answer if with_other else outcome.answer_without_other
-            right[outcome.truth].append(answer == outcome.truth)
+    for result in results:
+        if with_other or result.truth != OTHER:
+            answer = result.answer if with_other else result.answer_without_other
+            right[result.truth].append(answer == result.truth)
     return {genre: float(np.mean(right[genre])) for genre in sorted(right)}
 
 
-def calibration(outcomes: Sequence[ClipResult]) -> list[tuple[float, float]]:
-    """Stated confidence against the share of time that was right, in up to five bands. Genres weigh alike."""
-    truths = [outcome.truth for outcome in outcomes]
+def calibration(results: Sequence[ClipResult]) -> list[tuple[float, float]]:
+    """Returns stated confidence against the share of time that was right, in up to five bands.
+
+    Genres weigh alike.
+    """
+    truths = [result.truth for result in results]
     peers = {truth: truths.count(truth) for truth in set(truths)}
     stated, right, weight = np.transpose(
         [
             (
                 event.shot_confidence,
-                event.shot_genre == outcome.truth,
-                (event.end - event.start) / outcome.events[-1].end / peers[outcome.truth],
+                event.shot_genre == result.truth,
+                (event.end - event.start) / result.events[-1].end / peers[result.truth],
             )
-            for outcome in outcomes
-            for event in outcome.events
+            for result in results
+            for event in result.events
         ]
     )
     band = np.digitize(stated, [0.4, 0.6, 0.8, 0.95])

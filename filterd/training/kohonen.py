@@ -1,4 +1,7 @@
-"""The three-layer Kohonen network that clusters episodes (obscenity paper, section 2.3)."""
+"""The three-layer Kohonen network that clusters episodes.
+
+It follows section 2.3 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from collections.abc import Sequence
 
@@ -12,7 +15,7 @@ _LAST_RADIUS = 0.3
 
 
 def kohonen_clusters(rows: Floats, sides: Sequence[int], random: np.random.RandomState) -> NDArray[np.intp]:
-    """Each row's winning node in the last of several square lattices.
+    """Returns each row's winning node in the last of several square lattices.
 
     A layer hands on its node values, which are the products of its input and its weights.
     """
@@ -22,7 +25,7 @@ def kohonen_clusters(rows: Floats, sides: Sequence[int], random: np.random.Rando
 
 
 def fit_lattice(rows: Floats, side: int, random: np.random.RandomState) -> Floats:
-    """The weights of `side` x `side` nodes, by the batch rule, with a neighbourhood that shrinks."""
+    """Returns the weights of `side` x `side` nodes, by the batch rule, with a neighbourhood that shrinks."""
     places = np.indices((side, side)).reshape(2, -1).T
     apart = ((places[:, None] - places) ** 2).sum(axis=2)
     weights = rows[random.choice(len(rows), side**2, replace=len(rows) < side**2)]

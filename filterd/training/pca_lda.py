@@ -1,4 +1,7 @@
-"""Reduces the structural features (obscenity paper, equations 4 to 14)."""
+"""Reduces the structural features by PCA and discriminant analysis.
+
+It follows equations 4 to 14 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features".
+"""
 
 from typing import Any, Self
 
@@ -15,7 +18,7 @@ _SHRINKAGE = 0.1
 
 
 class PcaLda(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """PCA, then Fisher's discriminant again and again, each time at right angles to those before.
+    """Applies PCA, then Fisher's discriminant again and again, each time at right angles to those before.
 
     Two classes have one discriminant only, where the paper asks for twenty.
     """

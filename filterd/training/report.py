@@ -28,7 +28,7 @@ svg { width: 100%; max-width: 44rem; font-size: 12px; fill: currentColor }
 
 
 class HtmlReport:
-    """Sections appear in the order in which they are added."""
+    """Builds a report of text, tables and plots, which appear in the order in which they are added."""
 
     def __init__(self, title: str) -> None:
         self._parts = [_HEAD, _tag("title", title), _tag("h1", title)]
@@ -38,12 +38,15 @@ class HtmlReport:
         return self
 
     def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Self:
-        """Adds nothing if there are no rows."""
+        """Adds a table, unless there are no rows."""
         cells = ["".join(_tag("td", cell) for cell in row) for row in rows]
         return self._table(title, header, cells) if cells else self
 
     def confusion(self, title: str, truth: Sequence[str], predicted: Sequence[str]) -> Self:
-        """A row for each true label and a column for each answer, shaded by its share of the row."""
+        """Adds a confusion matrix.
+
+        It has a row for each true label and a column for each answer, shaded by its share of the row.
+        """
         labels = sorted(set(truth))
         answers = labels + sorted(set(predicted) - set(truth))
         said, actual = np.array(predicted), np.array(truth)
@@ -59,7 +62,10 @@ class HtmlReport:
     def curves(
         self, title: str, x_label: str, y_label: str, curves: Mapping[str, tuple[ArrayLike, ArrayLike]]
     ) -> Self:
-        """Each curve is its x and y values, and one of a single point is a dot. Both axes start at 0."""
+        """Adds a plot.
+
+        Each curve is its x and y values, and one of a single point is a dot. Both axes start at 0.
+        """
         points = {name: np.column_stack(curve).astype(float) for name, curve in curves.items()}
         top_x, top_y = map(_round_up, np.vstack(list(points.values())).max(axis=0))
         scale = np.array([_PLOT_WIDTH / top_x, -_PLOT_HEIGHT / top_y])
@@ -101,7 +107,7 @@ class HtmlReport:
 
 
 def _round_up(value: float) -> float:
-    """The end of an axis whose fifths are round numbers."""
+    """Returns the end of an axis whose fifths are round numbers."""
     unit = 10 ** math.floor(math.log10(value or 1))
     return float(next(unit * step for step in (1, 1.5, 2, 2.5, 5, 10) if unit * step >= value))
 
