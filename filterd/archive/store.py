@@ -7,31 +7,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filterd.archive.migrations import MIGRATIONS
 from filterd.archive.recorder import AllowedShot, LookRecord
 from filterd.config import ArchiveSettings
+from filterd.core.database import open_database
 from filterd.core.errors import FilterdError
 from filterd.core.timeline import TimelineSpan
-from filterd.ingest.address import Address
 
-FORMAT = 1  # also stands for the layout of the descriptors
+FORMAT = max(MIGRATIONS)
 FILE_NAME = "archive.sqlite"
 DAY_S = 86_400
 _DATED = ("events", "looks", "spans", "shots")
 _TRIM_STEP = 0.02  # of the time that the archive covers
-_PRAGMAS = (
-    "synchronous = NORMAL",
-    "foreign_keys = ON",
-    "secure_delete = ON",
-    "journal_size_limit = 4194304",
-)
+_MAX_LOG_BYTES = 4 << 20
 
 
 class ArchiveError(FilterdError):
-    """The archive cannot be read or written."""
+    """The error for an archive that cannot be read or written."""
 
 
 class ArchiveStore:
-    """One connection, for one thread. All use of it belongs within `reading` or `writing`."""
+    """A connection to the archive, for one thread. All use of it belongs within `reading` or `writing`."""
 
     db: sqlite3.Connection
 
@@ -44,7 +40,8 @@ class ArchiveStore:
         """Opens the file if need be. After an error it is opened afresh."""
         try:
             if not self._open:
-                self._connect()
+                self.db, self._open = open_database(self.path, MIGRATIONS), True
+                self.db.execute(f"PRAGMA journal_size_limit = {_MAX_LOG_BYTES}")
             yield
         except (sqlite3.Error, OSError) as error:
             self.close()
@@ -128,28 +125,3 @@ class ArchiveStore:
         for table in _DATED:
             spared = " AND NOT from_file" if table == "shots" and not files else ""
             self.db.execute(f"DELETE FROM {table} WHERE at <= ?{spared}", (at,))
-
-    def _connect(self) -> None:
-        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        # Only if it is missing: closing a file would drop the locks of this process's other connections.
-        if not self.path.exists():
-            self.path.touch(0o600)
-        self.db, self._open = sqlite3.connect(self.path, timeout=20), True
-        found = self.db.execute("PRAGMA user_version").fetchone()[0]
-        if found not in (0, FORMAT):
-            raise sqlite3.DatabaseError(f"it has format {found}, and this filterd reads {FORMAT}")
-        for pragma in _PRAGMAS:
-            self.db.execute(f"PRAGMA {pragma}")
-        if not found:
-            self.db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-            schema = Path(__file__).with_name("schema.sql").read_text()
-            self.db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT")
-        self._hide_paths()
-
-    def _hide_paths(self) -> None:
-        """Archives may hold recordings under their whole URL, which can have a login in its path."""
-        query = "SELECT DISTINCT stream FROM shots WHERE stream GLOB '[a-z]*://*' AND NOT instr(stream, '#')"
-        names = [(Address.of(name).label, name) for (name,) in self.db.execute(query)]
-        if changed := [pair for pair in names if pair[0] != pair[1]]:
-            with self.db:
-                self.db.executemany("UPDATE shots SET stream = ? WHERE stream = ?", changed)

@@ -82,20 +82,21 @@ def test_a_forgotten_stream_leaves_no_trace_on_the_disk(store, tmp_path):
         assert path.name.endswith("-shm") or b"private" not in path.read_bytes()
 
 
-def test_another_format_is_refused_and_left_alone(store):
-    store.db.execute("PRAGMA user_version = 2")
+def test_a_newer_format_is_refused_and_left_alone(store):
+    store.db.execute("PRAGMA user_version = 99")
     store.close()
     before = store.path.read_bytes()
-    with pytest.raises(ArchiveError, match="it has format 2"):
+    with pytest.raises(ArchiveError, match="it has format 99, and this filterd reads up to 2"):
         counts(store, "shots")
     assert store.path.read_bytes() == before
 
 
-def test_a_recording_that_is_stored_under_a_url_with_a_login_is_renamed(tmp_path):
+def test_a_recording_that_format_1_holds_under_a_url_with_a_login_is_renamed(tmp_path):
     url, store = "http://tv.example/movie/ana/hunter2/1.mp4", ArchiveStore(tmp_path)
     with store.writing():
         for name in (url, "http://tv.example/film.mp4", "/films/a:b.mp4"):
             add(store, name, NOW, from_file=True)
+        store.db.execute("PRAGMA user_version = 1")
     for _ in range(2):
         store.close()
         with store.reading():

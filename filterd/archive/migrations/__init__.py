@@ -1,0 +1,23 @@
+"""The steps that bring an archive up to date. One that has been released is never changed or moved.
+
+A change to the layout of the shots' descriptors needs one too.
+"""
+
+import sqlite3
+from pathlib import Path
+
+from filterd.core.database import Migration, sql_migration
+from filterd.ingest.address import Address
+
+
+def _hide_paths(db: sqlite3.Connection) -> None:
+    """Format 1 holds recordings under their whole URL, which can have a login in its path."""
+    query = "SELECT DISTINCT stream FROM shots WHERE stream GLOB '[a-z]*://*' AND NOT instr(stream, '#')"
+    names = [(Address.of(name).label, name) for (name,) in db.execute(query)]
+    db.executemany("UPDATE shots SET stream = ? WHERE stream = ?", names)
+
+
+MIGRATIONS: dict[int, Migration] = {
+    1: sql_migration(Path(__file__).with_name("001_tables.sql")),
+    2: _hide_paths,
+}
