@@ -1,16 +1,14 @@
-"""Events that wait for the broker, also through a restart."""
+"""The events that wait for the broker, also through a restart."""
 
 import heapq
+import json
 from collections import deque
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from filterd.core.events import UNJUDGED
-from filterd.mqtt.spool import Spool
+from filterd.mqtt.outbox_table import EventQueue, OutboxTable
 from filterd.state.streams import Message
-
-_Numbered = tuple[int, Message]
 
 
 def _worth(message: Message) -> int:
@@ -21,64 +19,52 @@ def _worth(message: Message) -> int:
 
 
 class Outbox:
-    """Keeps events in order, numbered from 1. When it is full, the oldest of least worth goes."""
+    """A queue of events, numbered from 1. When it is full, the oldest of least worth goes.
+
+    Making one reads and writes its whole file, and may be done on any thread. No later call blocks for long.
+    """
 
     def __init__(self, capacity: int, state_dir: Path) -> None:
         self._capacity = capacity
         self._last_number = 0
-        self._queues: list[deque[_Numbered]] = [deque(), deque(), deque()]
-        self.spool = Spool(state_dir / "outbox")
-        for record in self.spool.read():
-            if "event" in record:
-                self._keep(record["number"], record["event"])
-            else:
-                self._release(record["confirmed"])
+        self._queues: list[EventQueue] = [deque(), deque(), deque()]
+        self._table = OutboxTable(state_dir, self._queues)
+        for text in self._table.read():
+            self._keep(json.loads(text), text)
         self.restored = bool(self)
-        self.mend()
+        self._table.rewrite(self._last_number)
 
     def __len__(self) -> int:
         return sum(map(len, self._queues))
 
     def add(self, message: Message) -> bool:
         """False if an event had to go."""
-        had_room = self._keep(self._last_number + 1, message)
-        self.spool.append({"number": self._last_number, "event": message})
-        self._compact()
+        had_room = self._keep(message, json.dumps(message))
+        self._table.update()
         return had_room
 
-    def oldest(self, count: int) -> list[_Numbered]:
-        return list(islice(self._in_order(), count))
+    def oldest(self, count: int) -> list[tuple[int, Message]]:
+        return [(number, json.loads(text)) for number, text in islice(heapq.merge(*self._queues), count)]
 
     def confirm(self, number: int) -> None:
         """The broker has every event up to this one."""
-        self._release(number)
-        self.spool.append({"confirmed": number})
-        self._compact()
+        for queue in self._queues:
+            while queue and queue[0][0] <= number:
+                queue.popleft()
+        self._table.update()
 
-    def mend(self) -> None:
-        """Tries the disk again, if it has failed."""
-        if not self.spool.current:
-            self._rewrite()
+    async def sync(self) -> None:
+        """Makes the events safe from a power cut, and tries the disk again if it has failed."""
+        await self._table.sync(self._last_number)
 
-    def _keep(self, number: int, message: Message) -> bool:
-        self._last_number = number
-        self._queues[_worth(message)].append((number, message))
+    async def close(self) -> None:
+        await self.sync()
+        await self._table.close()
+
+    def _keep(self, message: Message, text: str) -> bool:
+        self._last_number += 1
+        self._queues[_worth(message)].append((self._last_number, text))
         if len(self) <= self._capacity:
             return True
         next(filter(None, self._queues)).popleft()
         return False
-
-    def _release(self, number: int) -> None:
-        for queue in self._queues:
-            while queue and queue[0][0] <= number:
-                queue.popleft()
-
-    def _compact(self) -> None:
-        if not self or (self.spool.current and self.spool.lines > 2 * self._capacity):
-            self._rewrite()
-
-    def _rewrite(self) -> None:
-        self.spool.rewrite(({"number": n, "event": event} for n, event in self._in_order()), len(self))
-
-    def _in_order(self) -> Iterator[_Numbered]:
-        return iter(heapq.merge(*self._queues, key=lambda numbered: numbered[0]))

@@ -89,8 +89,7 @@ class MqttPublisher:
         if self._running:
             await asyncio.wait([self._running], timeout=DRAIN_S + _FAREWELL_S)
             self._running.cancel()
-        await self._secure_outbox()
-        self._outbox.spool.close()
+        await self._outbox.close()
 
     @property
     def _stopping(self) -> bool:
@@ -105,12 +104,7 @@ class MqttPublisher:
     async def _keep_securing(self) -> None:
         while True:
             await asyncio.sleep(_SYNC_S)
-            await self._secure_outbox()
-
-    async def _secure_outbox(self) -> None:
-        self._outbox.mend()
-        if self._outbox:
-            await asyncio.to_thread(self._outbox.spool.sync)
+            await self._outbox.sync()
 
     async def _keep_connected(self) -> None:
         backoff, complaint = Backoff(_RETRY_S), None

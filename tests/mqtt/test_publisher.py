@@ -138,7 +138,7 @@ def test_blocks_survive_a_kill_during_an_outage_and_a_stream_dropped_meanwhile_l
         Mosquitto(tmp_path, persistent=True) as broker,
         Subscriber(broker.port, client_id="test", clean_session=False) as heard,
     ):
-        with Filterd(tmp_path, streams, client={"url": broker.url}) as daemon:
+        with Filterd(tmp_path, streams, mqtt={"url": broker.url}) as daemon:
             wait_for(lambda: heard.texts("filterd/available"))
             broker.kill()
 
@@ -150,7 +150,7 @@ def test_blocks_survive_a_kill_during_an_outage_and_a_stream_dropped_meanwhile_l
                 return wait_for(matching, explain=lambda: daemon.output)
 
             block, allow = announced("block FACE"), announced("allow")
-        with Filterd(tmp_path, {"tv": {"url": "whip:"}}, client={"url": broker.url}) as daemon:
+        with Filterd(tmp_path, {"tv": {"url": "whip:"}}, mqtt={"url": broker.url}) as daemon:
             broker.start()
             wait_for(lambda: allow in heard.verdicts("tv"), explain=lambda: daemon.output)
             daemon.popen.send_signal(signal.SIGTERM)
@@ -163,4 +163,4 @@ def test_blocks_survive_a_kill_during_an_outage_and_a_stream_dropped_meanwhile_l
     assert allow["id"] not in [event["id"] for event in heard.events("filterd/tv/verdict")]
     assert json.loads(left["filterd/tv/status"])["detail"] == "filterd has stopped"
     assert not [topic for topic in left if "/old/" in topic or "_old_" in topic]
-    assert not (tmp_path / "state/outbox").exists()
+    assert b"verdict" not in (tmp_path / "state/outbox.sqlite").read_bytes()
