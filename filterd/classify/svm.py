@@ -13,7 +13,7 @@ Floats = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True)
 class Svm:
-    """A polynomial kernel of this `degree`, or with degree 0 a Gaussian one."""
+    """A support vector machine with a polynomial kernel of this `degree`, or at 0 a Gaussian one."""
 
     vectors: Floats
     weights: Floats
@@ -24,14 +24,16 @@ class Svm:
 
     @classmethod
     def of(cls, fitted: Any) -> Self:
-        """From scikit-learn's two-class `SVC`, with a linear, polynomial or RBF kernel."""
+        """From scikit-learn's two-class `SVC`, with a linear, polynomial or RBF kernel.
+
+        Its `gamma` must be a number, since scikit-learn does not tell what it made of "scale" or "auto".
+        """
         vectors, weights = fitted.support_vectors_, fitted.dual_coef_[0]
         intercept = float(fitted.intercept_[0])
         if fitted.kernel == "linear":
             return cls.linear(weights @ vectors, intercept)
         degree = {"rbf": 0, "poly": fitted.degree}[fitted.kernel]
-        gamma = float(fitted._gamma)  # the number behind gamma="scale" has no public name
-        return cls(vectors.astype(np.float32), weights, intercept, gamma, degree, fitted.coef0)
+        return cls(vectors.astype(np.float32), weights, intercept, float(fitted.gamma), degree, fitted.coef0)
 
     @classmethod
     def linear(cls, normal: Floats, intercept: float) -> Self:

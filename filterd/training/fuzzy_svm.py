@@ -95,7 +95,7 @@ class FuzzySvm(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         if y.min() == y.max():
             return Svm.linear(np.zeros(X.shape[1]), 2.0 * y[0] - 1), [1.0, 1.0]
-        svm = Svm.of(SVC(C=self.C, gamma="auto", **KERNELS[self.kernel]).fit(X, y, weights))
+        svm = Svm.of(SVC(C=self.C, gamma=1 / X.shape[1], **KERNELS[self.kernel]).fit(X, y, weights))
         distances = np.abs(svm.decision(X))
         return svm, [max(float(distances[y == side].mean()), 1e-6) for side in (0, 1)]
 

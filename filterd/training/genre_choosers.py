@@ -150,7 +150,9 @@ def _machines(kernel: str, rows: Floats, answer: Indices, weight: Floats) -> tup
         return _discriminants(rows, answer, weight.astype(np.float32))
     from sklearn.svm import SVC
 
-    svc = SVC(C=_KERNEL_C, kernel="rbf" if kernel == "gaussian" else "poly", degree=2, coef0=1)
+    variance = rows.astype(np.float64).var()
+    gamma = 1 / (rows.shape[1] * variance) if variance else 1.0  # what scikit-learn calls "scale"
+    svc = SVC(C=_KERNEL_C, kernel="rbf" if kernel == "gaussian" else "poly", gamma=gamma, degree=2, coef0=1)
     return tuple(Svm.of(svc.fit(rows, answer == kind, weight)) for kind in range(answer.max() + 1))
 
 
