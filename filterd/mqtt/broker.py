@@ -28,9 +28,11 @@ def _is_daemon(session: Any) -> bool:
 
 
 class Admission(BaseAuthPlugin):  # type: ignore[misc]
+    """The amqtt plugin that lets every client in, and keeps a will only if it is the daemon's."""
+
     @dataclass
     class Config:
-        pass
+        """The plugin's settings, of which there are none."""
 
     async def authenticate(self, *, session: Any) -> bool:
         # amqtt publishes a will without asking the topic filter, so a will could forge an `allow`.
@@ -40,15 +42,24 @@ class Admission(BaseAuthPlugin):  # type: ignore[misc]
 
 
 class _ReadOnlyBroker(Broker):  # type: ignore[misc]
+    """An amqtt broker on which only the daemon may publish. It overrides two of amqtt's private methods."""
+
     async def _topic_filtering(self, session: Any, topic: str, action: Action) -> bool:
-        """Not a plugin: awaiting one in mid-broadcast loses the message if someone subscribes meanwhile."""
+        """Whether the client may do this.
+
+        The public way is a topic plugin. amqtt awaits one in mid-broadcast, and then loses the message if
+        someone subscribes meanwhile.
+        """
         return action != Action.PUBLISH or _is_daemon(session)
 
     async def _publish_retained_messages_for_subscription(
         self, wanted: tuple[str, int], session: Any
     ) -> None:
-        """amqtt would greet each new client with what is retained for everyone else's subscriptions."""
-        if any(session is subscriber for subscriber, _ in self._subscriptions.get(wanted[0], ())):
+        """Sends what is retained for a subscription, if it is this client's own.
+
+        amqtt greets each new client with what is retained for everyone else's, and asks no plugin first.
+        """
+        if any(session is subscriber for subscriber, _ in self.subscriptions.get(wanted[0], ())):
             await super()._publish_retained_messages_for_subscription(wanted, session)
 
 

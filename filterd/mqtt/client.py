@@ -43,6 +43,7 @@ def client_for(
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
     )
     # An attempt that timed out may still connect, and be cut off. asyncio would log that as a fault of ours.
+    # aiomqtt hands the error out only to one who reads `messages`, and such an attempt has no reader.
     client._disconnected.add_done_callback(lambda lost: lost.cancelled() or lost.exception())
     return client
 

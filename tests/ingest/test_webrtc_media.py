@@ -8,7 +8,12 @@ from aiortc.codecs.h264 import h264_depayload
 from aiortc.jitterbuffer import JitterBuffer, JitterFrame
 from aiortc.rtp import RtpPacket
 
-from filterd.ingest.webrtc.aiortc_patches import MAX_FRAME_PACKETS, _JitterBuffer, _Numbered, _VideoDecoder
+from filterd.ingest.webrtc.aiortc_patches import (
+    MAX_FRAME_PACKETS,
+    _JitterBuffer,
+    _NumberedFrame,
+    _VideoDecoder,
+)
 from tests.support.camera import encode, encoder_for, payloads_of
 from tests.support.footage import scenery
 
@@ -54,7 +59,7 @@ def test_after_a_late_frame_nothing_is_decoded_until_a_key_frame_which_tells_of_
     data = [encode(encoder, scenery(index), index, index % 4 == 0) for index in range(6)]
     if codec == "H264":  # as it comes out of RTP, with long start codes only
         data = [b"".join(map(h264_depayload, payloads_of(codec, each))) for each in data]
-    frames = [_Numbered(JitterFrame(each, index), index) for index, each in enumerate(data)]
+    frames = [_NumberedFrame(JitterFrame(each, index), index) for index, each in enumerate(data)]
     frames[2].whole_s -= 3
     decoder = _VideoDecoder(RTCRtpCodecParameters(f"video/{codec}", 90_000))
 

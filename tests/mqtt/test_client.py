@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import socket
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 
 from filterd.config import MqttSettings
 from filterd.core.errors import ConfigError
+from filterd.mqtt import client
 from filterd.mqtt.broker import embedded_broker
 from filterd.mqtt.client import cause_of_mqtt_failure, client_for
 from tests.support.daemon import Subscriber
@@ -31,6 +33,24 @@ async def test_tls_and_passwords(tmp_path):
         assert await outcome("me:p%40ss%3A%2F@", ca_file=cert) == "connected"
         assert "user name or password" in await outcome("me:wrong@", ca_file=cert)
         assert "certificate is not trusted" in await outcome("me:wrong@")
+
+
+async def test_an_attempt_that_connects_too_late_and_is_cut_off_logs_nothing(monkeypatch, caplog):
+    monkeypatch.setattr(client, "_TIMEOUT_S", 0.1)
+    accepted = asyncio.Queue()
+    async with await asyncio.start_server(lambda *ends: accepted.put_nowait(ends), "127.0.0.1", 0) as server:
+        with pytest.raises(aiomqtt.MqttError, match="timed out"):
+            await client_for(
+                MqttSettings(url="mqtt://{}:{}".format(*server.sockets[0].getsockname()))
+            ).__aenter__()
+        reader, writer = await accepted.get()
+        writer.write(b"\x20\x02\x00\x00")  # CONNACK
+        writer.write_eof()
+        await reader.read()  # until the client has noticed
+        writer.close()
+    await asyncio.sleep(0.1)
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 async def test_the_embedded_broker_loses_nothing_while_others_subscribe():

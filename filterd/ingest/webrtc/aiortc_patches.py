@@ -1,4 +1,4 @@
-"""Replaces aiortc's frame assembly and video decoders, for which it has no options.
+"""Replacements for aiortc's frame assembly and video decoders, for which it has no options.
 
 Its own lose any frame of more than 512 packets, decode pictures of any size, let frames queue without
 limit, and keep quiet about losses.
@@ -27,13 +27,15 @@ _MAX_WAIT_S = 2.0
 
 @dataclass(frozen=True, slots=True)
 class DecodedFrame:
-    """`lost` tells that frames are missing before this one."""
+    """A picture from the decoder. `lost` tells that frames are missing before this one."""
 
     frame: av.VideoFrame
     lost: bool
 
 
-class _Numbered(JitterFrame):
+class _NumberedFrame(JitterFrame):
+    """An encoded frame with its place in the sequence, and the time at which it was whole."""
+
     def __init__(self, frame: JitterFrame, number: int) -> None:
         super().__init__(frame.data, frame.timestamp)
         self.number = number
@@ -41,17 +43,18 @@ class _Numbered(JitterFrame):
 
 
 class _JitterBuffer(jitterbuffer.JitterBuffer):
-    """Numbers the frames, and leaves out a number wherever it gives packets up."""
+    """A jitter buffer that numbers the frames, and leaves out a number wherever it gives packets up."""
 
     def __init__(self, capacity: int, prefetch: int = 0, is_video: bool = False) -> None:
         super().__init__(MAX_FRAME_PACKETS if is_video else capacity, prefetch, is_video)
+        self._for_video = is_video
         self._number = 0
         self._awaited: tuple[int, int] | None = None
         self._within_frame = False
 
     def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
         place = packet.sequence_number, packet.timestamp
-        self._within_frame = self._is_video and not packet.marker and place == self._awaited
+        self._within_frame = self._for_video and not packet.marker and place == self._awaited
         self._awaited = (packet.sequence_number + 1) % 2**16, packet.timestamp
         try:
             return super().add(packet, retransmitted)
@@ -63,10 +66,12 @@ class _JitterBuffer(jitterbuffer.JitterBuffer):
         return super().smart_remove(count)
 
     def _remove_frames(self, keep: int) -> list[JitterFrame]:
+        # aiortc's private method is the only place between a loss and the next frame, as one `add` can give
+        # frames from both sides of a loss. It is also the only place at which a search can be left out.
         # Searching the buffer after every packet takes time with the square of a frame's size.
         frames = [] if self._within_frame else super()._remove_frames(keep)
         first, self._number = self._number, self._number + len(frames)
-        return [_Numbered(frame, number) for number, frame in enumerate(frames, first)]
+        return [_NumberedFrame(frame, number) for number, frame in enumerate(frames, first)]
 
 
 class _VideoDecoder(Decoder):
@@ -81,7 +86,7 @@ class _VideoDecoder(Decoder):
 
     def decode(self, encoded_frame: JitterFrame) -> list[Any]:
         """An FFmpegError makes aiortc ask for a key frame."""
-        assert isinstance(encoded_frame, _Numbered)
+        assert isinstance(encoded_frame, _NumberedFrame)
         lost = encoded_frame.number != self._awaited
         late = time.monotonic() - encoded_frame.whole_s > _MAX_WAIT_S
         if late or (lost and not is_keyframe(self._codec, encoded_frame.data)):
@@ -103,5 +108,9 @@ def _decoder_for(codec: RTCRtpCodecParameters) -> Decoder:
 
 
 def install() -> None:
+    """Replaces globals of aiortc and aioice, for the whole process.
+
+    `RTCRtpReceiver` makes its own buffer and decoder, and offers neither encoded frames nor its sockets.
+    """
     vars(rtcrtpreceiver).update(JitterBuffer=_JitterBuffer, get_decoder=_decoder_for)
     aioice.turn.UDP_SOCKET_BUFFER_SIZE = UDP_BUFFER_BYTES
