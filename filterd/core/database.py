@@ -1,4 +1,4 @@
-"""Opens an SQLite file, and brings it up to date with numbered migrations."""
+"""SQLite files that numbered migrations bring up to date when they are opened."""
 
 import sqlite3
 import threading

@@ -1,4 +1,4 @@
-"""Fits one node of the genre tree, and chooses its features by cross-validation.
+"""The fitting of one node of the genre tree, whose features are chosen by cross-validation.
 
 SciPy and scikit-learn are imported where they are used: that takes seconds, and `eval` fits nothing.
 """
