@@ -1,4 +1,4 @@
-# filterd's configuration. Every key has a default, shown in the comments; docs/configuration.md says more.
+# filterd's configuration. Every key has a default, shown in the comments. See docs/reference/configuration.md.
 # Try it with `filterd check`, then `filterd run`. ${NAME} in a value reads the environment.
 # Relative paths start from this file's folder. SIGHUP or `systemctl reload filterd` takes up a change.
 
@@ -7,7 +7,8 @@ streams:
   phone: {url: "whip:"}
 
   # living-room:
-  #   url: rtsp://192.168.1.20:554/tv  # also rtsps, whep(s), rtmp(s), srt, http(s) for HLS or TS, or a file
+  #   url: rtsp://192.168.1.20:554/tv  # also rtsps, whep(s), rtmp(s), http(s) for HLS or TS, or a file
+  #                                    # srt needs a PyAV built with SRT, which its wheel is not
   #   username: viewer
   #   password: "${CAMERA_PASSWORD}"   # for WHEP, a password without a username is a bearer token
   #   policy: default
@@ -20,7 +21,7 @@ streams:
   #   headers: {Origin: "https://tv.example"}  # any others that they ask for
   #   loop: false                      # play a file again when it ends
   #   thumbnails: false                # keep a small picture of each allowed shot in the archive
-  #   # Its gated output, at /live/living-room.ts and /live/living-room/index.m3u8. See docs/gate.md.
+  #   # Its gated output, at /live/living-room.ts and /live/living-room/index.m3u8. See docs/reference/gate.md.
   #   mode: hold                       # or react (no delay, cuts when the verdict comes), or monitor (never cuts)
   #   delay_s: 5                       # by default, the shortest that the policy allows
   #   max_height: 720                  # by default, no limit
@@ -29,7 +30,7 @@ streams:
   #     url: rtsp://127.0.0.1:8554/safe
   #     webrtc: true                   # use only codecs that the server can pass on over WebRTC
 
-# An IPTV provider's channels, pulled while they are watched, at /live/tv.m3u. See docs/iptv.md.
+# An IPTV provider's channels, pulled while they are watched, at /live/tv.m3u. See docs/reference/iptv.md.
 # playlists:
 #   tv:
 #     url: "${IPTV_URL}"               # or a file
@@ -42,7 +43,7 @@ streams:
 #     # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, username, password, referer,
 #     # headers, thumbnails, ca_file and verify_tls.
 
-# Follows MediaMTX, and publishes each raw/<x>, gated, as live/<x>. See docs/site.md.
+# Follows MediaMTX, and publishes each raw/<x>, gated, as live/<x>. See docs/reference/discover.md.
 # discover:
 #   api: http://127.0.0.1:9997
 #   rtsp: rtsp://127.0.0.1:8554
@@ -56,7 +57,7 @@ streams:
 #   webrtc: true
 #   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, thumbnails, ca_file, verify_tls.
 
-# Judges the video that passes through Squid or mitmproxy. See docs/proxy.md.
+# Judges the video that passes through Squid or mitmproxy. See docs/reference/proxy.md.
 # proxy:
 #   listen: 127.0.0.1:1344
 #   token: "${PROXY_TOKEN}"            # by default, made on the first start
@@ -67,7 +68,7 @@ streams:
 #   max_mb: 64
 #   timeout_s: 60
 
-# What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/decisions.md.
+# What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/reference/policies.md.
 # policies:
 #   children:
 #     block: [explicit, revealing, "genre:commercial"]  # also detector labels, such as FACE_FEMALE
@@ -134,7 +135,7 @@ archive:
   # picture_days: 7                    # and thumbnails
   # max_mb: 1000                       # past this, the oldest goes first
 
-# Runs the workers on a Ray cluster. See docs/cluster.md.
+# Runs the workers on a Ray cluster. See docs/reference/cluster.md.
 # cluster:
 #   address: 10.0.0.1:6379             # its head
 #   workers: 1000                      # at most; there is one for each of its CPUs

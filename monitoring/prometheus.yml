@@ -1,4 +1,4 @@
-# For a Prometheus on filterd's own machine. docs/monitoring.md has the lines for one elsewhere.
+# For a Prometheus on filterd's own machine. docs/guide/operate.md has the lines for one elsewhere.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

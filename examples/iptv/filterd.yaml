@@ -1,4 +1,4 @@
-# A family's IPTV. See docs/iptv.md.
+# A family's IPTV. See docs/guide/family.md.
 playlists:
   tv:
     url: "${IPTV_URL}"     # the provider's M3U address, login and all

@@ -1,4 +1,4 @@
-# filterd for a school's web proxy. docs/proxy.md explains it.
+# filterd for a school's web proxy. docs/guide/school.md explains it.
 
 policies:
   staff: {block: [explicit], unjudged: allow}

@@ -1,4 +1,4 @@
-# filterd beside other software that writes HLS, with nginx.conf in front. See docs/site.md.
+# filterd beside other software that writes HLS, with nginx.conf in front. See docs/guide/site.md.
 streams:
   stage:
     url: rtsp://127.0.0.1:8554/stage   # the same source that the other software packages

@@ -1,4 +1,4 @@
-# A streaming site on MediaMTX. See docs/site.md.
+# A streaming site on MediaMTX. See docs/guide/site.md.
 discover:
   api: http://127.0.0.1:9997
   rtsp: rtsp://127.0.0.1:8554

@@ -1,4 +1,4 @@
-# MediaMTX for a site that filterd protects. See docs/site.md.
+# MediaMTX for a site that filterd protects. See docs/guide/site.md.
 
 # Every login goes through filterd to the site. The address holds a token, so it comes from the environment:
 # MTX_AUTHHTTPADDRESS=http://mediamtx:$PUBLISH_TOKEN@127.0.0.1:9580/v1/mediamtx/login
