@@ -54,9 +54,7 @@ def main(corpus: Path, with_peer: bool) -> None:
 
     seen: dict[bytes, list[Detection]] = {}
     share_looks(seen)
-    engines = {
-        name: Engine(EngineSettings.model_validate(given), ["default"]) for name, given in SETTINGS.items()
-    }
+    engines = {name: Engine(EngineSettings.model_validate(given)) for name, given in SETTINGS.items()}
     peer = one_thread_nudenet() if with_peer else None
     clips = read_dataset(corpus, "class")
     blocks: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -72,7 +70,7 @@ def main(corpus: Path, with_peer: bool) -> None:
             events = [event for picture in pictures for event in analyzer.feed(picture, datetime.now(UTC))]
             events += analyzer.finish()
             blocks[setting][name] = sum(isinstance(e, Verdict) and e.verdict == "block" for e in events)
-            looks[setting] += analyzer.looks
+            looks[setting] += analyzer.context.looks
         if peer:
             blocks[PEER][name] = peer_blocks(peer, pictures)
     print(f"{len(clips)} clips, {seconds / 60:.0f} minutes")

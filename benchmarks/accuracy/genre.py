@@ -12,7 +12,6 @@ from statistics import fmean, median
 
 import numpy as np
 
-from filterd.analysis.costs import StageCosts
 from filterd.analysis.genres import GenreTracker
 from filterd.analysis.sampler import Frame, Sampler
 from filterd.classify.genre_tree import OTHER, GenreModel
@@ -44,7 +43,7 @@ def segments(model: GenreModel, clips: list[Clip], dice: random.Random) -> Itera
 
     Gives each segment's genre, its start, and its Genre events with the positions at which they came out.
     """
-    window = Sampler({"genre": GenreTracker(model, load_embedder(None))}, StageCosts())
+    sampler, tracker = Sampler(), GenreTracker(model, load_embedder(None))
     genres = sorted({clip.labels[-1] for clip in clips})
     end_s = 0.0
     for genre in dice.sample(genres, len(genres)):
@@ -56,7 +55,9 @@ def segments(model: GenreModel, clips: list[Clip], dice: random.Random) -> Itera
                 picture.position_s += offset_s
                 end_s = picture.position_s + picture.duration_s
                 heard += [
-                    (picture.position_s, e) for e in window.step(Frame(picture)) if isinstance(e, Genre)
+                    (picture.position_s, e)
+                    for e in tracker.step(sampler.sample(Frame(picture)))
+                    if isinstance(e, Genre)
                 ]
         yield genre, start_s, [(at_s, event) for at_s, event in heard if event.end > start_s + 0.1]
 

@@ -105,7 +105,7 @@ def first_of_three(detector: NudeNet, pictures: list[DecodedPicture]) -> int | N
 def main(corpus: Path, cases: int = 100, seed: int = 1, sensitivity: str = "normal") -> None:
     rng = np.random.default_rng(seed)
     settings = {"policies": {"faces": {"block": FACES}}, "sensitivity": sensitivity}
-    engine, detector = Engine(EngineSettings.model_validate(settings), ["faces"]), NudeNet()
+    engine, detector = Engine(EngineSettings.model_validate(settings)), NudeNet()
     clips = read_dataset(corpus, "class")
     people = [clip for clip in clips if clip.labels[0] in WITH_FACES]
     scenery = [clip for clip in clips if clip.labels[0] in WITHOUT_FACES]
@@ -138,7 +138,7 @@ def main(corpus: Path, cases: int = 100, seed: int = 1, sensitivity: str = "norm
             for picture in pictures:
                 analyzer.feed(picture, datetime.now(UTC))
             analyzer.finish()
-            blocked = [picture for picture in pictures if analyzer.reason_at(picture.position_s)]
+            blocked = [picture for picture in pictures if analyzer.judge.reason_at(picture.position_s)]
             counted += 1
             found += all(picture in blocked for picture in inserted[first : first + 3])
             whole += all(picture in blocked for picture in inserted)

@@ -35,7 +35,7 @@ def detector_engine() -> Engine:
     """`strict` by its labels, on which the shipped episode model cannot block: it has seen these clips."""
     labels = [label for label, category in NUDENET_LABELS.items() if category == REVEALING]
     policies = {"detector": PolicySettings(block=(EXPLICIT, *labels))}
-    return Engine(EngineSettings(policies=policies), policies)
+    return Engine(EngineSettings(policies=policies))
 
 
 def detector_blocks(path: Path, copy: str) -> bool:
@@ -74,6 +74,7 @@ def main() -> None:
     parser.add_argument("--deals", type=int, default=3)
     args = parser.parse_args()
     episodes = read_episodes(read_labelled(args.corpus), cache=args.cache, jobs=args.jobs)
+    detector_engine()  # loaded once, for all the forked processes
     looked = extract(episodes.clips, measure, f"strict {engine_version()}", args.cache, args.jobs).arrays
     recipe = TrainingOptions("fold", REVEALING)
     deals = [

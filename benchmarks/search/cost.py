@@ -28,9 +28,9 @@ def timed(costs, function):
 
 def measure(path, analyzer, costs, pipe):
     """As a worker does it, except that it takes notes after every frame."""
-    observe = analyzer.observe
-    analyzer.observe = lambda *observers: observe(*(timed(costs, observer) for observer in observers))
     recorder, films = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=False), []
+    context = analyzer.context
+    context.on_look, context.on_stretch = timed(costs, context.on_look), timed(costs, context.on_stretch)
 
     def send(events):
         if (notes := recorder.take(events)).shots or notes.looks:
@@ -44,11 +44,11 @@ def measure(path, analyzer, costs, pipe):
     with costs.of(_IDLE):
         for film in films:
             outline(film)
-    return analyzer.judged_until
+    return analyzer.judge.judged_until
 
 
 def main(corpus):
-    engine, costs = Engine(EngineSettings(), ["default"]), StageCosts(time.process_time)
+    engine, costs = Engine(EngineSettings()), StageCosts(time.process_time)
     paths, began = sorted(corpus.glob("clips/*/*.mp4"))[::_EVERY_NTH_CLIP], time.process_time()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as sink:
         video_s = sum(measure(path, engine.analyzer("default"), costs, sink.stdin) for path in paths)

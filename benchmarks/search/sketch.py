@@ -50,7 +50,7 @@ def measure(queries, state_dir, engine):
 
 
 def main(corpus):
-    engine = Engine(EngineSettings(), ["default"])
+    engine = Engine(EngineSettings())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
         real = [(corpus / "clips" / f"{clip}.mp4", *rest) for clip, *rest in corpus_sketches()]

@@ -3,7 +3,7 @@
     python -m benchmarks.soak CORPUS [--minutes 60] [--seed 1] [--streams 8] [--keep FOLDER]
     python -m benchmarks.soak.checks FOLDER/soak.jsonl     # the report again, from the raw log
 
-Exits with 1 if a check fails. docs/soak.md explains the faults and the checks.
+Exits with 1 if a check fails. docs/measurements/soak.md explains the faults and the checks.
 """
 
 import argparse

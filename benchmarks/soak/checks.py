@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.soak.log import Log, Record, read_log
+from filterd.core.events import read_event
 from filterd.state.event_log import describe
 
 RECOVERY_S = 10.0
@@ -71,7 +72,7 @@ def no_block_lost(log: Log) -> Result:
     heard: Counter[tuple[str, str | None]] = Counter()
     for stream in log["began"][0]["streams"]:
         verdicts = _verdicts(log, stream)
-        heard.update((stream, describe(event)) for event in verdicts)
+        heard.update((stream, describe(read_event(event))) for event in verdicts)
         times_s = [_seconds(event["time"]) for event in verdicts]
         for start_s, end_s in _inserts(log, stream):
             if _faults(log, stream, start_s - RECOVERY_S, end_s):

@@ -54,7 +54,7 @@ def load_peers() -> dict[str, tuple[Callable[[Path, float], None], float]]:
 
 def main(corpus: Path, words: list[str]) -> None:
     others = {} if "--no-peers" in words else load_peers()
-    engine = Engine(EngineSettings(), ["default"])
+    engine = Engine(EngineSettings())
     for footage in FOOTAGE:
         if not all(word in str(footage).split() for word in words if word != "--no-peers"):
             continue
@@ -62,10 +62,14 @@ def main(corpus: Path, words: list[str]) -> None:
         before_s = cpu_s(partial(peers.decode, path, math.inf))
         ours = cpu_s(partial(list, scan_media(Address.of(path), [analyzer].pop))) / footage.seconds
         decoding = (before_s + cpu_s(partial(peers.decode, path, math.inf))) / 2 / footage.seconds
-        stages = (f"{stage} {s / footage.seconds * 1000:.1f}" for stage, s in analyzer.costs.seconds.items())
+        stages = (
+            f"{stage} {s / footage.seconds * 1000:.1f}" for stage, s in analyzer.context.costs.seconds.items()
+        )
         print(f"{footage}\n  {'decoding alone':28}{decoding * 1000:7.1f} ms a second")
         print(f"  {'filterd':28}{ours * 1000:7.1f} {ours / decoding:6.2f}x decoding, ", end="")
-        print(f"{analyzer.looks / footage.seconds:.2f} looks a second; {', '.join(stages)}", flush=True)
+        print(
+            f"{analyzer.context.looks / footage.seconds:.2f} looks a second; {', '.join(stages)}", flush=True
+        )
         for name, (run, seconds) in others.items():
             seconds = min(seconds, footage.seconds)
             own_s = cpu_s(partial(run, path, seconds)) - cpu_s(partial(peers.decode, path, seconds))

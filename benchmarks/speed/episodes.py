@@ -19,19 +19,21 @@ def main(corpus: Path) -> None:
     for name, appearance in {"skin alone": None, "with appearance": load_appearance(None)}.items():
         costs, video_s = StageCosts(time.process_time), 0.0
         for path in paths:
-            window, pictures = (
-                Sampler({"episodes": EpisodeTracker(model, appearance)}, costs),
-                read_pictures(path),
-            )
+            sampler, tracker, end_s = Sampler(), EpisodeTracker(model, appearance), 0.0
+            pictures = read_pictures(path)
             while True:
                 with costs.of("decoding"):
                     picture = next(pictures, None)
                 if picture is None:
                     break
-                window.step(Frame(picture))
-                video_s += picture.duration_s
+                frame = Frame(picture)
+                with costs.of("sample"):
+                    sampler.sample(frame)
+                with costs.of("episodes"):
+                    tracker.step(frame)
+                video_s, end_s = video_s + picture.duration_s, picture.position_s + picture.duration_s
             with costs.of("episodes"):
-                window.finish(window.latest.position_s)
+                tracker.finish(end_s)
         stages = ", ".join(
             f"{stage} {1000 * seconds / video_s:.1f}" for stage, seconds in costs.seconds.items()
         )

@@ -114,7 +114,7 @@ def live(corpus: Path, folder: Path, coding: str, audiences: tuple[int, ...]) ->
 def offline(corpus: Path, folder: Path, coding: str, heights: tuple[int | None, ...] = (None,)) -> None:
     """Decoding, analysis, gate and muxer in one thread. This can be trusted on a busy machine."""
     source = made(corpus, folder, coding, loops=3)
-    engine = Engine(EngineSettings(), ["default"])
+    engine = Engine(EngineSettings())
     for height in heights:
         began_s = time.process_time()
         output = broadcast(

@@ -46,12 +46,11 @@ async def record(video):
     while not reports or reports[-1][1].position_s < FOOTAGE.seconds - 1:
         if isinstance(report := await worker.receive(), StreamReport) and report.status.status == "live":
             reports.append((report.position_s, report))
-    worker.kill()
-    await worker.wait()
+    await worker.stop()
     return reports
 
 
-def play(recording, certificate, doors, sent_bytes):
+def play(recording, certificate, addresses, sent_bytes):
     identity = TlsIdentity()
     verdicts = [event for _, report in recording for event in report.events if isinstance(event, Verdict)]
 
@@ -78,7 +77,7 @@ def play(recording, certificate, doors, sent_bytes):
     async def serve():
         context = identity.context(certificate, server=True)
         server = await asyncio.start_server(worker, "127.0.0.1", ssl=context, backlog=1000)
-        doors.put(WorkerAddress(0, *server.sockets[0].getsockname(), identity.certificate, 0))
+        addresses.put(WorkerAddress(0, *server.sockets[0].getsockname(), identity.certificate, 0))
         await server.serve_forever()
 
     asyncio.run(serve())
@@ -118,16 +117,16 @@ async def report(service, sent_bytes, state_dir):
 
 async def measure(count, recording, folder, broker):
     spawning, identity = multiprocessing.get_context("spawn"), TlsIdentity()
-    doors, sent_bytes = spawning.Queue(), spawning.RawValue("q")
-    player = spawning.Process(target=play, args=(recording, identity.certificate, doors, sent_bytes))
+    addresses, sent_bytes = spawning.Queue(), spawning.RawValue("q")
+    player = spawning.Process(target=play, args=(recording, identity.certificate, addresses, sent_bytes))
     player.start()
-    door = doors.get()
+    address = addresses.get()
 
     class Pool(LocalPool):
         elastic = True
 
         async def start(self):
-            return await RemoteWorker.connect(door, identity)
+            return await RemoteWorker.connect(address, identity)
 
     streams = {f"room-{n}": {"url": f"rtsp://camera-{n}.invalid/main"} for n in range(count)}
     settings = {"streams": streams, "mqtt": {"url": broker}, "http": {"listen": "127.0.0.1:0"}}

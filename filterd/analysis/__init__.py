@@ -1,1 +1,1 @@
-"""Pictures in, events out. Start at analyzer.py."""
+"""Pictures in, observations out. Nothing here knows a policy. Start at observer.py."""

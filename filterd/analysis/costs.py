@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 class StageCosts:
-    """Seconds spent in each stage, by a clock that the caller supplies. Stages do not nest."""
+    """The seconds spent in each stage, by a clock that the caller supplies. Stages do not nest."""
 
     def __init__(self, clock: Callable[[], float] = float) -> None:
         self.seconds: defaultdict[str, float] = defaultdict(float)

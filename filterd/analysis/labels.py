@@ -1,54 +1,70 @@
-"""One look: what the detectors see that a policy forbids."""
+"""The detectors' labels as evidence: chosen frames are looked at, and their scores are summed."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Protocol
+from collections.abc import Mapping
+from functools import partial
 
-from filterd.analysis.score_sum import CERTAIN
-from filterd.core.picture import Box, Image
-from filterd.inference.detector import Detection, Detector
-from filterd.policy.ledger import NOT_JUDGED, Cause, Rank, gravest
+from filterd.analysis.evidence import SHED_OPTIONAL_LOOKS, Evidence, EvidenceKind, StreamContext
+from filterd.analysis.inspector import Inspector
+from filterd.analysis.look_scheduler import LookScheduler
+from filterd.analysis.observations import Finding, Interest, Observation, gravest
+from filterd.analysis.sampler import Frame
+from filterd.analysis.score_sum import REACH_S, ScoreSum
+from filterd.features.skin.regions import skin_share
+
+_ALERT_SKIN_SHARE = 0.5
 
 
-class Doubt(Protocol):
-    def not_a_person(self, view: Image, box: Box) -> bool: ...
+class LabelEvidence(Evidence):
+    """Observes the detectors' labels, with one schedule of looks and a sum for each interest."""
+
+    _newest: Frame
+
+    def __init__(self, inspector: Inspector, context: StreamContext) -> None:
+        self._inspector, self._context = inspector, context
+        self._scheduler = LookScheduler(self._inspect, context.costs)
+        self._sums: dict[Interest, ScoreSum] = {}
+        self._observations: list[Observation] = []
+
+    def step(self, frame: Frame) -> list[Observation]:
+        self._newest = frame
+        if self._sums.keys() != set(self.interests):
+            self._sums = {
+                interest: self._sums.get(interest) or ScoreSum(interest, frame.position_s, self._observations)
+                for interest in self.interests
+            }
+            self._scheduler.serve(list(self._sums.values()))
+        self._scheduler.step(frame, self._alert(frame))
+        return self._take_observations()
+
+    def finish(self, end_s: float) -> list[Observation]:
+        self._scheduler.finish(end_s)
+        self._scheduler, self._sums = LookScheduler(self._inspect, self._context.costs), {}
+        return self._take_observations()
+
+    def decided_until(self, interest: Interest) -> float:
+        return self._sums[interest].decided_until
+
+    def _alert(self, frame: Frame) -> bool:
+        """Returns whether skin or other evidence asks for more looks. Nothing takes any away."""
+        context = self._context
+        if context.shed >= SHED_OPTIONAL_LOOKS:
+            return False
+        return frame.position_s < context.alert_until_s or skin_share(frame.latest_sample) > _ALERT_SKIN_SHARE
+
+    def _inspect(self, frame: Frame) -> Mapping[Interest, Finding | None]:
+        self._context.looks += 1
+        with self._context.costs.of("detector"):
+            found = self._inspector.inspect(frame, self.interests)
+        seen = [finding for finding in found.values() if finding]
+        self._context.on_look(frame.position_s, gravest(seen) if seen else None, self._newest.latest_sample)
+        return found
+
+    def _take_observations(self) -> list[Observation]:
+        taken = self._observations.copy()
+        self._observations.clear()
+        return taken
 
 
-class Inspector:
-    """`reasons` maps each forbidden label to its block's reason. Scores below `flag` are never doubted."""
-
-    def __init__(
-        self,
-        detectors: Sequence[Detector],
-        reasons: Mapping[str, str],
-        doubt: Doubt | None,
-        flag: float,
-    ) -> None:
-        self.looks = 0
-        self._detectors = [
-            detector for detector in detectors if not reasons.keys().isdisjoint(detector.labels)
-        ]
-        self._reasons = reasons
-        self._doubt = doubt
-        self._flag = flag
-        self._categories = {label: kind for each in detectors for label, kind in each.labels.items()}
-
-    def inspect(self, view: Image) -> Cause | None:
-        """The strongest forbidden finding that stands, under the gravest reason that is flagged."""
-        self.looks += 1
-        found = [hit for detector in self._detectors for hit in detector.detect(view, self._reasons)]
-        if failed := next((hit for hit in found if not math.isfinite(hit.score)), None):
-            return replace(NOT_JUDGED, model=failed.model)
-        seen: Cause | None = None
-        for hit in sorted(found, key=lambda hit: -hit.score):
-            reason, category = self._reasons[hit.label], self._categories[hit.label]
-            cause = Cause(Rank.DETECTOR, reason, hit.score, None, hit.label, hit.model, category)
-            matters = seen is None or (hit.score > self._flag and cause.precedence < seen.precedence)
-            if matters and not self._doubts(view, hit):
-                seen = gravest([seen or cause, cause])
-        return seen
-
-    def _doubts(self, view: Image, hit: Detection) -> bool:
-        doubtable = self._flag <= hit.score < CERTAIN
-        return bool(doubtable and self._doubt and hit.box and self._doubt.not_a_person(view, hit.box))
+def label_kind(inspector: Inspector) -> EvidenceKind:
+    """Returns the kind of evidence whose labels are those of the detectors."""
+    return EvidenceKind("detector", inspector.labels, REACH_S, partial(LabelEvidence, inspector), always=True)

@@ -1,15 +1,14 @@
-"""Decides which frames the detector looks at, and turns what it sees into evidence."""
+"""Chooses the frames that the detectors look at."""
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from filterd.analysis.change import ChangeCheck
 from filterd.analysis.costs import StageCosts
-from filterd.analysis.labels import Inspector
+from filterd.analysis.observations import Finding, Interest
 from filterd.analysis.sampler import Frame
 from filterd.analysis.score_sum import ScoreSum
-from filterd.policy.ledger import Cause
 
 FLOOR_S = 1.0
 _ALERT_S = 0.5
@@ -21,55 +20,74 @@ _NEIGHBOURS = 3
 
 
 class LookScheduler:
-    """The schedule for one unbroken run of pictures."""
+    """The schedule of looks for one unbroken run of pictures.
+
+    All interests share it. Looks are as dense as the neediest sum asks for, and every sum is given each look.
+    """
 
     def __init__(
-        self,
-        inspector: Inspector,
-        evidence: ScoreSum,
-        costs: StageCosts,
-        looked: Callable[[float, Cause | None], None],
+        self, inspect: Callable[[Frame], Mapping[Interest, Finding | None]], costs: StageCosts
     ) -> None:
-        self.evidence = evidence
-        self._looked = looked
-        self._inspector = inspector
+        self._inspect = inspect
         self._costs = costs
         self._change = ChangeCheck()
+        self._sums: Sequence[ScoreSum] = ()
         self._looked_s = self._cut_s = self._compare_at_s = self._wary_until_s = -math.inf
         self._unseen: deque[Frame] = deque(maxlen=_NEIGHBOURS)  # the latest frames since the last look
         self._shot_frames = 0
+        self._look_at_once = False
+
+    def serve(self, sums: Sequence[ScoreSum]) -> None:
+        """Sets the sums that are given the looks. The next frame is looked at, so that none has to wait."""
+        self._sums, self._look_at_once = sums, True
 
     def step(self, frame: Frame, alert: bool) -> None:
-        """`alert` asks for more looks than the floor."""
+        """Takes the next frame, and looks at it if that is due. `alert` asks for more than the fewest."""
         waited_s = frame.position_s - self._looked_s
         if not self._unseen and math.isfinite(waited_s):
-            self.evidence.stayed(waited_s)
+            for each in self._sums:
+                each.stayed(waited_s)
         with self._costs.of("change"):
             abrupt = self._change.abrupt(frame.thumb)
-            drifted = not abrupt and self._drifted(frame)
+            changed = abrupt or self._drifted(frame)
         if abrupt:
             # What comes into view late in a shot would otherwise leave with it, unseen.
-            if len(self._unseen) == _NEIGHBOURS and not self.evidence.blocking:
+            if len(self._unseen) == _NEIGHBOURS and not self._all_blocking:
                 self._look()
             self._cut_s = frame.position_s
-        if abrupt or drifted:
-            self.evidence.new_shot(frame.position_s, self._shot_frames)
+        if changed:
+            for each in self._sums:
+                each.new_shot(frame.position_s, self._shot_frames)
             self._shot_frames = 0
         self._shot_frames += 1
         self._unseen.append(frame)
         # Look now if the next frame would come too late.
-        if abrupt or drifted or waited_s + 0.9 * frame.picture.duration_s > self._interval_s(alert):
+        if (
+            changed
+            or self._look_at_once
+            or waited_s + 0.9 * frame.picture.duration_s > self._interval_s(alert)
+        ):
+            self._look_at_once = False
             self._look()
             # Dense looks would each see too little change to notice a fade.
-            if abrupt or drifted or not self.evidence.hinted:
+            if changed or not self._hinted:
                 self._change.mark()
                 self._compare_at_s = frame.position_s + _DENSE_S
 
     def finish(self, end_s: float) -> None:
-        """The last frames must lie between two looks as well."""
+        """Looks at the last frame, so that those before it lie between two looks as well."""
         if self._unseen:
             self._look()
-        self.evidence.close(end_s, self._shot_frames)
+        for each in self._sums:
+            each.close(end_s, self._shot_frames)
+
+    @property
+    def _hinted(self) -> bool:
+        return any(each.hinted for each in self._sums)
+
+    @property
+    def _all_blocking(self) -> bool:
+        return all(each.blocking for each in self._sums)
 
     def _drifted(self, frame: Frame) -> bool:
         if frame.position_s < self._compare_at_s:
@@ -78,29 +96,26 @@ class LookScheduler:
         return self._change.drifted()
 
     def _interval_s(self, alert: bool) -> float:
-        if self.evidence.building:
+        if any(each.building for each in self._sums):
             return 0.0
-        if self.evidence.hinted:
+        if self._hinted:
             return _HINTED_S
-        if self.evidence.clearing or self._looked_s < self._wary_until_s:
+        if self._looked_s < self._wary_until_s or any(each.clearing for each in self._sums):
             return _DENSE_S
         return _ALERT_S if alert or self._looked_s == self._cut_s else FLOOR_S
 
     def _look(self) -> None:
         frame = self._unseen.pop()
-        self.evidence.look(frame.position_s, self._inspect(frame))
-        while self._unseen and self.evidence.flagged:
-            if not self.evidence.confirm(self._inspect(self._unseen.pop())):
-                break
+        found = self._inspect(frame)
+        for each in self._sums:
+            each.look(frame.position_s, found[each.interest])
+        flagged = [each for each in self._sums if each.flagged]
+        while self._unseen and flagged:
+            found = self._inspect(self._unseen.pop())
+            flagged = [each for each in flagged if each.confirm(found[each.interest]) and each.flagged]
         self._unseen.clear()
         self._looked_s = frame.position_s
-        if self.evidence.hinted:
+        if self._hinted:
             self._wary_until_s = frame.position_s + _WARY_S
-        elif self.evidence.blocking:
+        elif self._all_blocking:
             self._wary_until_s = -math.inf
-
-    def _inspect(self, frame: Frame) -> Cause | None:
-        with self._costs.of("detector"):
-            seen = self._inspector.inspect(frame.view)
-        self._looked(frame.position_s, seen)
-        return seen

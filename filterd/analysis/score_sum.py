@@ -1,10 +1,9 @@
-"""The one rule that turns the scores of successive looks into blocked spans, whatever the label."""
+"""The one rule that turns the scores of successive looks into observations, whatever the label."""
 
 import math
 from dataclasses import dataclass, replace
 
-from filterd.policy.ledger import BlockedSpan, Cause, Ledger, Rank, gravest
-from filterd.policy.settings import Sensitivity
+from filterd.analysis.observations import Finding, Interest, Observation, Sensitivity, gravest
 
 CERTAIN = 0.75  # blocks on one look, and nothing may overrule it
 MARGIN_S = 0.4  # added to both ends of a span, for fades and for frames that the detector missed
@@ -20,8 +19,9 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
-    """A look below `clean` is clean. Those above `flag` add up, and those below take away.
+    """The levels of one sensitivity.
 
+    A look below `clean` is clean. Those above `flag` add up, and those below take away.
     A sum of `looks` blocks. A new shot may be over before that, so `early_looks` block it.
     """
 
@@ -39,48 +39,52 @@ THRESHOLDS: dict[Sensitivity, Thresholds] = {
 
 
 class ScoreSum:
-    """A cumulative sum with hysteresis, over one unbroken run of pictures."""
+    """A cumulative sum with hysteresis, of the scores of one interest over one unbroken run of pictures.
 
-    def __init__(self, thresholds: Thresholds, ledger: Ledger, start_s: float) -> None:
+    It is `blocking` while its observation lasts. Each change of that observation is added to `observations`.
+    """
+
+    def __init__(self, interest: Interest, start_s: float, observations: list[Observation]) -> None:
+        self.interest = interest
         self.decided_until = self._shot_s = start_s
-        self._thresholds = thresholds
-        self._ledger = ledger
-        self._latest: Cause | None = None
-        self._strongest: Cause | None = None
+        self._thresholds = THRESHOLDS[interest.sensitivity]
+        self._observations = observations
+        self._latest: Finding | None = None
+        self._strongest: Finding | None = None
         self._sum = 0.0
         self._early = True
-        self._span: BlockedSpan | None = None
+        self._lasting: Observation | None = None
         self._clean_since_s = math.inf
 
     @property
     def hinted(self) -> bool:
-        """The latest look saw something, however faintly, and there is no block."""
+        """Whether the latest look saw something, however faintly, and there is no block."""
         return not self.blocking and _score(self._latest) >= _HINT
 
     @property
     def building(self) -> bool:
-        """There were flags, and they are neither a block nor dismissed yet."""
+        """Whether there were flags that are neither a block nor dismissed yet."""
         return self._sum > 0
 
     @property
     def flagged(self) -> bool:
-        """The latest look speaks for a block, and there is none yet."""
+        """Whether the latest look speaks for a block, and there is none yet."""
         return not self.blocking and _score(self._latest) > self._thresholds.flag
 
     @property
     def blocking(self) -> bool:
-        return self._span is not None
+        return self._lasting is not None
 
     @property
     def clearing(self) -> bool:
-        """Blocked, but the latest look was clean."""
+        """Whether there is a block although the latest look was clean."""
         return self.blocking and _score(self._latest) < self._thresholds.clean
 
-    def look(self, position_s: float, seen: Cause | None) -> None:
-        """`seen` is the strongest finding among the policy's labels."""
+    def look(self, position_s: float, seen: Finding | None) -> None:
+        """Takes a look's strongest finding among the interest's labels."""
         self._latest = seen
-        if self._span is not None:
-            self._follow(self._span, position_s)
+        if self._lasting is not None:
+            self._follow(self._lasting, position_s)
             return
         self._early = position_s <= self._shot_s + _EARLY_S
         self._add(seen)
@@ -88,32 +92,32 @@ class ScoreSum:
         reach_s = 0 if self.blocking else MARGIN_S if clean else REACH_S
         self.decided_until = max(self.decided_until, position_s - reach_s)
 
-    def confirm(self, seen: Cause | None) -> bool:
-        """Whether a frame from just before a flagged one agrees with it. It never counts against."""
+    def confirm(self, seen: Finding | None) -> bool:
+        """Takes a frame from just before a flagged one, and returns whether it agrees. It can only add."""
         agrees = _score(seen) > self._thresholds.flag
         if agrees:
             self._add(seen)
         return agrees
 
     def stayed(self, seconds: float) -> None:
-        """The picture of the latest look stayed on screen for this long."""
+        """Notes that the picture of the latest look stayed on screen for this long."""
         if self.flagged and seconds > _FRAME_S:
             self._add(self._latest, looks=seconds / _FRAME_S - 1)
 
     def new_shot(self, position_s: float, frames_before: int) -> None:
-        """The picture has become another. A flag on a shot too short to confirm it in blocks as well."""
+        """Notes that the picture has become another. A flag blocks if its shot was too short to confirm."""
         if self.flagged and frames_before < self._thresholds.early_looks:
             self._block()
         self._shot_s = position_s
 
     def close(self, end_s: float, frames_before: int) -> None:
-        """No more looks will come."""
+        """Ends the run, as no more looks will come."""
         self.new_shot(end_s, frames_before)
-        if self._span is not None:
-            self._span.end_s = end_s
+        if self._lasting is not None:
+            self._observe(replace(self._lasting, end_s=end_s))
         self.decided_until = end_s
 
-    def _add(self, seen: Cause | None, looks: float = 1) -> None:
+    def _add(self, seen: Finding | None, looks: float = 1) -> None:
         step = min(max((_score(seen) - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
         self._sum = max(0.0, self._sum + step * looks)
         if seen and step > 0:
@@ -126,22 +130,28 @@ class ScoreSum:
 
     def _block(self) -> None:
         if self._strongest is not None:
-            cause = replace(self._strongest, threshold=self._thresholds.flag)
-            self._span = self._ledger.block(cause, self.decided_until)
+            finding = replace(self._strongest, threshold=self._thresholds.flag)
+            self._observe(Observation(self.interest, finding, self.decided_until))
             self._sum, self._strongest, self._clean_since_s = 0.0, None, math.inf
 
-    def _follow(self, span: BlockedSpan, position_s: float) -> None:
+    def _follow(self, lasting: Observation, position_s: float) -> None:
         if self._latest and _score(self._latest) > self._thresholds.flag:
-            span.cause = replace(gravest([span.cause, self._latest]), threshold=self._thresholds.flag)
+            finding = replace(gravest([lasting.finding, self._latest]), threshold=self._thresholds.flag)
+            lasting = replace(lasting, finding=finding)
         self._clean_since_s = min(self._clean_since_s, position_s) if self.clearing else math.inf
         self.decided_until = min(position_s, self._clean_since_s + MARGIN_S)
         if position_s - self._clean_since_s >= _CLEAN_STRETCH_S:
-            span.end_s, self._span = self.decided_until, None
+            lasting = replace(lasting, end_s=self.decided_until)
             self.decided_until = position_s - MARGIN_S
+        self._observe(lasting)  # even if it is unchanged, for a judge that has only just come
+
+    def _observe(self, observation: Observation) -> None:
+        self._observations.append(observation)
+        self._lasting = observation if observation.end_s == math.inf else None
 
 
-def _score(seen: Cause | None) -> float:
-    """A look that failed blocks as surely as any."""
+def _score(seen: Finding | None) -> float:
+    """Returns the score that a look counts for. One that failed blocks as surely as any."""
     if seen is None:
         return 0.0
-    return 1.0 if seen.rank == Rank.UNJUDGED else seen.score or 0.0
+    return 1.0 if seen.failed else seen.score or 0.0

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from filterd.analysis.sampler import SampledFrame
+from filterd.analysis.sampler import Frame
 from filterd.analysis.shots import Boundary, ShotFinder
 from filterd.core.events import Event, Shot
 from filterd.features.sample import Sample
 
+DELAY_S = 4.6  # an episode, or a stretch with the look-ahead that finds its cut
 STRETCH_S = 3.6  # two of them, and the shot finder's look-ahead, fit in 8 s
 _INSTANT_S = 0.002
 _RECENT_BOUNDARIES = 20
@@ -19,7 +20,7 @@ _SAMPLES_WORTH_A_VIEW = 3
 
 @dataclass(frozen=True, slots=True)
 class StretchSamples:
-    """One stretch. If it has samples, one of them has a view; with none, it is too brief to judge alone."""
+    """The samples of one stretch. One of them has a view; with none, it is too brief to classify alone."""
 
     start_s: float
     end_s: float
@@ -29,10 +30,10 @@ class StretchSamples:
 
 
 class StretchTracker:
-    """Reports each shot as it ends, and what `judge` makes of each stretch. Both tile the stream."""
+    """Reports each shot as it ends, and what `classify` makes of each stretch. Both tile the stream."""
 
-    def __init__(self, judge: Callable[[StretchSamples], list[Event]]) -> None:
-        self._judge = judge
+    def __init__(self, classify: Callable[[StretchSamples], list[Event]]) -> None:
+        self._classify = classify
         self._open_since_s = self._shot_since_s = -math.inf
         self._transition: Literal["start", "cut", "gradual"] = "start"
         self._finder: ShotFinder | None = None
@@ -44,12 +45,13 @@ class StretchTracker:
         """Where the open stretch began. The shot that it belongs to may have begun earlier."""
         return self._open_since_s
 
-    def step(self, moment: SampledFrame) -> list[Event]:
+    def step(self, frame: Frame) -> list[Event]:
+        events = self.finish(frame.position_s) if frame.starts_afresh else []
         if self._finder is None:
             self._finder, self._transition = ShotFinder(), "start"
-            self._open_since_s = self._shot_since_s = max(moment.position_s, self._open_since_s)
-        self._samples.extend(moment.samples)
-        events = self._at(self._finder.step(moment.position_s, moment.thumb))
+            self._open_since_s = self._shot_since_s = max(frame.position_s, self._open_since_s)
+        self._samples.extend(frame.samples)
+        events += self._at(self._finder.step(frame.position_s, frame.thumb))
         return events + self._whole_stretches(self._finder.settled_until)
 
     def finish(self, end_s: float) -> list[Event]:
@@ -94,4 +96,4 @@ class StretchTracker:
             else:
                 samples = []
         ages_s = tuple(end_s - position_s for position_s in self._boundaries_s if position_s <= end_s)
-        return self._judge(StretchSamples(start_s, end_s, begins_shot, tuple(samples), ages_s))
+        return self._classify(StretchSamples(start_s, end_s, begins_shot, tuple(samples), ages_s))

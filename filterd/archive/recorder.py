@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from filterd.analysis.observations import Finding
 from filterd.analysis.stretches import StretchSamples
 from filterd.config import ArchiveSettings
 from filterd.core.events import Event, Genre, Shot
@@ -17,7 +18,6 @@ from filterd.features.genre.stretch import Stretch
 from filterd.features.sample import Sample, grey
 from filterd.features.search.likeness import likeness, packed
 from filterd.features.skin.regions import skin_share
-from filterd.policy.ledger import Cause
 
 MOST_STRETCHES = 3  # a longer shot is kept in pieces
 SHORTEST_S = 0.5
@@ -79,12 +79,13 @@ class ShotRecorder:
     """
 
     def __init__(self, analyzer: Analyzer, settings: ArchiveSettings, thumbnails: bool) -> None:
-        self._analyzer, self._settings, self._thumbnails = analyzer, settings, thumbnails
+        self._judge, self._settings, self._thumbnails = analyzer.judge, settings, thumbnails
         self._looks: list[LookRecord] = []
         self._unjudged: deque[_HeldStretch] = deque()
         self._allowed: list[_HeldStretch] = []
         self._failure: str | None = None
-        analyzer.observe(self._contained()(self._looked), self._contained()(self._classified))
+        analyzer.context.on_look = self._contained()(self._looked)
+        analyzer.context.on_stretch = self._contained()(self._classified)
 
     def take(self, events: Iterable[Event]) -> ArchiveBatch:
         """`events` are all that the Analyzer has given since the last call."""
@@ -109,9 +110,9 @@ class ShotRecorder:
             last = held[-1]
             last.ends_shot |= any(isinstance(event, Shot) and event.end >= last.genre.end for event in events)
         shots = []
-        while self._unjudged and self._unjudged[0].genre.end <= self._analyzer.judged_until:
+        while self._unjudged and self._unjudged[0].genre.end <= self._judge.judged_until:
             part = self._unjudged.popleft()
-            allowed = not any(map(self._analyzer.reason_at, part.positions_s))
+            allowed = not any(map(self._judge.reason_at, part.positions_s))
             if not allowed or not self._goes_on_with(part):
                 shots += self._close()
             if allowed:
@@ -120,9 +121,9 @@ class ShotRecorder:
             shots += self._close()
         return shots
 
-    def _looked(self, position_s: float, seen: Cause | None, sample: Sample | None) -> None:
+    def _looked(self, position_s: float, seen: Finding | None, sample: Sample) -> None:
         score, label = (seen.score or 0.0, seen.label) if seen else (0.0, None)
-        self._looks.append(LookRecord(position_s, score, label, skin_share(sample) if sample else 0.0))
+        self._looks.append(LookRecord(position_s, score, label, skin_share(sample)))
 
     def _classified(self, span: StretchSamples, stretch: Stretch, genre: Genre) -> None:
         if not self._settings.shots:

@@ -15,10 +15,11 @@ from filterd.archive.recorder import AllowedShot, ArchiveBatch
 from filterd.archive.store import ArchiveError, ArchiveStore
 from filterd.archive.store_thread import StoreThread
 from filterd.config import ArchiveSettings
+from filterd.core.events import Event, StreamEvent
 from filterd.core.network import Backoff
 from filterd.core.picture import Image
 from filterd.core.timeline import Timeline, TimelineSpan
-from filterd.state.streams import Message, StreamStates
+from filterd.state.streams import StreamStates
 
 log = logging.getLogger(__name__)
 
@@ -64,11 +65,13 @@ class ArchiveWriter:
         self._writing = asyncio.Lock()
         self._shown_until_s = -math.inf
 
-    def publish(self, message: Message) -> None:
+    def publish(self, published: StreamEvent[Event]) -> None:
         with self._contained():
-            stream = self._follow(message["stream"])
-            self._put(message["stream"], partial(ArchiveStore.add_event, at=time.time(), message=message))
-            self._put_spans(stream.timeline.add(message, stream.origin))
+            stream = self._follow(published.stream)
+            self._put(
+                published.stream, partial(ArchiveStore.add_event, at=time.time(), message=published.message)
+            )
+            self._put_spans(stream.timeline.add(published, stream.origin))
 
     def forget(self, stream: str) -> None:
         """The stream has been removed. Its history stays."""
@@ -187,7 +190,7 @@ class ArchiveWriter:
         origin = time.time() - state.position_s
         if abs(origin - stream.origin) > _CLOCK_SLACK_S:
             stream.origin = origin
-        if state.forced and state.forced[0] == "block":
+        if state.forced and state.forced.verdict == "block":
             stream.forced_until_s = state.position_s
         return stream
 

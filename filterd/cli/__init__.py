@@ -21,7 +21,7 @@ from filterd.cli.search import search
 from filterd.cli.train import train
 from filterd.core.errors import FilterdError
 from filterd.core.files import remove_drafts_on
-from filterd.processes.core_dumps import forbid_core_dumps
+from filterd.processes.limits import forbid_core_dumps
 
 app = typer.Typer(
     help="A real-time content filter for live video.",

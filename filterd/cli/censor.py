@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from filterd.cli.scan import Jobs
+from filterd.cli.options import ConfigOption, JobsOption, load_policy
 
 
 def censor(
@@ -16,27 +16,26 @@ def censor(
             help="A .mp4, .mov, .mkv, .webm or .ts file, or a folder for a folder.", metavar="OUT"
         ),
     ],
-    config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
+    config: ConfigOption = None,
     policy: Annotated[str, typer.Option(help="The policy to judge by.")] = "default",
     max_height: Annotated[int | None, typer.Option(min=64, help="Scale taller video down to this.")] = None,
-    jobs: Jobs = None,
+    jobs: JobsOption = None,
 ) -> None:
     """Copy recordings, with a slate and silence in place of whatever is blocked."""
     import signal
 
     from filterd.config import load_config
     from filterd.core.files import remove_drafts_on
-    from filterd.engine import Engine
     from filterd.offline.censor import CensorReport
     from filterd.offline.copies import censor_all, plan_copies
 
     copies, skipped = plan_copies(given, out)
-    engine = Engine(load_config(config), [policy])
-    for warning in [*engine.warnings, *(f"left out {path}, which is a picture" for path in skipped)]:
-        typer.echo(f"filterd: {warning}", err=True)
+    new_analyzer = load_policy(load_config(config), policy)
+    for path in skipped:
+        typer.echo(f"filterd: left out {path}, which is a picture", err=True)
     remove_drafts_on(signal.SIGINT)
     status, is_folder = 0, Path(given).is_dir()
-    for copy, report in censor_all(copies, lambda: engine.analyzer(policy), max_height, jobs):
+    for copy, report in censor_all(copies, new_analyzer, max_height, jobs):
         name = f"{copy.source.redacted}: " if is_folder else ""
         if not isinstance(report, CensorReport):
             typer.echo(f"filterd: {report}", err=True)

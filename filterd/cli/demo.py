@@ -43,7 +43,7 @@ def demo(
             raise SourceError(f"{video}: {error}") from None
     console = Console(markup=False, highlight=False, soft_wrap=True)
     with console.status("Loading the models"):
-        Engine(settings, [policy])
+        Engine(settings).policy(policy)
     console.print(f"The policy '{policy}' blocks {', '.join(policies[policy].block) or 'nothing'}.")
     start_logging(logging.WARNING)
     drawn: dict[str, Footage] = {

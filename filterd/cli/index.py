@@ -1,21 +1,20 @@
 """`filterd index`: adds recordings to the archive, or takes them out."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from filterd.cli.scan import Jobs
+from filterd.cli.options import ConfigOption, JobsOption, load_policy
 
 
 def index(
     inputs: Annotated[list[str], typer.Argument(help="Files, folders or URLs.", metavar="INPUT...")],
-    config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
+    config: ConfigOption = None,
     policy: Annotated[str, typer.Option(help="Shots that this policy blocks are left out.")] = "default",
     forget: Annotated[
         bool, typer.Option("--forget", help="Delete all that is kept of these inputs, or streams.")
     ] = False,
-    jobs: Jobs = None,
+    jobs: JobsOption = None,
 ) -> None:
     """Add the allowed shots of recordings to the archive. Exits with 2 if an input failed."""
     import time
@@ -23,7 +22,6 @@ def index(
 
     from filterd.archive.store import ArchiveStore
     from filterd.config import load_config
-    from filterd.engine import Engine
     from filterd.ingest.address import Address
     from filterd.offline.index import add_recordings, forget_all
     from filterd.offline.inputs import expand
@@ -36,11 +34,9 @@ def index(
             return
         with store.reading():
             pass  # makes the archive, or fails before the long work
-    engine = Engine(settings, [policy])
-    for warning in engine.warnings:
-        typer.echo(f"filterd: {warning}", err=True)
+    new_analyzer = load_policy(settings, policy)
     addresses = [Address.of(given) for given in expand(inputs)]
-    for number, shots in add_recordings(settings.state_dir, addresses, lambda: engine.analyzer(policy), jobs):
+    for number, shots in add_recordings(settings.state_dir, addresses, new_analyzer, jobs):
         name = typer.format_filename(addresses[number].label)
         if isinstance(shots, int):
             typer.echo(f"{shots:4} shot(s)  {name}")

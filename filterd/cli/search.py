@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from filterd.cli.options import ConfigOption
 from filterd.core.errors import FilterdError, SourceError
 
 
 def search(
     like: Annotated[Path | None, typer.Option(help="A clip or a picture.", metavar="CLIP")] = None,
     sketch: Annotated[Path | None, typer.Option(help="Strokes, as JSON.", metavar="FILE")] = None,
-    config: Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")] = None,
+    config: ConfigOption = None,
     limit: Annotated[int, typer.Option(min=1, help="How many shots to list.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print each shot as a line of JSON.")] = False,
 ) -> None:

@@ -42,3 +42,8 @@ def redefined_policies(old: Config, new: Config) -> set[str]:
 
     names = old.policies.keys() | new.policies.keys()
     return names if models_differ(old, new) else {n for n in names if meaning(old, n) != meaning(new, n)}
+
+
+def same_but_for_policy(old: BaseModel, new: BaseModel) -> bool:
+    """Returns whether a stream or a playlist can take its new settings without connecting again."""
+    return dict(old, policy=None) == dict(new, policy=None)

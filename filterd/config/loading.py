@@ -37,8 +37,8 @@ def load_config(path: Path | None) -> Config:
             problem = f"there is no policy {policy!r}{_hint(policy, list(config.policies))}"
             raise document.error((*place, "policy"), problem)
     for name in config.streams:
-        if playlist := config.playlist_of(name):
-            raise document.error(("streams", name), f"names that start with '{playlist}.' are the playlist's")
+        if claim := config.playlist_claim_on(name):
+            raise document.error(("streams", name), claim)
     config = _anchored(config, path.absolute().parent)
     config.stamp_models()
     return config

@@ -164,7 +164,15 @@ class Config(EngineSettings):
         channels = sum(playlist.max_active for playlist in self.playlists.values())
         return channels + (self.discover.limit(self.workers) if self.discover else 0)
 
-    def playlist_of(self, stream: str) -> str | None:
-        """A playlist has the names that start with its own and a dot."""
+    def claim_on(self, stream: str) -> str | None:
+        """Returns why this name is the configuration's own, if it is."""
+        if stream in self.streams:
+            return "the configuration file has a stream of this name"
+        return self.playlist_claim_on(stream)
+
+    def playlist_claim_on(self, stream: str) -> str | None:
+        """Returns why this name is a playlist's, if it is. It has those that start with its own and a dot."""
         playlist, dot, _ = stream.partition(".")
-        return playlist if dot and playlist in self.playlists else None
+        if dot and playlist in self.playlists:
+            return f"names that start with '{playlist}.' are the playlist's"
+        return None

@@ -2,9 +2,10 @@
 
 import math
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 SCHEMA = 1
 UNJUDGED = "unjudged"
@@ -104,19 +105,39 @@ class Summary:
 Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Summary
 
 
-def to_message(event: Event, stream: str, now: datetime) -> dict[str, Any]:
-    """The JSON object for an event, the same on MQTT, in `scan --json` and in the API."""
-    fields = {name: _rounded(getattr(event, name)) for name in event.__dataclass_fields__}
-    if isinstance(event, Summary) and event.error is None:
-        del fields["error"]
-    return {
-        "schema": SCHEMA,
-        "id": uuid.uuid4().hex,
-        "type": type(event).__name__.lower(),
-        "stream": stream,
-        "time": format_time(now),
-        **fields,
-    }
+E = TypeVar("E", bound=Event, covariant=True)
+Message = dict[str, Any]
+"""An event as a JSON object."""
+
+
+@dataclass(frozen=True)
+class StreamEvent(Generic[E]):
+    """An event as it is published: with its stream's name, its time and an id."""
+
+    stream: str
+    event: E
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def type(self) -> str:
+        return type(self.event).__name__.lower()
+
+    @cached_property
+    def message(self) -> Message:
+        """The JSON object, which is the same on MQTT, in `scan --json` and in the API."""
+        facts = {name: _rounded(getattr(self.event, name)) for name in self.event.__dataclass_fields__}
+        if isinstance(self.event, Summary) and self.event.error is None:
+            del facts["error"]
+        header = {"schema": SCHEMA, "id": self.id, "type": self.type, "stream": self.stream}
+        return header | {"time": format_time(self.time)} | facts
+
+
+def read_event(message: Message) -> Event:
+    """Returns the event that a JSON object stands for."""
+    [kind] = (kind for kind in get_args(Event) if kind.__name__.lower() == message["type"])
+    event: Event = kind(**{name: message[name] for name in kind.__dataclass_fields__ if name in message})
+    return event
 
 
 def format_time(moment: datetime) -> str:

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Image = NDArray[Any]
 """Eight-bit pixels, rows first."""
 
+Memo = dict[object, Any]
+"""What networks have computed of one picture, so that none of them runs on it twice."""
+
 THUMB_SIZE = (64, 36)
 _VIDEO_BLACK = np.array([16.5, 18, 18], np.float32).reshape(3, 1, 1)
 

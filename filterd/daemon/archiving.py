@@ -11,7 +11,8 @@ from filterd.archive.writer import ArchiveWriter
 from filterd.config import Config
 from filterd.core.network import Backoff
 from filterd.features.search.outline import outline
-from filterd.processes.job_process import IDLE, JobProcessError, job_process
+from filterd.processes.job_process import JobProcess, JobProcessError
+from filterd.processes.limits import IDLE_NICENESS
 from filterd.search.example import ExampleQuery, read_example
 from filterd.state.streams import StreamStates
 from filterd.web.history import ArchiveAccess
@@ -27,13 +28,12 @@ async def archiving(config: Config, states: StreamStates) -> AsyncIterator[Archi
     """Its tasks are in no task group, so that nothing that befalls them can end the daemon."""
 
     async def describe(upload: bytes) -> ExampleQuery:
-        async with job_process(_UPLOAD_NICENESS) as call:
-            example: ExampleQuery = await call(partial(read_example, upload, config.models))
-            return example
+        async with JobProcess(_UPLOAD_NICENESS) as process:
+            return await process.run(partial(read_example, upload, config.models))
 
     with closing(StoreThread(config.state_dir)) as writer, closing(StoreThread(config.state_dir)) as reader:
         archive_writer = ArchiveWriter(config.archive, writer, states)
-        states.listeners.append(archive_writer)
+        states.bus.subscribe(archive_writer)
         tasks = [
             asyncio.create_task(archive_writer.run()),
             asyncio.create_task(_outline_shots(archive_writer)),
@@ -51,13 +51,11 @@ async def archiving(config: Config, states: StreamStates) -> AsyncIterator[Archi
 
 async def _outline_shots(archive_writer: ArchiveWriter) -> None:
     backoff = Backoff(300)
-    while True:
-        film = await archive_writer.films.get()
-        try:
-            async with job_process(IDLE) as call:
-                while True:
-                    archive_writer.outlined(film, await call(partial(outline, film.frames)))
-                    film = await archive_writer.films.get()
-        except (JobProcessError, OSError) as error:
-            log.error("a shot could not be outlined for the search by sketch: %s", error)
-        await asyncio.sleep(backoff.after())
+    async with JobProcess(IDLE_NICENESS) as process:
+        while True:
+            shot = await archive_writer.films.get()
+            try:
+                archive_writer.outlined(shot, await process.run(partial(outline, shot.frames)))
+            except (JobProcessError, OSError) as error:
+                log.error("a shot could not be outlined for the search by sketch: %s", error)
+                await asyncio.sleep(backoff.after())

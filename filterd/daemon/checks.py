@@ -71,8 +71,8 @@ async def _try_mediamtx(settings: DiscoverSettings) -> str:
 
 
 async def _try_models(config: Config) -> str:
-    engine = await asyncio.to_thread(Engine, config, config.policies)
-    return "; ".join([f"ready for the policies {', '.join(config.policies)}", *engine.warnings])
+    warnings = await asyncio.to_thread(lambda: Engine(config).check(config.policies))
+    return "; ".join([f"ready for the policies {', '.join(config.policies)}", *warnings])
 
 
 async def _try_broker(settings: MqttSettings) -> str:

@@ -24,7 +24,7 @@ def checked_config(
     refuse_fixed_keys(old, new)
     policies = _policies_at_stake(old, new, in_force)
     if policies or models_differ(old, new):
-        warnings = Engine(new, policies).warnings
+        warnings = Engine(new).check(policies)
         if warnings and new.models.dir != old.models.dir:
             raise ModelError(f"models.dir: {warnings[0]}")
         refuse_short_delays(new.model_copy(update={"streams": added | new.streams}))

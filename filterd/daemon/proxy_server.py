@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
-from functools import partial
 
 from filterd.config import Config
 from filterd.config.changes import redefined_policies
 from filterd.core.errors import ConfigError, FilterdError
+from filterd.core.events import Media, StreamEvent
 from filterd.core.network import cause_of_failure
-from filterd.proxy import judge_main
 from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
 from filterd.proxy.jobs import Job, JobKind, JobResult
 from filterd.proxy.judge_process import JudgeProcess
@@ -18,12 +17,11 @@ from filterd.proxy.reporter import ProxyReporter
 from filterd.proxy.service import SegmentService
 from filterd.proxy.sessions import ClientSessions
 from filterd.state.metrics import Metrics
-from filterd.state.streams import Message
 from filterd.web.tokens import kept_token
 
 
 class JudgePool:
-    """Files take long, so they leave one process to the segments that players are waiting for."""
+    """The processes that judge for the proxy. Files take long, so they leave one to players' segments."""
 
     def __init__(self, config: Config, metrics: Metrics, report: ProxyReporter) -> None:
         self.config, self._metrics, self._report = config, metrics, report
@@ -36,8 +34,8 @@ class JudgePool:
         return self.config.proxy.policies if self.config.proxy else ()
 
     async def start(self) -> None:
-        await self._all[0].start(self.config, self._policies)  # alone, since it may fetch the models
-        await asyncio.gather(*(judge.start(self.config, self._policies) for judge in self._all))
+        await self._all[0].prepare(self.config, self._policies)  # alone, since it may fetch the models
+        await asyncio.gather(*(judge.prepare(self.config, self._policies) for judge in self._all))
         for judge in self._all:
             self._idle.put_nowait(judge)
 
@@ -55,21 +53,21 @@ class JudgePool:
                     )
                     judge = await self._idle.get()
                 turn.callback(self._idle.put_nowait, judge)
-                await judge.start(self.config, self._policies)
+                await judge.prepare(self.config, self._policies)
             except (TimeoutError, FilterdError):
                 return JobResult(problem="no process was free to judge it", lasting=False)
             self._report.analyses.inc()
             with suppress(TimeoutError, FilterdError):
-                return await judge.ask(partial(judge_main.run, job), timeout_s)
+                return await judge.judge(job, timeout_s)
         self._metrics.worker_restarts.inc()
         return JobResult(problem=f"its decoder crashed, or took over {timeout_s:g} s", lasting=False)
 
 
 @asynccontextmanager
 async def serving_proxy(
-    config: Config, metrics: Metrics, publish: Callable[[Message], None]
+    config: Config, metrics: Metrics, publish: Callable[[StreamEvent[Media]], None]
 ) -> AsyncIterator[Callable[[Config], None]]:
-    """Yields the function that takes a reloaded configuration."""
+    """Serves the proxy, and yields the function that takes a reloaded configuration."""
     assert config.proxy
     given, listen = config.proxy.token, config.proxy.listen
     token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
@@ -80,7 +78,7 @@ async def serving_proxy(
     icap = IcapServer(token, lambda response, body: service.answer(response, body))
 
     def reconfigure(new: Config) -> None:
-        """A new service, so that no verdict is remembered. What is known of players' playlists stays."""
+        """Makes a new service, so that no verdict is remembered. Players' playlists stay known."""
         nonlocal service
         assert new.proxy
         if new.proxy != judges.config.proxy or new.proxy.policies & redefined_policies(judges.config, new):

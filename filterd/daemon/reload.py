@@ -13,7 +13,8 @@ from filterd.config.changes import changed_keys, redefined_policies
 from filterd.core.errors import ConfigError, FilterdError
 from filterd.daemon.config_check import checked_config
 from filterd.daemon.systemd import notify
-from filterd.processes.job_process import job_process
+from filterd.processes.job_process import JobProcess
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.sources import StreamSources
 from filterd.web.tokens import Tokens
@@ -21,15 +22,17 @@ from filterd.web.tokens import Tokens
 log = logging.getLogger(__name__)
 
 _NICENESS = 5
-_VETTING_S = 120.0
+_CHECK_S = 120.0
 
 
 class Reloader:
     """`listeners` are given each configuration that is accepted. They can neither wait nor refuse."""
 
-    def __init__(self, sources: StreamSources, states: StreamStates, tokens: Tokens) -> None:
+    def __init__(
+        self, sources: StreamSources, states: StreamStates, metrics: Metrics, tokens: Tokens
+    ) -> None:
         self.listeners: list[Callable[[Config], None]] = []
-        self._sources, self._states, self._tokens = sources, states, tokens
+        self._sources, self._states, self._metrics, self._tokens = sources, states, metrics, tokens
         self._environment = dict(os.environ)
         self._turn = asyncio.Lock()
 
@@ -39,15 +42,15 @@ class Reloader:
             self._environment = environment or self._environment
             notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
             try:
-                refusal, news = None, await self._take_up(await self._vetted(path))
+                refusal, news = None, await self._take_up(await self._checked(path))
             except FilterdError as error:
                 refusal = news = f"reload refused, and the old configuration stays: {error}"
             log.log(logging.ERROR if refusal else logging.INFO, "%s", news)
-            self._states.metrics.count_reload(accepted=not refusal)
+            self._metrics.count_reload(accepted=not refusal)
             notify(f"READY=1\nSTATUS={news}")
             return refusal
 
-    async def _vetted(self, path: Path | None) -> Config:
+    async def _checked(self, path: Path | None) -> Config:
         in_force = {state.policy for state in self._states.streams.values()}
         job = partial(
             checked_config,
@@ -58,11 +61,10 @@ class Reloader:
             in_force,
         )
         try:
-            async with asyncio.timeout(_VETTING_S), job_process(_NICENESS) as call:
-                config: Config = await call(job)
-                return config
+            async with JobProcess(_NICENESS) as process:
+                return await process.run(job, _CHECK_S)
         except TimeoutError:
-            raise ConfigError(f"its models had not loaded after {_VETTING_S:g} s") from None
+            raise ConfigError(f"its models had not loaded after {_CHECK_S:g} s") from None
         except OSError as error:
             raise FilterdError(f"no process could be started to try it: {error.strerror}") from None
 

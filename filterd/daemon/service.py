@@ -16,8 +16,11 @@ from filterd.daemon.reload import Reloader
 from filterd.daemon.reload_socket import taking_requests
 from filterd.daemon.state_lock import lock_state_dir
 from filterd.daemon.systemd import feed_watchdog, notify
+from filterd.mqtt.commands import MqttCommands
 from filterd.mqtt.publisher import MqttPublisher
+from filterd.state.bus import EventBus
 from filterd.state.event_log import EventLog
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.gates import refuse_short_delays
 from filterd.supervisor.sources import StreamSources
@@ -54,15 +57,15 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 from filterd.mqtt.broker import embedded_broker
 
                 mqtt = await stack.enter_async_context(embedded_broker(mqtt))
-            publisher = MqttPublisher(mqtt, states := StreamStates(), config.state_dir)
-            states.listeners += [publisher, EventLog()]
+            publisher = MqttPublisher(mqtt, metrics := Metrics(), config.state_dir)
+            states = StreamStates(EventBus(metrics, publisher, EventLog()))
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             stack.push_async_callback(publisher.stop)
             archive = await stack.enter_async_context(archiving(config, states))
-            supervisor = Supervisor(config, states, tasks)
+            supervisor = Supervisor(config, states, metrics, tasks)
             supervisor.on_notes = archive.archive_writer.note
             stack.callback(supervisor.stop)
-            sources, gates = StreamSources(config, supervisor, states, tasks), supervisor.gates
+            sources, gates = StreamSources(config, supervisor, states, metrics, tasks), supervisor.gates
             stack.callback(sources.stop)
             routes = [
                 *dashboard_routes(states, archive, tokens),
@@ -70,19 +73,19 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 *login_routes(lambda: sources.config.discover, tokens),
             ]
             site = HttpApi(
-                states, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners
+                states, metrics, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners
             )
-            reloader = Reloader(sources, states, tokens)
+            reloader = Reloader(sources, states, metrics, tokens)
             if config.proxy:
                 from filterd.daemon.proxy_server import serving_proxy
 
-                proxy = serving_proxy(config, states.metrics, publisher.publish)
+                proxy = serving_proxy(config, metrics, publisher.publish)
                 reloader.listeners.append(await stack.enter_async_context(proxy))
             http = await stack.enter_async_context(serving(site, config.http.listen))
             sources.follow()
             publisher.offer(config.policies)
             reloader.listeners.append(lambda new: publisher.offer(new.policies))
-            publisher.start(tasks, gates.overrides, supervisor.choose_policy)
+            publisher.start(tasks, MqttCommands(mqtt, states, gates.overrides, supervisor.choose_policy))
             yield Service(states, supervisor, reloader, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None

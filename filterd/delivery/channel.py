@@ -135,9 +135,9 @@ class Channel:
     def force(self, forced: ForcedVerdict | None) -> None:
         """Takes an adult's verdict. A block, and the end of an allow, also take back what was let out."""
         before, self._forced = self._forced, forced
-        if forced != before and forced and forced[0] == "block":
-            self.withdraw(forced[1])
-        elif forced != before and before and before[0] == "allow":
+        if forced != before and forced and forced.verdict == "block":
+            self.withdraw(forced.reason)
+        elif forced != before and before and before.verdict == "allow":
             self.withdraw(UNJUDGED)
 
     def withdraw(self, reason: str) -> None:
@@ -258,8 +258,8 @@ class Channel:
             self._pause_s = 0
         else:
             return
-        if self._forced and self._forced[0] == "block":  # some had left the gate before it was told
-            items = _covered(items, self._forced[1], self.layout.shape)
+        if self._forced and self._forced.verdict == "block":  # some had left the gate before it was told
+            items = _covered(items, self._forced.reason, self.layout.shape)
         began_s, self._withdrawn = programme.playout.end_s, None
         self._send(*await asyncio.to_thread(programme.play, items, self._state()[1], idle_s))
         if self._withdrawn:  # while these were being played

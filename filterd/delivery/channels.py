@@ -71,4 +71,4 @@ class Channels:
     def _state(self, name: str) -> tuple[str, str]:
         state = self._states.streams[name]
         forced = state.forced
-        return state.latest["status"]["status"], forced[1] if forced and forced[0] == "block" else UNJUDGED
+        return state.status.status, forced.reason if forced and forced.verdict == "block" else UNJUDGED

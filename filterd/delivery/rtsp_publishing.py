@@ -3,28 +3,29 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 
 from filterd.core.network import Backoff
 from filterd.delivery.channel import MAX_BEHIND_S, ViewerQueue
 from filterd.delivery.channels import Channels
 from filterd.gate.settings import PublishSettings
-from filterd.processes import pipes
+from filterd.processes.child import ChildProcess
+from filterd.processes.limits import Limits
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
-from filterd.supervisor.worker_link import kill, spawn
 
 log = logging.getLogger(__name__)
 
 _FIRST_CONNECTION_S = 15.0
 _STEADY_S = 30.0
+_TOO_SLOW = "the server does not keep up"
 
 
 async def keep_publishing(
-    name: str, settings: PublishSettings, channels: Channels, states: StreamStates
+    name: str, settings: PublishSettings, channels: Channels, states: StreamStates, metrics: Metrics
 ) -> None:
     # A session's tracks are fixed at its start, so it is worth knowing the source's.
     deadline_s = time.monotonic() + _FIRST_CONNECTION_S
-    while states.streams[name].latest["status"]["status"] == "connecting" and time.monotonic() < deadline_s:
+    while states.streams[name].status.status == "connecting" and time.monotonic() < deadline_s:
         await asyncio.sleep(0.1)
     backoff, logged = Backoff(), None
     while True:
@@ -33,35 +34,23 @@ async def keep_publishing(
             cause = await _session(settings, feed)
         lasted_s = time.monotonic() - began_s
         if cause:
-            states.metrics.publish_failures.labels(name).inc()
+            metrics.publish_failures.labels(name).inc()
             if cause != logged or lasted_s > _STEADY_S:
                 log.warning("%s: cannot publish to %s: %s", name, settings.redacted, logged := cause)
         await asyncio.sleep(backoff.after(lasted_s))
 
 
 async def _session(settings: PublishSettings, feed: ViewerQueue) -> str | None:
-    """Why it failed. It also ends when the tracks change."""
+    """Publishes until the session fails, and returns why. It also ends, with None, when the tracks change."""
     try:
-        process = await spawn("filterd.delivery.rtsp_sender")
+        async with await ChildProcess.start("filterd.delivery.rtsp_sender", Limits()) as sender:
+            sender.send((settings, MAX_BEHIND_S))
+            while (batch := await feed.take()) and sender.listens:
+                sender.send((batch.layout, batch.packets))
+                await asyncio.wait_for(sender.drain(), MAX_BEHIND_S)
+            cause, status = await asyncio.wait_for(sender.finish(), MAX_BEHIND_S)
+    except TimeoutError:
+        return _TOO_SLOW
     except OSError as error:
         return error.strerror
-    assert process.stdin
-    assert process.stdout
-    try:
-        process.stdin.write(pipes.encode((settings, MAX_BEHIND_S)))
-        with suppress(ConnectionError):
-            while (batch := await feed.take()) and not process.stdin.is_closing():
-                process.stdin.write(pipes.encode((batch.layout, batch.packets)))
-                async with asyncio.timeout(MAX_BEHIND_S):
-                    await process.stdin.drain()
-        process.stdin.close()
-        async with asyncio.timeout(MAX_BEHIND_S):
-            cause = await process.stdout.read()
-        if await process.wait() == 0 and not feed.overrun:
-            return None
-        return cause.decode().strip() or "the server does not keep up"
-    except TimeoutError:
-        return "the server does not keep up"
-    finally:
-        kill(process)
-        await process.communicate()
+    return cause or (_TOO_SLOW if status or feed.overrun else None)

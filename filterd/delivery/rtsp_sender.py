@@ -1,11 +1,10 @@
-"""Publishes the packets on its standard input over RTSP, and prints why it could not.
+"""A child process that publishes the packets that it is sent over RTSP, and answers if it cannot.
 
 It is a process because FFmpeg's RTSP muxer ignores timeouts, and holds Python's lock while it connects.
 """
 
-import asyncio
 import signal
-import sys
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +17,7 @@ from filterd.gate.playout import TimedPacket
 from filterd.gate.settings import PublishSettings
 from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.ingest.opening import cause_of, network_options
-from filterd.processes import pipes
+from filterd.processes.pipes import Send
 
 
 class RtspSession:
@@ -70,13 +69,19 @@ class RtspSession:
         return packets
 
 
-async def _serve() -> None:
-    pipe = await pipes.reader()
-    settings, timeout_s = await pipes.read(pipe)
+async def serve(messages: AsyncIterator[Any], send: Send) -> None:
+    """Takes the settings and then batches of packets, until the tracks change or the session fails."""
+    try:
+        await _publish(messages)
+    except av.FFmpegError as error:
+        send(cause_of(error))
+
+
+async def _publish(messages: AsyncIterator[Any]) -> None:
+    settings, timeout_s = await anext(messages)
     session = None
-    while message := await pipes.read(pipe):
+    async for layout, packets in messages:
         signal.setitimer(signal.ITIMER_REAL, timeout_s)  # ends us even inside FFmpeg, with the daemon gone
-        layout, packets = message
         if session and session.tracks != layout.tracks:
             return
         for timed in packets:
@@ -84,11 +89,3 @@ async def _serve() -> None:
                 session = RtspSession(settings, layout, timed, timeout_s)
             if session:
                 session.send(timed)
-
-
-if __name__ == "__main__":
-    try:
-        asyncio.run(_serve())
-    except av.FFmpegError as error:
-        print(cause_of(error))
-        sys.exit(1)

@@ -10,12 +10,11 @@ from rich.text import Text
 
 from filterd.config import Config, HttpSettings, Listen, MqttSettings, StreamSettings
 from filterd.core.errors import FilterdError
-from filterd.core.events import UNJUDGED
+from filterd.core.events import UNJUDGED, Event, Genre, Status, Verdict, read_event
 from filterd.daemon.service import Service, running
 from filterd.demo.camera import Footage, camera
 from filterd.mqtt.client import client_for
 from filterd.state.event_log import describe
-from filterd.state.streams import Message
 from filterd.worker.pull import CLOSED
 
 _ANY_PORT = Listen("127.0.0.1", 0)
@@ -48,18 +47,18 @@ async def _follow(service: Service, name: str, stream: StreamSettings, console: 
         service.supervisor.add(name, stream)
         try:
             async for received in client.messages:
-                message = json.loads(received.payload)
-                if message.get("status") == "offline":
-                    if message["detail"] != CLOSED:
-                        raise FilterdError(message["detail"])
+                event = read_event(json.loads(received.payload))
+                if isinstance(event, Status) and event.status == "offline":
+                    if event.detail != CLOSED:
+                        raise FilterdError(event.detail)
                     return
-                if words := describe(message):
-                    console.print(Text.assemble((f"  {received.topic}  ", "dim"), (words, _style(message))))
+                if words := describe(event):
+                    console.print(Text.assemble((f"  {received.topic}  ", "dim"), (words, _style(event))))
         finally:
             service.supervisor.remove(name)
 
 
-def _style(message: Message) -> str:
-    if message["type"] == "verdict" and message["reason"] != UNJUDGED:
-        return "bold green" if message["verdict"] == "allow" else "bold red"
-    return "cyan" if message["type"] == "genre" else ""
+def _style(event: Event) -> str:
+    if isinstance(event, Verdict) and event.reason != UNJUDGED:
+        return "bold green" if event.verdict == "allow" else "bold red"
+    return "cyan" if isinstance(event, Genre) else ""

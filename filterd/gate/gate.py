@@ -21,7 +21,7 @@ ALLOW = "allow"
 
 
 class VerdictSource(Protocol):
-    """The part of an Analyzer that the gate relies on."""
+    """The part of a judge that the gate relies on."""
 
     @property
     def judged_until(self) -> float: ...
@@ -30,8 +30,9 @@ class VerdictSource(Protocol):
 
 
 class Gate:
-    """Takes each chunk once the judge has seen its pictures. Without a `source`, chunks have no packets.
+    """Holds one connection's packets, and lets out those whose pictures were judged and allowed.
 
+    It takes each chunk once the judge has seen its pictures. Without a `source`, chunks have no packets.
     `override` replaces the verdict on whatever leaves while it is set: `ALLOW`, or a reason to block.
     `sides` can be given if the source has been surveyed.
     """
@@ -46,7 +47,7 @@ class Gate:
         sides: SideTracks | None = None,
     ) -> None:
         self.override: str | None = None
-        self._judge, self._delay_s, self._mode = judge, delay_s, mode
+        self._judge, self.delay_s, self._mode = judge, delay_s, mode
         self._sides = sides or (source and SideTracks(source.demuxer, target))
         self._voice = None if source else SoundEncoder(1, STEREO)
         self._hold = Hold(target)
@@ -90,7 +91,7 @@ class Gate:
 
     def advance(self, newest_s: float) -> list[GateItem]:
         """Lets out what is due when the stream has got this far, perhaps on a later connection."""
-        until_s = newest_s if self._hold.crowded else newest_s - self._delay_s
+        until_s = newest_s if self._hold.crowded else newest_s - self.delay_s
         if self._mode == "hold":
             until_s = min(until_s, math.nextafter(self._judge.judged_until, -math.inf))
         return self._release(until_s)

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from filterd.core.errors import ModelError
-from filterd.core.picture import Box, Image, resize
+from filterd.core.picture import Box, Image, Memo, resize
 from filterd.inference.onnx_session import open_session
-from filterd.inference.two_stage_nudenet import GraphCache, TwoStageNudeNet
+from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 
 EXPLICIT = "explicit"
 REVEALING = "revealing"
@@ -46,7 +46,7 @@ _SAME_OBJECT_OVERLAP = 0.45
 
 @dataclass(frozen=True, slots=True)
 class Detection:
-    """`box` is None where the score is for the whole picture."""
+    """One label that a detector saw. `box` is None where the score is for the whole picture."""
 
     label: str
     score: float
@@ -55,43 +55,43 @@ class Detection:
 
 
 class Detector(Protocol):
+    """A model that finds labels in one picture."""
+
     @property
     def labels(self) -> Mapping[str, str | None]:
         """Every label that it can give, with its category if it has one."""
 
-    def detect(self, view: Image, wanted: Collection[str]) -> list[Detection]:
-        """What it sees of the wanted labels. If it has failed, a score is not a number."""
+    def detect(self, view: Image, wanted: Collection[str], memo: Memo) -> list[Detection]:
+        """Returns what it sees of the wanted labels. If it has failed, their scores are not numbers."""
 
 
 def nudenet_path() -> Path:
-    """The weights in their maker's package, found without importing it."""
+    """Returns the path of the weights in their maker's package, found without importing it."""
     return Path(str(distribution("nudenet").locate_file("nudenet/320n.onnx")))
 
 
 class NudeNet:
-    """NudeNet 320n, or a network of the same form at `path`. `keep` lets NudeNet itself run faster."""
+    """NudeNet 320n as a detector: whole, or faster in `two_stages`. Or a network of its form at `path`."""
 
     labels = NUDENET_LABELS
 
-    def __init__(self, path: Path | None = None, keep: GraphCache | None = None) -> None:
+    def __init__(self, path: Path | None = None, two_stages: TwoStageNudeNet | None = None) -> None:
         self._name = path.stem if path else "nudenet-320n"
-        self._network = (
-            TwoStageNudeNet(nudenet_path(), keep)
-            if keep and not path
-            else _OneStageNetwork(path or nudenet_path())
-        )
+        self._network = two_stages or _OneStageNetwork(path or nudenet_path())
 
-    def detect(self, view: Image, wanted: Collection[str] = NUDENET_LABELS) -> list[Detection]:
+    def detect(
+        self, view: Image, wanted: Collection[str] = NUDENET_LABELS, memo: Memo | None = None
+    ) -> list[Detection]:
         names = [name for name in self.labels if name in wanted]
         rows = [row for row, name in enumerate(self.labels) if name in wanted]
-        pixels, width, height = _canvas(view, self._network.size)
-        output = self._network.run(pixels, rows, _LEAST_SCORE)
+        pixels, width, height = network_input(view, self._network.size)
+        output = self._network.run(pixels, rows, _LEAST_SCORE, {} if memo is None else memo)
         if output is None:
             return []
         # Each label is read on its own: a stronger harmless label on the same spot must not hide it.
         all_scores = output[0, 4:][rows]
         if not np.isfinite(all_scores).all():
-            return [Detection(names[0], math.nan, self._name)]
+            return [Detection(name, math.nan, self._name) for name in names]
         labels, anchors = np.nonzero(all_scores >= _LEAST_SCORE)
         scores = all_scores[labels, anchors].tolist()
         boxes = output[0, :4][:, anchors].T / [width, height, width, height]
@@ -112,12 +112,12 @@ class _OneStageNetwork:
         self._input = given.name
         self.size = tuple(given.shape[2:]) if all(isinstance(side, int) for side in given.shape[2:]) else None
 
-    def run(self, pixels: Image, rows: Sequence[int], least_score: float) -> Image:
+    def run(self, pixels: Image, rows: Sequence[int], least_score: float, memo: Memo) -> Image:
         return np.asarray(self._session.run(None, {self._input: pixels})[0])
 
 
-def _canvas(view: Image, size: tuple[int, ...] | None) -> tuple[Image, int, int]:
-    """The network's input, padded with black, and the width and height of the picture in it."""
+def network_input(view: Image, size: tuple[int, ...] | None) -> tuple[Image, int, int]:
+    """Returns the network's input, padded with black, and the width and height of the picture in it."""
     height, width = view.shape[:2]
     if size:
         scale = min(size[0] / height, size[1] / width)

@@ -9,18 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from filterd.core.picture import Image
+from filterd.core.picture import Image, Memo
 from filterd.inference.onnx_session import open_session
 
 GraphCache = Callable[[str, Callable[[], bytes]], Path]
-"""Stores a graph that is built once, as `hub.derived` does."""
+"""A function that stores a graph that is built once, as `hub.derived` does."""
 
-FEATURE_MAPS = [f"/model.{layer}/cv2/act/Mul_output_0" for layer in (15, 18, 21)]
-LOGIT_MAPS = [f"/model.22/cv3.{scale}/cv3.{scale}.2/Conv_output_0" for scale in range(3)]
-_BETWEEN = LOGIT_MAPS + FEATURE_MAPS
+SCALES = 3
+_FEATURE_MAPS = [f"/model.{layer}/cv2/act/Mul_output_0" for layer in (15, 18, 21)]
+_LOGIT_MAPS = [f"/model.22/cv3.{scale}/cv3.{scale}.2/Conv_output_0" for scale in range(SCALES)]
+_BETWEEN = _LOGIT_MAPS + _FEATURE_MAPS
 
 
 class TwoStageNudeNet:
+    """NudeNet 320n as two ONNX sessions: one for the scores, and one for the boxes."""
+
     size = None  # any
 
     def __init__(self, network: Path, keep: GraphCache) -> None:
@@ -28,12 +31,20 @@ class TwoStageNudeNet:
         boxes = keep("nudenet-320n-boxes-1.onnx", partial(_part, network, _BETWEEN, ["output0"]))
         self._scores, self._boxes = open_session(scores), open_session(boxes)
 
-    def run(self, pixels: Image, rows: Sequence[int], least_score: float) -> Image | None:
-        """The whole network's output, or None if no label in `rows` reaches `least_score`."""
-        maps = self._scores.run(None, {"images": pixels})
-        strongest = np.max([logits[0, rows].max() for logits in maps[: len(LOGIT_MAPS)]])
-        if strongest < np.log(least_score / (1 - least_score)):
-            return None
+    def run(self, pixels: Image, rows: Sequence[int], least_score: float, memo: Memo) -> Image | None:
+        """Returns the whole network's output, or None if no label in `rows` reaches `least_score`."""
+        maps = self.maps(pixels, memo)
+        strongest = np.max([logits[0, rows].max() for logits in maps[:SCALES]])
+        return None if strongest < np.log(least_score / (1 - least_score)) else self.output(maps)
+
+    def maps(self, pixels: Image, memo: Memo) -> list[Image]:
+        """Returns the logits at each scale and then the features, computed once for each picture."""
+        if self not in memo:
+            memo[self] = self._scores.run(None, {"images": pixels})
+        return list(memo[self])
+
+    def output(self, maps: list[Image]) -> Image:
+        """Returns the boxes and scores that the whole network gives for these maps."""
         return np.asarray(self._boxes.run(None, dict(zip(_BETWEEN, maps, strict=True)))[0])
 
 

@@ -8,15 +8,16 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from filterd.core.errors import ModelError
-from filterd.core.picture import Image, resize
+from filterd.core.picture import Image, Memo, resize
 from filterd.core.settings import Section
 from filterd.inference.detector import EXPLICIT, REVEALING, Detection
 from filterd.inference.onnx_session import open_session
 
 
 class ClassifierSettings(Section):
-    """The model is `file` in the folder `path` or in the hub repository `hub`. `path` may be the file itself.
+    """The settings of one whole-frame classifier.
 
+    The model is `file` in the folder `path` or in the hub repository `hub`. `path` may be the file itself.
     `labels` names its outputs in order. `mean` and `std` are in levels up to 255, ordered as `channels`.
     """
 
@@ -49,7 +50,7 @@ class ClassifierSettings(Section):
 
 
 class WholeFrameClassifier:
-    """The whole view is squeezed into the network's square, so that its edges are seen too."""
+    """An image classifier as a detector. The whole view is squeezed into its square, edges and all."""
 
     def __init__(self, path: Path, settings: ClassifierSettings) -> None:
         categories = dict.fromkeys(settings.revealing, REVEALING) | dict.fromkeys(settings.explicit, EXPLICIT)
@@ -77,7 +78,7 @@ class WholeFrameClassifier:
         if self._activation == "softmax" and len(outputs) == 1:
             raise ModelError(f"{path} has one output: set `activation` to sigmoid or none")
 
-    def detect(self, view: Image, wanted: Collection[str]) -> list[Detection]:
+    def detect(self, view: Image, wanted: Collection[str], memo: Memo) -> list[Detection]:
         outputs = self._run(view)
         if self._activation == "softmax":
             odds = np.exp(outputs - outputs.max())

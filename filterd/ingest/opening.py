@@ -12,15 +12,12 @@ from av.container import InputContainer
 from filterd.core.errors import SourceError
 from filterd.core.network import cause_of_failure
 from filterd.ingest.address import Address
+from filterd.ingest.decoder import DECODER_OPTIONS
 
 PULLED_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "srt", "http", "https")
 REFUSED_LOGIN = "the server refused the user name or password (401)"
 UNKNOWN_PATH = "the server has nothing at this path (404)"
 TIMED_OUT = "timed out waiting for data"
-MAX_PIXELS = 8192 * 4352
-TOO_LARGE = "a picture is larger than the limit of 8192x4352"
-# Opening decodes a little as well, and would make room for a picture of any size.
-DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 UDP_BUFFER_BYTES = 4 << 20  # a key frame comes in one burst
 _MAX_RTSP_LOGIN = 127  # FFmpeg cuts off the rest
 _TLS_PORTS = {"rtsps": 322, "rtmps": 443}
@@ -113,15 +110,6 @@ def network_options(address: Address, timeout_s: float) -> dict[str, str]:
             "buffer_size": str(UDP_BUFFER_BYTES),
         }
     return options
-
-
-def is_too_large(decoder: av.VideoCodecContext, error: av.FFmpegError) -> bool:
-    """Returns whether a key frame failed to decode because of its size.
-
-    Most decoders forget a size that is over `max_pixels`.
-    """
-    pixels = decoder.width * decoder.height
-    return pixels > MAX_PIXELS or (not pixels and error.errno in (errno.EINVAL, errno.ERANGE))
 
 
 def cause_of(error: av.FFmpegError) -> str:

@@ -12,13 +12,13 @@ import av
 
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
-from filterd.ingest.decoder import shortcuts
+from filterd.ingest.decoder import TOO_LARGE, is_too_large, set_up
 from filterd.ingest.demuxer import DemuxedPacket, Demuxer, Tracks
 from filterd.ingest.integrity.health import ConnectionHealth
 from filterd.ingest.integrity.losses import LossCheck
 from filterd.ingest.integrity.truncation import TruncationCheck
 from filterd.ingest.media_input import MediaInput
-from filterd.ingest.opening import DECODER_OPTIONS, TOO_LARGE, cause_of, is_too_large
+from filterd.ingest.opening import cause_of
 from filterd.ingest.pictures import DecodedPicture, PictureMaker
 from filterd.ingest.side_clock import SideClock
 from filterd.ingest.timestamps import FILE_JUMP_S, LIVE_JUMP_S, TimestampMapper
@@ -33,7 +33,8 @@ class Chunk:
 
     A video packet's `pts` is rewritten to its position, and its picture's `frame.pts` equals that.
     Other packets keep their own. A chunk without a packet has the last pictures of a decoder. `lost` tells
-    that pictures are missing before these. `tracks.video` is the track whose decoder is in use.
+    that pictures are missing before these, and `cut_short` that the source's last ones may be too.
+    `tracks.video` is the track whose decoder is in use.
     """
 
     packet: "av.Packet[Any] | None"
@@ -42,6 +43,7 @@ class Chunk:
     lost: bool = False
     tracks: Tracks | None = None
     is_video: bool = True
+    cut_short: bool = False
 
 
 class Source:
@@ -172,9 +174,7 @@ class Source:
         return self.end_s > self._start_s
 
     def _start_decoder(self) -> None:
-        decoder = self.video.codec_context
-        decoder.thread_count = 1
-        decoder.options = DECODER_OPTIONS | shortcuts(decoder)
+        set_up(self.video.codec_context)
         self._tick_s = float(self.video.time_base or 1 / 90_000)
 
     def _change_tracks(self, new: Tracks) -> list[Chunk]:
@@ -217,7 +217,8 @@ class Source:
     def _drain(self) -> Chunk:
         chunk = self._decode(None, self.end_s)
         tail_lost = self._losses.lost_before(self._timeline.head_s + self.frame_s, self.frame_s)
-        return Chunk(None, chunk.position_s, chunk.pictures, chunk.lost or tail_lost, self.tracks)
+        lost = chunk.lost or tail_lost
+        return Chunk(None, chunk.position_s, chunk.pictures, lost, self.tracks, cut_short=lost)
 
     def _decode(self, packet: "av.Packet[Any] | None", position_s: float) -> Chunk:
         health, decoder = self._health, self.video.codec_context

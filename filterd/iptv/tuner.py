@@ -86,6 +86,12 @@ class Tuner:
         self._copies, self.registered = {}, {}
         return left
 
+    def change_policy(self, policy: str) -> None:
+        """Gives all channels another policy in their settings. The supervisor has yet to be told."""
+        change = {"policy": policy}
+        self.provider.settings = self.provider.settings.model_copy(update=change)
+        self.registered = {name: each.model_copy(update=change) for name, each in self.registered.items()}
+
     def register(self, name: str) -> bool:
         """Makes a channel a stream, and returns False if it is no channel of this playlist.
 
@@ -94,7 +100,7 @@ class Tuner:
         lineup = self.provider.lineup
         if not lineup or name not in lineup.channels:
             return name in self._audiences or name in self._copies.values()
-        settings = lineup.stream(name)
+        settings = lineup.stream(name).model_copy(update={"policy": self.provider.settings.policy})
         if not self.registered.pop(name, None):
             self._streams.register(name, settings)
         self.registered[name] = settings

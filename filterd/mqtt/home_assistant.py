@@ -10,9 +10,8 @@ from importlib.metadata import version
 from typing import get_args
 
 from filterd.config import MqttSettings
-from filterd.core.events import NOT_CONTENT, UNJUDGED, StreamStatus
+from filterd.core.events import NOT_CONTENT, UNJUDGED, Message, StreamStatus
 from filterd.mqtt.retained import RetainedTopics
-from filterd.state.streams import Message
 
 _BLOCKED = f"'ON' if value_json.verdict == 'block' and value_json.reason not in {[*NOT_CONTENT]} else 'OFF'"
 # Without `valid_until`, whose every refresh would be a row in Home Assistant's history.

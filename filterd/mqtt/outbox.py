@@ -6,9 +6,8 @@ from collections import deque
 from itertools import islice
 from pathlib import Path
 
-from filterd.core.events import UNJUDGED
+from filterd.core.events import UNJUDGED, Message
 from filterd.mqtt.outbox_table import EventQueue, OutboxTable
-from filterd.state.streams import Message
 
 
 def _worth(message: Message) -> int:

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,15 +15,15 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from filterd.config import MqttSettings
 from filterd.core.errors import ConfigError
-from filterd.core.events import format_time
+from filterd.core.events import Event, StreamEvent, format_time
 from filterd.core.network import Backoff
 from filterd.mqtt.client import broker_name, cause_of_mqtt_failure, client_for, new_identifier
 from filterd.mqtt.commands import MqttCommands
 from filterd.mqtt.home_assistant import HomeAssistantDiscovery
 from filterd.mqtt.outbox import Outbox
 from filterd.mqtt.retained import RetainedTopics, TopicChange
-from filterd.state.overrides import Overrides
-from filterd.state.streams import STATE_TYPES, Message, StreamStates
+from filterd.state.metrics import Metrics
+from filterd.state.streams import STATE_TYPES
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +38,12 @@ _BATCH = 10
 class MqttPublisher:
     """Every event goes to `<stream>/events`, in order and at least once, and states to their own topics."""
 
-    def __init__(self, settings: MqttSettings, states: StreamStates, state_dir: Path) -> None:
+    def __init__(self, settings: MqttSettings, metrics: Metrics, state_dir: Path) -> None:
         client_for(settings)  # unreadable certificates stop the start
-        self._settings, self._states = settings, states
+        self._settings, self._metrics = settings, metrics
         self._available = f"{settings.prefix}/available"
         self._outbox = Outbox(settings.outbox, state_dir)
-        states.metrics.mqtt_waiting.set_function(lambda: len(self._outbox))
+        metrics.mqtt_waiting.set_function(lambda: len(self._outbox))
         self._retained = RetainedTopics()
         self._discovery = HomeAssistantDiscovery(settings, self._retained)
         self._commands: MqttCommands | None = None
@@ -52,14 +52,14 @@ class MqttPublisher:
         self._wake = asyncio.Event()
         self._stop_by_s = math.inf
 
-    def publish(self, message: Message) -> None:
-        kind = message["type"]
+    def publish(self, published: StreamEvent[Event]) -> None:
+        kind = published.type
         if kind in ("episode", "shot") and kind not in self._settings.extra_events:
             return
-        self._states.metrics.mqtt_dropped.inc(not self._outbox.add(message))
+        self._metrics.mqtt_dropped.inc(not self._outbox.add(published.message))
         if kind in STATE_TYPES:
-            self._discovery.add(message["stream"])
-            self._retained.set(self._topic(message["stream"], kind), message)
+            self._discovery.add(published.stream)
+            self._retained.set(self._topic(published.stream, kind), published.message)
         self._wake.set()
 
     def forget(self, stream: str) -> None:
@@ -74,12 +74,9 @@ class MqttPublisher:
         self._discovery.offer(self._policies)
         self._wake.set()
 
-    def start(
-        self, tasks: asyncio.TaskGroup, overrides: Overrides, choose_policy: Callable[[str, str], None]
-    ) -> None:
-        """The streams must be on the board by now: what is retained for any other will be cleared."""
-        if self._settings.commands:
-            self._commands = MqttCommands(self._settings, self._states, overrides, choose_policy)
+    def start(self, tasks: asyncio.TaskGroup, commands: MqttCommands) -> None:
+        """Connects. The streams must have been added by now: what is retained for any other is cleared."""
+        self._commands = commands if self._settings.commands else None
         self._running = tasks.create_task(self._run())
 
     async def stop(self) -> None:
@@ -123,7 +120,7 @@ class MqttPublisher:
             except* (aiomqtt.MqttError, ConfigError) as errors:
                 if (cause := cause_of_mqtt_failure(errors.exceptions[0])) != complaint:
                     log.warning("%s: %s; events wait", broker_name(self._settings), complaint := cause)
-            self._states.metrics.mqtt_connected.set(0)
+            self._metrics.mqtt_connected.set(0)
             self._retained.disconnect()
             after_outage = True
             if last_try:
@@ -132,7 +129,7 @@ class MqttPublisher:
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
     async def _serve(self, client: aiomqtt.Client, hold_s: float) -> None:
-        self._states.metrics.mqtt_connected.set(1)
+        self._metrics.mqtt_connected.set(1)
         try:
             async with asyncio.TaskGroup() as tasks:
                 listening = tasks.create_task(self._listen(client))

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from filterd.state.streams import Message
+from filterd.core.events import Message
 
 MAX_CHANGES = 10_000
 TopicChange = tuple[str, Message | None]  # a topic and its content; None clears it

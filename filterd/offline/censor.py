@@ -1,6 +1,6 @@
 """The gate, from file to file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ from filterd.gate.mux import Muxer
 from filterd.gate.plan import OutputFormat
 from filterd.gate.playout import Playout
 from filterd.gate.side_tracks import SideTracks, language_of, name_of, title_of
-from filterd.ingest.source import Source
+from filterd.ingest.source import Chunk, Source
 
 _INTERLEAVE_S = 1.0  # how far sound may be stored behind its pictures
 _AUDIO = ("aac", "ac3", "eac3", "mp3", "mp2", "dts")
@@ -81,7 +81,8 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
             closing.callback(again.close)
             with suppress(av.FFmpegError, SourceError):  # the second reading will tell of it
                 sides.survey(again)
-        items = _gated(source, analyzer, Gate(source, analyzer, target, _INTERLEAVE_S, sides=sides))
+        gate = Gate(source, analyzer.judge, target, _INTERLEAVE_S, sides=sides)
+        items = gated_items(source.chunks(), analyzer, gate)
         layout = next(items, None)
         if not isinstance(layout, TrackLayout):
             raise SourceError("no picture in it could be decoded")
@@ -122,13 +123,11 @@ def _templates(video: av.VideoStream, sides: SideTracks, layout: TrackLayout, ki
     return templates
 
 
-def _gated(source: Source, analyzer: Analyzer, gate: Gate) -> Iterator[GateItem]:
+def gated_items(chunks: Iterable[Chunk], analyzer: Analyzer, gate: Gate) -> Iterator[GateItem]:
+    """Judges a whole source, and yields what leaves its gate."""
     now = datetime.now(UTC)
-    for chunk in source.chunks():
-        if chunk.lost:
-            analyzer.interrupt()
-        for picture in chunk.pictures:
-            analyzer.feed(picture, now)
+    for chunk in chunks:
+        analyzer.feed_chunk(chunk, now)
         yield from gate.feed(chunk)
     analyzer.finish()
     yield from gate.finish()

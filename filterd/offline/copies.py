@@ -11,7 +11,8 @@ from filterd.ingest.folders import is_picture
 from filterd.ingest.source import Source
 from filterd.offline.censor import CONTAINERS, CensorReport, censor, container_for
 from filterd.offline.inputs import expand
-from filterd.processes.pool import CRASHED, in_parallel
+from filterd.offline.scan import CRASHED
+from filterd.processes.pool import in_parallel
 
 
 class CensorJob(NamedTuple):

@@ -1,6 +1,5 @@
 """Shows a scan to a person: a progress bar on standard error, and the results on standard output."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -8,14 +7,15 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemaini
 from rich.progress import Progress as Bar
 from rich.text import Text
 
-from filterd.core.events import Event, Summary, Verdict
-from filterd.offline.scan import Progress
+from filterd.core.events import Summary
+from filterd.core.timeline import TimelineSpan
+from filterd.offline.scan import Progress, ScanItem, ScanSpans
 
 
-def show(names: Sequence[str], items: Iterable[tuple[int, Event | Progress]]) -> None:
+def show(names: Sequence[str], items: Iterable[tuple[int, ScanItem]]) -> None:
     out, err = Console(soft_wrap=True), Console(stderr=True)
     columns = TextColumn("Scanning"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    blocks: defaultdict[int, list[Verdict]] = defaultdict(list)
+    blocks: dict[int, list[TimelineSpan]] = {}
     shares: dict[int, float] = {}
     totals = {"allowed": 0, "blocked": 0, "not judged": 0}
     # No refresh thread: the scan forks.
@@ -32,8 +32,8 @@ def show(names: Sequence[str], items: Iterable[tuple[int, Event | Progress]]) ->
             match item:
                 case Progress():
                     shares[number] = item.share or 0
-                case Verdict(verdict="block"):
-                    blocks[number].append(item)
+                case ScanSpans():
+                    blocks[number] = [span for span in item.spans if span.kind == "block"]
                 case Summary():
                     shares.pop(number, None)
                     totals["not judged" if item.error else "blocked" if item.blocked else "allowed"] += 1
@@ -47,7 +47,7 @@ def show(names: Sequence[str], items: Iterable[tuple[int, Event | Progress]]) ->
         out.print(", ".join(f"{count} {word}" for word, count in totals.items()), highlight=False)
 
 
-def _result(name: str, summary: Summary, blocks: Sequence[Verdict]) -> Text:
+def _result(name: str, summary: Summary, blocks: Sequence[TimelineSpan]) -> Text:
     name = "".join(character if character.isprintable() else "?" for character in name)
     if summary.error:
         text = Text.assemble(("error", "bold yellow"), f"  {name}: {summary.error}")
@@ -56,21 +56,18 @@ def _result(name: str, summary: Summary, blocks: Sequence[Verdict]) -> Text:
         colour = "bold red" if summary.blocked else "bold green"
         text = Text.assemble((summary.verdict, colour), f"  {name} ({facts})")
     for start, end in summary.blocked:
-        within = [block for block in blocks if start <= block.since < end]
-        # A later verdict from the same position takes the place of an earlier one.
-        standing = sorted(
-            {block.since: block for block in within}.values(), key=lambda block: block.score or 0
-        )
-        reasons = {block.reason: _why(block) for block in standing}
+        within = (block for block in blocks if start <= block.start < end)
+        reasons = {block.name: _why(block) for block in sorted(within, key=lambda b: b.cause["score"] or 0)}
         text.append(f"\n       {_clock(start)} to {_clock(end)}  {'; '.join(reasons.values())}")
     return text
 
 
-def _why(block: Verdict) -> str:
-    if block.score is None:
-        return block.reason
-    label = "" if block.label in (None, block.reason) else f"{block.label}, "
-    return f"{block.reason} ({label}score {block.score:.2f})"
+def _why(block: TimelineSpan) -> str:
+    score, label = block.cause["score"], block.cause["label"]
+    if score is None:
+        return block.name
+    named = "" if label in (None, block.name) else f"{label}, "
+    return f"{block.name} ({named}score {score:.2f})"
 
 
 def _clock(seconds: float) -> str:

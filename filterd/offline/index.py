@@ -12,12 +12,12 @@ from filterd.archive.recorder import AllowedShot, ShotRecorder
 from filterd.archive.store import ArchiveError, ArchiveStore
 from filterd.config import ArchiveSettings
 from filterd.core.errors import FilterdError, SourceError
-from filterd.core.events import Summary
+from filterd.core.events import Event, Summary
 from filterd.engine.analyzer import Analyzer
 from filterd.features.search.outline import outline
 from filterd.ingest.address import Address
-from filterd.offline.scan import Progress, scan_media
-from filterd.processes.pool import CRASHED, in_parallel
+from filterd.offline.scan import CRASHED, scan_media
+from filterd.processes.pool import in_parallel
 
 
 def name_of(address: Address) -> str:
@@ -32,7 +32,7 @@ def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Ite
     main = new_analyzer()
     recorder, unused = ShotRecorder(main, ArchiveSettings(), thumbnails=True), [main]
     for item in scan_media(address, lambda: unused.pop() if unused else new_analyzer()):
-        if not isinstance(item, Progress):
+        if isinstance(item, Event):
             notes = recorder.take([item])
             if notes.failure:
                 raise ArchiveError(notes.failure)

@@ -1,1 +1,1 @@
-"""Evidence in, verdicts out."""
+"""Observations in, verdicts out. Start at judge.py."""

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from filterd.core.events import Genre
+from filterd.analysis.genres import PREFIX
+from filterd.analysis.observations import Finding
 from filterd.policy.schedule import Schedule
-
-PREFIX = "genre:"
 
 
 def _names(given: Any) -> tuple[str, ...]:
@@ -24,7 +23,10 @@ _Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class Rule(Schedule):
-    """A name matches a shot's genre or any node on its path. An empty `allow_only` allows nothing."""
+    """Genres that are blocked, or that alone are allowed, during the hours of a schedule.
+
+    A name matches a shot's genre or any node on its path. An empty `allow_only` allows nothing.
+    """
 
     block: _Names = ()
     allow_only: _Names | None = None
@@ -37,9 +39,9 @@ class Rule(Schedule):
 
 
 class GenreRules:
-    """Only ever gives reasons to block. `always_blocked` holds names, with or without `genre:`.
+    """All of a policy's rules on genres. They only ever give reasons to block.
 
-    With no `timezone`, hours are the machine's own.
+    `always_blocked` holds names, with or without `genre:`. With no `timezone`, hours are the machine's own.
     """
 
     def __init__(self, always_blocked: Iterable[str], rules: Iterable[Rule], timezone: tzinfo | None) -> None:
@@ -48,14 +50,14 @@ class GenreRules:
         self._timezone = timezone
         self.genres = frozenset(name for rule in self._rules for name in rule.allow_only or rule.block)
 
-    def reason(self, event: Genre, now: datetime) -> str | None:
-        """Why this stretch is blocked, by its own genre and not the programme's."""
-        names = (event.shot_genre, *reversed(event.shot_path))
+    def reason(self, genre: Finding, now: datetime) -> str | None:
+        """Returns why a shot of this genre is blocked at this time, if it is."""
+        names = [name for name in (genre.label, *reversed(genre.path)) if name]
         local = now.astimezone(self._timezone)
         for rule in self._rules:
             if rule.covers(local):
                 if blocked := [name for name in names if name in rule.block]:
                     return PREFIX + blocked[0]
                 if rule.allow_only is not None and set(names).isdisjoint(rule.allow_only):
-                    return PREFIX + event.shot_genre
+                    return f"{PREFIX}{genre.label}"
         return None

@@ -46,7 +46,7 @@ def _time_of_day(given: Any) -> time:
 
 
 class Schedule(Section):
-    """From `from` on each of `days` until the next `to`, which may be on the day after."""
+    """Weekly hours: from `from` on each of `days` until the next `to`, which may be on the day after."""
 
     days: Annotated[frozenset[int], BeforeValidator(_days)] = frozenset(range(7))
     start: Annotated[time, BeforeValidator(_time_of_day)] = Field(time(0), alias="from")
@@ -59,7 +59,7 @@ class Schedule(Section):
         return self
 
     def covers(self, now: datetime) -> bool:
-        """By the clock in `now`'s zone, so a night is an hour longer or shorter when that changes."""
+        """Returns whether `now` lies within the hours, by the clock in its zone, summer time included."""
         clock, today, yesterday = now.time(), now.weekday(), (now.weekday() - 1) % 7
         if self.start < self.end:
             return today in self.days and self.start <= clock < self.end

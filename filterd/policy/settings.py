@@ -3,14 +3,13 @@
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from filterd.analysis.observations import Sensitivity
 from filterd.core.settings import Section
 from filterd.policy.rules import Rule
 
-Sensitivity = Literal["low", "normal", "high"]
-
 
 class PolicySettings(Section):
-    """`block` lists categories, detector labels and `genre:NAME`. `rules` add genres at set hours."""
+    """One policy. `block` lists categories, labels and `genre:NAME`; `rules` add genres at set hours."""
 
     block: tuple[str, ...] = ("explicit",)
     rules: tuple[Rule, ...] = ()

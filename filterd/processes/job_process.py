@@ -1,40 +1,67 @@
-"""A child process for work that must neither crash the daemon nor compete with the analysis."""
+"""A child process for jobs that must neither crash the daemon nor compete with the analysis."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from typing import Self, TypeVar, cast
 
 from filterd.core.errors import FilterdError
-from filterd.processes import pipes
-from filterd.supervisor.worker_link import kill, spawn
+from filterd.processes.child import ChildProcess
+from filterd.processes.limits import Limits
+from filterd.processes.pipes import Send
 
-IDLE = 19
-
-RunJob = Callable[[Callable[[], Any]], Awaitable[Any]]
+T = TypeVar("T")
 
 
 class JobProcessError(FilterdError):
-    """The helper crashed."""
+    """The process crashed while it was doing a job."""
 
 
-@asynccontextmanager
-async def job_process(niceness: int) -> AsyncIterator[RunJob]:
-    """Yields a function that runs one picklable job at a time over there, and passes on its FilterdError."""
-    process = await spawn("filterd.processes.job_main")
+class JobProcess:
+    """Runs one picklable job at a time in a child, which is started when it is needed.
 
-    async def call(job: Callable[[], Any]) -> Any:
-        assert process.stdin
-        assert process.stdout
-        process.stdin.write(pipes.encode((niceness, job)))
-        result = await pipes.read(process.stdout)
-        if result is None:
-            raise JobProcessError("the process that was working on it crashed")
-        if isinstance(result, FilterdError):
-            raise result
-        return result
+    The child imports only what its jobs need, and so stays small.
+    """
 
-    try:
-        yield call
-    finally:
-        kill(process)
-        await process.communicate()
+    def __init__(self, niceness: int = 0) -> None:
+        self._limits = Limits(niceness)
+        self._child: ChildProcess | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    @property
+    def running(self) -> bool:
+        """Whether the next job will find what earlier ones have left in the child."""
+        return self._child is not None
+
+    async def run(self, job: Callable[[], T], timeout_s: float | None = None) -> T:
+        """Returns the job's result, or passes on its FilterdError. The child is gone if this raises."""
+        self._child = self._child or await ChildProcess.start(__name__, self._limits)
+        try:
+            self._child.send(job)
+            result = await asyncio.wait_for(self._child.receive(), timeout_s)
+            if result is None:
+                raise JobProcessError("the process that was working on it crashed")
+            if isinstance(result, FilterdError):
+                raise result
+            return cast(T, result)
+        except BaseException:
+            await self.stop()
+            raise
+
+    async def stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            await child.stop()
+
+
+async def serve(jobs: AsyncIterator[Callable[[], object]], send: Send) -> None:
+    """Does the jobs, in the child."""
+    async for job in jobs:
+        try:
+            send(job())
+        except FilterdError as error:
+            send(error)

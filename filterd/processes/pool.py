@@ -10,13 +10,9 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import TypeVar, cast
 
-from filterd.core.events import Event, Summary
 from filterd.core.files import end_child
-from filterd.engine.analyzer import Analyzer
-from filterd.ingest.address import Address
-from filterd.offline.scan import Progress, scan_media
+from filterd.processes.limits import Limits
 
-CRASHED = "the decoder crashed on it"
 # Forked children start at once, and share the models that the parent has loaded.
 _FORK = multiprocessing.get_context("fork")
 
@@ -24,18 +20,10 @@ Input = TypeVar("Input")
 T = TypeVar("T")
 
 
-def judge_all(
-    addresses: Iterable[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
-) -> Iterator[tuple[int, Event | Progress]]:
-    """Every input ends with a summary."""
-    crashed = Summary(0.0, "block", (), None, (), CRASHED)
-    return in_parallel(lambda address: scan_media(address, new_analyzer), addresses, jobs, crashed)
-
-
 def in_parallel(
     work: Callable[[Input], Iterable[T]], inputs: Iterable[Input], jobs: int | None, crashed: T
 ) -> Iterator[tuple[int, T]]:
-    """Each item with the number of its input, and last `crashed` if its process died."""
+    """Yields each item of the work with the number of its input, and last `crashed` if its process died."""
     jobs = jobs or len(os.sched_getaffinity(0))
     waiting = enumerate(inputs)
     running: dict[Connection, tuple[int, BaseProcess]] = {}
@@ -69,6 +57,7 @@ def in_parallel(
 def _send_items(
     work: Callable[[Input], Iterable[T]], given: Input, writer: Connection, readers: list[Connection]
 ) -> None:
+    Limits().apply()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for reader in readers:  # or this process would wait for ever if its parent were killed
         reader.close()

@@ -1,11 +1,11 @@
-"""Does one job. A segment is judged to its last picture."""
+"""Does one job of the proxy. A segment is judged to its last picture."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from filterd.analysis.score_sum import MARGIN_S
+from filterd.analysis.score_sum import MARGIN_S, REACH_S
 from filterd.core.errors import SourceError
 from filterd.core.events import UNJUDGED, Summary, Verdict
 from filterd.engine.analyzer import Analyzer
@@ -23,7 +23,7 @@ _MAX_HEADER_BYTES = 1 << 20
 
 
 def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
-    """`new_analyzer` takes the keywords of `Engine.analyzer`."""
+    """Does a job, and returns its result. `new_analyzer` takes the keywords of `Engine.analyzer`."""
     try:
         match job.task:
             case JobKind.PICTURE:
@@ -52,9 +52,8 @@ def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
 
 
 def _judge_segment(job: Job, video: SurveyedTrack, new_analyzer: Callable[[], Analyzer]) -> JobResult:
-    """The video before it is judged again with it, where decoding or the evidence reaches across the join."""
-    policy = new_analyzer().policy
-    by_stretches = bool(policy.episodes or policy.genres)
+    """Judges a segment, after the video before it if decoding or the evidence reaches across the join."""
+    by_stretches = new_analyzer().judge.policy.delay_s > REACH_S
     too_short = by_stretches and video.end_s - video.start_s < _EPISODE_S
     start_s = _lead_s(job, video) if job.lead_ends_blocked or too_short or not video.stands_alone else None
     *events, summary = scan_media(job.init + (b"" if start_s is None else job.lead) + job.data, new_analyzer)
@@ -83,7 +82,7 @@ def _judge_segment(job: Job, video: SurveyedTrack, new_analyzer: Callable[[], An
 
 
 def _lead_s(job: Job, video: SurveyedTrack) -> float | None:
-    """The segment's position behind its lead, or None if that is not the video just before it."""
+    """Returns the segment's position behind its lead, or None if that is not the video just before it."""
     with suppress(SourceError):
         for lead in survey(job.init + job.lead).videos[:1] if job.lead else ():
             adjoins = abs(video.start_s - lead.end_s) < _ADJOINING_S and lead.start_s < video.start_s

@@ -1,46 +1,43 @@
 """A child process that judges media from strangers: the proxy's, and playlists' logos."""
 
-import asyncio
 import logging
-from collections.abc import Callable, Collection
-from contextlib import AsyncExitStack
+from collections.abc import Collection
 from functools import partial
-from typing import TypeVar, cast
 
 from filterd.config import Config
-from filterd.processes.job_process import RunJob, job_process
-from filterd.proxy import judge_main
+from filterd.engine import Engine
+from filterd.processes.job_process import JobProcess
+from filterd.proxy.jobs import Job, JobResult
+from filterd.proxy.judge import judge_job
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+_engine: Engine  # in the child
 
 
-class JudgeProcess:
-    """One process, which is started again when it is next needed, or needed with other settings."""
+class JudgeProcess(JobProcess):
+    """A job process with the models loaded."""
 
-    def __init__(self) -> None:
-        self._config: Config | None = None
-        self._life = AsyncExitStack()
-        self._call: RunJob | None = None
+    _config: Config | None = None
 
-    async def start(self, config: Config, policies: Collection[str]) -> None:
-        if self._call is None or config is not self._config:
+    async def prepare(self, config: Config, policies: Collection[str]) -> None:
+        """Starts the process, unless it is running with these settings already."""
+        if not self.running or config is not self._config:
             await self.stop()
             self._config = config
-            self._call = await self._life.enter_async_context(job_process(niceness=0))
-            for warning in await self.ask(partial(judge_main.prepare, config, policies), None):
+            for warning in await self.run(partial(_load_models, config, policies)):
                 log.warning("%s", warning)
 
-    async def ask(self, work: Callable[[], T], timeout_s: float | None) -> T:
-        """The process is gone if this raises."""
-        assert self._call
-        try:
-            return cast(T, await asyncio.wait_for(self._call(work), timeout_s))
-        except BaseException:
-            await self.stop()
-            raise
+    async def judge(self, job: Job, timeout_s: float) -> JobResult:
+        """Does a job in the prepared process, which is gone if this raises."""
+        return await self.run(partial(_judge, job), timeout_s)
 
-    async def stop(self) -> None:
-        self._call = None
-        await self._life.aclose()
+
+def _load_models(config: Config, policies: Collection[str]) -> list[str]:
+    global _engine
+    _engine = Engine(config)
+    return _engine.check(policies)
+
+
+def _judge(job: Job) -> JobResult:
+    return judge_job(job, partial(_engine.analyzer, job.policy))

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from filterd.analysis.genres import PREFIX
+from filterd.analysis.observations import Finding, Rank, gravest
 from filterd.core.events import UNJUDGED, Genre, Summary, Verdict
 from filterd.engine.analyzer import Analyzer
 from filterd.offline.scan import Progress, scan_media
-from filterd.policy.ledger import Cause, Rank, gravest
-from filterd.policy.rules import PREFIX
 from filterd.proxy.jobs import JobResult
 
 LATE_START_S = 0.2
@@ -19,11 +19,13 @@ def is_objection(event: object) -> bool:
 
 def gravest_reason(blocks: Iterable[Verdict]) -> str:
     ranks = ((Rank.GENRE if block.reason.startswith(PREFIX) else Rank.DETECTOR, block) for block in blocks)
-    return gravest(Cause(rank, block.reason, block.score) for rank, block in ranks).reason
+    return str(
+        gravest(Finding(rank, score=block.score, category=block.reason) for rank, block in ranks).category
+    )
 
 
 def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: bool = False) -> JobResult:
-    """It stops soon after the first block. With `must_begin`, its very first picture must decode."""
+    """Judges a file up to soon after its first block. With `must_begin`, its first picture must decode."""
     blocks: list[Verdict] = []
     genres: dict[tuple[str, ...], Genre] = {}
     problem, reports = None, 0

@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from cachetools import TTLCache
 from prometheus_client import CollectorRegistry, Counter
 
-from filterd.core.events import UNJUDGED, Media, to_message
-from filterd.state.streams import Message
+from filterd.core.events import UNJUDGED, Media, StreamEvent
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +17,7 @@ _REMEMBERED = 10_000
 
 
 class ProxyReporter:
-    def __init__(self, registry: CollectorRegistry, publish: Callable[[Message], None]) -> None:
+    def __init__(self, registry: CollectorRegistry, publish: Callable[[StreamEvent[Media]], None]) -> None:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(name, text, labels, "filterd", "proxy", registry=registry)
 
@@ -50,7 +48,7 @@ class ProxyReporter:
             self._unjudged.labels(event.host if event.host in self._hosts else "other").inc()
         if self._told.get(key := (event.client, event.user, event.host)) != event:
             self._told[key] = event
-            self._publish(to_message(event, STREAM, datetime.now(UTC)))
+            self._publish(StreamEvent(STREAM, event))
             if event.verdict == "block":
                 cause = f"{event.reason}: {event.detail}".removesuffix(": ")
                 log.info("%s: blocked %r for %r (%s)", STREAM, event.host, event.user or event.client, cause)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from filterd.analysis.genres import genre_finding
 from filterd.config import Config
 from filterd.core.errors import SourceError
 from filterd.core.events import UNJUDGED, Media
@@ -86,7 +87,7 @@ class SegmentService:
         if not outcome.has_video:
             return response.replaced(outcome.slate) if outcome.slate else None
         rules, now = self._rules.get(policy), datetime.now(UTC)
-        by_rules = (rules.reason(stretch, now) for stretch in outcome.genres if rules)
+        by_rules = (rules.reason(genre_finding(stretch), now) for stretch in outcome.genres if rules)
         objection = outcome.reason or next(filter(None, by_rules), None)
         reason = objection or (UNJUDGED if outcome.problem else "clean")
         blocked = objection or (outcome.problem and policy not in self._lenient)

@@ -11,9 +11,10 @@ from av.stream import Disposition, Stream
 
 from filterd.core.errors import SourceError
 from filterd.gate.items import Track, VideoFormat
+from filterd.ingest.decoder import MAX_PIXELS
 from filterd.ingest.hls.packed_audio import PACKED_FORMATS, start_in, tag_bytes
 from filterd.ingest.media_input import MediaInput
-from filterd.ingest.opening import MAX_PIXELS, open_reader
+from filterd.ingest.opening import open_reader
 from filterd.ingest.parts import SourcePart, parts_of
 from filterd.ingest.signatures import is_packed_audio, kind_of
 

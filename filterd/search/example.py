@@ -15,7 +15,7 @@ from filterd.classify.genre_tree import GenreReading, load_genre_model
 from filterd.core.errors import ModelError
 from filterd.core.events import Event
 from filterd.core.picture import Image, Picture
-from filterd.engine import ModelsSettings
+from filterd.engine.settings import ModelsSettings
 from filterd.features.genre.stretch import Stretch
 from filterd.features.search.likeness import likeness, packed
 from filterd.inference import hub

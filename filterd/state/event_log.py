@@ -1,32 +1,32 @@
-"""Writes changes of status and verdict to the log."""
+"""Writes changes of status, verdict and override to the log."""
 
 import logging
 
-from filterd.state.streams import Message
+from filterd.core.events import Event, Genre, Override, Status, StreamEvent, Verdict
 
 log = logging.getLogger(__name__)
 
 
-def describe(message: Message) -> str | None:
-    """An event in a few words, if it is one that people follow."""
-    match message["type"]:
-        case "status":
-            return f"{message['status']}: {message['detail']}".removesuffix(": ")
-        case "verdict":
-            return f"{message['verdict']} ({message['reason']}) from {message['since']:.2f} s"
-        case "genre":
-            return f"genre {message['genre']} ({message['confidence']:.0%}) from {message['start']:.2f} s"
-        case "override":
-            return f"override: {message['action']}" + (
-                f" until {message['until']}" if message["until"] else ""
-            )
+def describe(event: Event) -> str | None:
+    """Returns an event in a few words, if it is one that people follow."""
+    match event:
+        case Status():
+            return f"{event.status}: {event.detail}".removesuffix(": ")
+        case Verdict():
+            return f"{event.verdict} ({event.reason}) from {event.since:.2f} s"
+        case Genre():
+            return f"genre {event.genre} ({event.confidence:.0%}) from {event.start:.2f} s"
+        case Override():
+            return f"override: {event.action}" + (f" until {event.until}" if event.until else "")
     return None
 
 
 class EventLog:
-    def publish(self, message: Message) -> None:
-        if message["type"] in ("status", "verdict", "override"):
-            log.info("%s: %s", message["stream"], describe(message))
+    """The listener on the event bus that writes the log."""
+
+    def publish(self, published: StreamEvent[Event]) -> None:
+        if isinstance(published.event, Status | Verdict | Override):
+            log.info("%s: %s", published.stream, describe(published.event))
 
     def forget(self, stream: str) -> None:
         log.info("%s: removed", stream)

@@ -1,7 +1,6 @@
 """Prometheus metrics. Labels are stream names and fixed words, so their number is bounded."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from prometheus_client import (
@@ -13,29 +12,18 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from filterd.core.events import NOT_CONTENT, UNJUDGED, StreamStatus
+from filterd.core.events import NOT_CONTENT, UNJUDGED, Event, Status, StreamEvent, StreamStatus, Verdict
+from filterd.state.usage import StreamUsage
 
-SHED_STREAM = 3
 _SHED_WORK = ("genre", "optional_looks", "stream")
 _DELAYS_S = (0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 5, 10)
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
-@dataclass(slots=True)
-class StreamUsage:
-    """What a stream has done since its last report, and its present `lag_s` and `shed`."""
-
-    frames: int = 0
-    dropped: int = 0
-    looks: int = 0
-    reconnects: int = 0
-    stage_s: dict[str, float] = field(default_factory=dict)
-    lag_s: float = 0.0
-    shed: int = 0
-
-
 class Metrics:
+    """The daemon's registry. It listens to the event bus, and other parts count in it directly."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(namespace="filterd", registry=self.registry)
@@ -80,8 +68,6 @@ class Metrics:
         )
 
     def count(self, stream: str, usage: StreamUsage) -> None:
-        if stream not in self._lag_s:
-            self._start_at_zero(stream)
         self._of(self._frames, stream).inc(usage.frames)
         self._of(self._dropped, stream).inc(usage.dropped)
         self._of(self._looks, stream).inc(usage.looks)
@@ -97,24 +83,15 @@ class Metrics:
         self._reloads.labels("accepted" if accepted else "refused").inc()
         self._refused.set(not accepted)
 
-    def publish(self, message: dict[str, Any]) -> None:
-        stream = message["stream"]
-        if message["type"] == "status":
-            for status in get_args(StreamStatus):
-                self._of(self._status, stream, status).set(status == message["status"])
-        elif message["type"] == "verdict":
-            self._of(self._blocked, stream).set(message["verdict"] == "block")
-            self._of(self._unjudged, stream).set(message["reason"] == UNJUDGED)
-            self._of(self._verdicts, stream, message["verdict"], message["reason"]).inc()
-            repeated = message["verdict"] == "block" and stream in self._in_block
-            if message["reason"] not in NOT_CONTENT and not repeated:
-                delay_s = message["position"] - message["since"] + self._lag_s[stream]
-                self._of(self._delay, stream, message["verdict"]).observe(max(delay_s, 0))
-                if message["verdict"] == "allow":
-                    self._in_block.discard(stream)
-                else:
-                    self._in_block.add(stream)
-                    self._of(self._blocks, stream).inc()
+    def publish(self, published: StreamEvent[Event]) -> None:
+        if (stream := published.stream) not in self._lag_s:
+            self._start_at_zero(stream)
+        match event := published.event:
+            case Status():
+                for status in get_args(StreamStatus):
+                    self._of(self._status, stream, status).set(status == event.status)
+            case Verdict():
+                self._count_verdict(stream, event)
 
     def forget(self, stream: str) -> None:
         del self._lag_s[stream]
@@ -122,15 +99,31 @@ class Metrics:
         for metric, *labels in self._series.pop(stream):
             metric.remove(stream, *labels)
 
+    def _count_verdict(self, stream: str, verdict: Verdict) -> None:
+        blocks = verdict.verdict == "block"
+        self._of(self._blocked, stream).set(blocks)
+        self._of(self._unjudged, stream).set(verdict.reason == UNJUDGED)
+        self._of(self._verdicts, stream, verdict.verdict, verdict.reason).inc()
+        if verdict.reason in NOT_CONTENT or (blocks and stream in self._in_block):
+            return
+        delay_s = verdict.position - verdict.since + self._lag_s[stream]
+        self._of(self._delay, stream, verdict.verdict).observe(max(delay_s, 0))
+        if blocks:
+            self._in_block.add(stream)
+            self._of(self._blocks, stream).inc()
+        else:
+            self._in_block.discard(stream)
+
     def _of(self, metric: Any, stream: str, *labels: str) -> Any:
-        """Noted, so that removing a stream's series takes no search through every other's."""
+        """Returns a series, and notes it, so that removing a stream takes no search through all others."""
         known, key = self._series[stream], (metric, *labels)
         if key not in known:
             known[key] = metric.labels(stream, *labels)
         return known[key]
 
     def _start_at_zero(self, stream: str) -> None:
-        """Prometheus sees no increase in a series that is born at 1, and would miss each first event."""
+        """Makes a new stream's series. Prometheus sees no increase in one that is born at 1."""
+        self.count(stream, StreamUsage())
         for metric in (self._blocks, self.viewers, self.dropped_viewers, self.publish_failures):
             self._of(metric, stream)
         for verdict in ("allow", "block"):

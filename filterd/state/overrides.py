@@ -11,9 +11,18 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from filterd.core.errors import ConfigError
-from filterd.core.events import LATCHED, NOT_CONTENT, OVERRIDE, Override, format_time
+from filterd.core.events import (
+    LATCHED,
+    NOT_CONTENT,
+    OVERRIDE,
+    Event,
+    Override,
+    StreamEvent,
+    Verdict,
+    format_time,
+)
 from filterd.core.files import replacing
-from filterd.state.streams import ForcedVerdict, Message, StreamStates
+from filterd.state.streams import ForcedVerdict, StreamStates
 
 log = logging.getLogger(__name__)
 
@@ -145,14 +154,14 @@ class Overrides:
         self._streams[name].in_block = False
         self._announce(name, Override("unlatch"))
 
-    def publish(self, message: Message) -> None:
+    def publish(self, published: StreamEvent[Event]) -> None:
         """Counts blocks. One that an outage or an override interrupts is counted once."""
-        stream = self._streams.get(name := self._original(message["stream"]))
-        if not stream or not stream.latch_after or stream.latched or message["type"] != "verdict":
+        stream = self._streams.get(name := self._original(published.stream))
+        if not stream or not stream.latch_after or stream.latched:
             return
-        if message["reason"] in NOT_CONTENT:
+        if not isinstance(verdict := published.event, Verdict) or verdict.reason in NOT_CONTENT:
             return
-        was_blocked, stream.in_block = stream.in_block, message["verdict"] == "block"
+        was_blocked, stream.in_block = stream.in_block, verdict.verdict == "block"
         if stream.in_block and not was_blocked:
             stream.record.blocks += 1
             # Not from within the board's own announcement.
@@ -222,9 +231,9 @@ class Overrides:
             if left_s <= 0:
                 return self._expire(name)
             stream.timer = asyncio.get_running_loop().call_later(left_s, self._expire, name)
-        forced: ForcedVerdict | None = ("block", LATCHED) if stream.latched else None
+        forced = ForcedVerdict("block", LATCHED) if stream.latched else None
         for showing in self.showings(name):
-            self._states.force(showing, (record.verdict, OVERRIDE) if record.verdict else forced)
+            self._states.force(showing, ForcedVerdict(record.verdict, OVERRIDE) if record.verdict else forced)
             self._tell(showing)
 
     def _save(self) -> None:

@@ -10,6 +10,7 @@ from filterd.config.values import MAX_STREAMS
 from filterd.core.errors import ConfigError
 from filterd.core.events import Status
 from filterd.state.streams import StreamStates
+from filterd.supervisor.names import StreamNames
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +26,10 @@ class StreamRunner(Protocol):
 class ApiStreams:
     """Starts the streams that were added earlier. Those of the configuration must be running already."""
 
-    def __init__(self, config: Config, states: StreamStates, runner: StreamRunner) -> None:
-        self._states, self._runner = states, runner
+    def __init__(
+        self, config: Config, states: StreamStates, names: StreamNames, runner: StreamRunner
+    ) -> None:
+        self._states, self._names, self._runner = states, names, runner
         self.changing = asyncio.Lock()
         self._saved = load_added(config.state_dir)
         self.streams: dict[str, StreamSettings] = {}
@@ -35,7 +38,7 @@ class ApiStreams:
     def refuse_conflicts(self, config: Config) -> None:
         """A reload must not take away what a running stream needs."""
         for name, stream in self.streams.items():
-            if problem := _conflict(name, stream, config):
+            if problem := config.claim_on(name) or _missing_policy(stream, config):
                 raise ConfigError(f"the stream {name}, added by API, must be removed first: {problem}")
         if len(self.streams) + len(config.streams) > MAX_STREAMS:
             raise ConfigError(f"with those added by API, there would be over {MAX_STREAMS} streams")
@@ -60,7 +63,8 @@ class ApiStreams:
         async with self.changing:
             if problem := self._objection(name, stream):
                 raise ConfigError(problem)
-            await self._save(self._saved | {name: stream})
+            with self._names.reserving(name):
+                await self._save(self._saved | {name: stream})
             self._start(name, stream)
 
     async def remove(self, name: str) -> None:
@@ -74,11 +78,7 @@ class ApiStreams:
             self._runner.remove(name)
 
     def _objection(self, name: str, stream: NetworkStream) -> str | None:
-        if name in self._states.streams:
-            return "there is a stream of this name already"
-        if len(self._states.streams) >= MAX_STREAMS:
-            return f"there are {MAX_STREAMS} streams, which is the limit"
-        return _conflict(name, stream, self._config)
+        return self._names.refusal(name, self._config) or _missing_policy(stream, self._config)
 
     def _start(self, name: str, stream: NetworkStream) -> None:
         self.streams[name] = stream
@@ -89,11 +89,7 @@ class ApiStreams:
         self._saved = streams
 
 
-def _conflict(name: str, stream: StreamSettings, config: Config) -> str | None:
-    if name in config.streams:
-        return "the configuration file has a stream of this name"
-    if playlist := config.playlist_of(name):
-        return f"names that start with '{playlist}.' are the playlist's"
+def _missing_policy(stream: StreamSettings, config: Config) -> str | None:
     if stream.policy not in config.policies:
         return f"there is no policy {stream.policy!r}; there are {', '.join(config.policies)}"
     return None

@@ -12,6 +12,7 @@ from filterd.config import Config, DiscoverSettings, StreamSettings
 from filterd.config.values import is_stream_name
 from filterd.core.errors import SourceError
 from filterd.core.events import LATCHED, Status
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.mediamtx import PathPublisher, kick, publishers
 from filterd.supervisor.supervisor import Supervisor
@@ -30,9 +31,11 @@ class _DiscoveredStream:
 
 
 class MediaMtxDiscovery:
-    def __init__(self, config: Config, supervisor: Supervisor, states: StreamStates) -> None:
+    def __init__(
+        self, config: Config, supervisor: Supervisor, states: StreamStates, metrics: Metrics
+    ) -> None:
         self._config = config
-        self._supervisor, self._states = supervisor, states
+        self._supervisor, self._states, self._metrics = supervisor, states, metrics
         self._followed: dict[str, _DiscoveredStream] = {}
         self._waiting: list[str] = []  # in order of arrival
 
@@ -49,11 +52,9 @@ class MediaMtxDiscovery:
         """Not during `run`. Lets go of the streams that must be removed, and returns their names."""
         self._config = config
         if not config.discover:
-            self._states.metrics.waiting_streams.set(0)
+            self._metrics.waiting_streams.set(0)
         ousted = [
-            path
-            for path, each in self._followed.items()
-            if not config.discover or each.name in config.streams or config.playlist_of(each.name)
+            path for path, each in self._followed.items() if not config.discover or config.claim_on(each.name)
         ]
         return [self._followed.pop(path).name for path in ousted]
 
@@ -77,7 +78,7 @@ class MediaMtxDiscovery:
             await asyncio.sleep(POLL_S)
 
     def _status(self, path: str) -> str:
-        return str(self._states.streams[self._followed[path].name].latest["status"]["status"])
+        return self._states.streams[self._followed[path].name].status.status
 
     def _expire(self, present: set[str]) -> None:
         now_s = time.monotonic()
@@ -102,11 +103,11 @@ class MediaMtxDiscovery:
             else:
                 self._supervisor.add(name, stream_settings(self._settings, path))
                 self._followed[path] = _DiscoveredStream(name, time.monotonic())
-        self._states.metrics.waiting_streams.set(len(self._waiting))
+        self._metrics.waiting_streams.set(len(self._waiting))
 
     def _obstacle(self, name: str) -> str | None:
-        if name in self._states.streams or self._config.playlist_of(name):
-            return "another stream has this name"
+        if refusal := self._supervisor.names.refusal(name, self._config):
+            return refusal
         if len(self._followed) >= (limit := self._settings.limit(self._config.workers)):
             return f"max_streams is {limit}"
         return "the workers are overloaded" if self._supervisor.overloaded else None

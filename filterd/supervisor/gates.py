@@ -12,6 +12,7 @@ from filterd.delivery.rtsp_publishing import keep_publishing
 from filterd.engine import Engine
 from filterd.gate.gate import ALLOW
 from filterd.gate.settings import PublishSettings
+from filterd.state.metrics import Metrics
 from filterd.state.overrides import Overrides
 from filterd.state.streams import StreamStates
 from filterd.worker.messages import GateControl
@@ -25,12 +26,13 @@ def refuse_short_delays(config: Config) -> None:
     if not delayed:
         return
     try:
-        engine = Engine(config, {stream.policy for stream in delayed.values()})
+        engine = Engine(config)
+        needed_s = {stream.policy: engine.policy(stream.policy).delay_s for stream in delayed.values()}
     except FilterdError:
         return  # the workers report this, and check the delay once they have the models
     for place, stream in delayed.items():
         try:
-            stream.delay_for(engine.analyzer(stream.policy).policy.delay_s)
+            stream.delay_for(needed_s[stream.policy])
         except ConfigError as error:
             raise ConfigError(f"{'.'.join(place)}: {error}") from None
 
@@ -39,20 +41,25 @@ class GateManager:
     """`changed` is called with a stream's name when its `gate_control` is no longer the same."""
 
     def __init__(
-        self, state_dir: Path, states: StreamStates, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
+        self,
+        state_dir: Path,
+        states: StreamStates,
+        metrics: Metrics,
+        tasks: asyncio.TaskGroup,
+        changed: Callable[[str], None],
     ) -> None:
         self.channels = Channels(states, tasks, changed)
         self.overrides = Overrides(state_dir, states, self._overridden)
         self._changed = changed
-        states.listeners.append(self.overrides)
-        self._states, self._tasks = states, tasks
+        states.bus.subscribe(self.overrides)
+        self._states, self._metrics, self._tasks = states, metrics, tasks
         self._publishers: dict[str, tuple[PublishSettings, asyncio.Task[None]]] = {}
 
     def add(self, name: str, settings: StreamSettings) -> None:
         identity = sha256(repr((settings.url.get_secret_value(), settings.policy)).encode()).hexdigest()
         self.overrides.add(name, settings.latch_after, identity)
         if settings.publish and name not in self._publishers:
-            publishing = keep_publishing(name, settings.publish, self.channels, self._states)
+            publishing = keep_publishing(name, settings.publish, self.channels, self._states, self._metrics)
             self._publishers[name] = settings.publish, self._tasks.create_task(publishing)
 
     def change(self, name: str, settings: StreamSettings) -> None:
@@ -68,7 +75,7 @@ class GateManager:
     def gate_control(self, name: str) -> GateControl:
         forced = self._states.streams[name].forced
         return GateControl(
-            self.channels.viewing(name), forced and (ALLOW if forced[0] == "allow" else forced[1])
+            self.channels.viewing(name), forced and (ALLOW if forced.verdict == "allow" else forced.reason)
         )
 
     def _overridden(self, name: str) -> None:

@@ -3,12 +3,10 @@
 import asyncio
 import re
 from contextlib import suppress
-from functools import partial
 
 from filterd.config import Config
 from filterd.core.errors import FilterdError
 from filterd.ingest.signatures import is_text, kind_of
-from filterd.proxy import judge_main
 from filterd.proxy.jobs import Job, JobKind, JobResult
 from filterd.proxy.judge_process import JudgeProcess
 from filterd.proxy.pictures import media_type_of, plain_picture
@@ -49,10 +47,10 @@ class LogoJudge:
             self._keeper = self._tasks.create_task(self._keep())
         async with self._turn:
             with suppress(TimeoutError, FilterdError):
-                await self._process.start(
+                await self._process.prepare(
                     self._config, {each.policy for each in self._config.playlists.values()}
                 )
-                return await self._process.ask(partial(judge_main.run, job), _TIMEOUT_S)
+                return await self._process.judge(job, _TIMEOUT_S)
         return JobResult(problem="it could not be judged", lasting=False)
 
     async def _keep(self) -> None:

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 
 from filterd.config import StreamSettings
-from filterd.state.metrics import SHED_STREAM
+from filterd.state.usage import SHED_STREAM
 from filterd.supervisor.worker_link import WorkerLink
 from filterd.worker.inbox import Playhead
 from filterd.worker.messages import StopStream, WorkerCommand

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Container
 
 from filterd.config import Config, StreamSettings
+from filterd.config.changes import same_but_for_policy
 from filterd.core.events import Status
 from filterd.iptv.provider import Provider
 from filterd.iptv.tuner import Tuner
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.api_streams import ApiStreams
 from filterd.supervisor.discover import MediaMtxDiscovery
@@ -16,17 +18,22 @@ from filterd.supervisor.supervisor import Supervisor
 
 class StreamSources:
     def __init__(
-        self, config: Config, supervisor: Supervisor, states: StreamStates, tasks: asyncio.TaskGroup
+        self,
+        config: Config,
+        supervisor: Supervisor,
+        states: StreamStates,
+        metrics: Metrics,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self.config = config
         self._supervisor, self._states, self._tasks = supervisor, states, tasks
         self.logos = LogoJudge(config, tasks)
         self.tuners: dict[str, Tuner] = {}
-        self._discovery = MediaMtxDiscovery(config, supervisor, states)
+        self._discovery = MediaMtxDiscovery(config, supervisor, states, metrics)
         self._following: asyncio.Task[None] | None = None
         states.directories.append(lambda name: any(tuner.register(name) for tuner in self.tuners.values()))
         self._start_missing()
-        self.api_streams = ApiStreams(config, states, supervisor)
+        self.api_streams = ApiStreams(config, states, supervisor.names, supervisor)
 
     def follow(self) -> None:
         """MediaMTX's hook may ask our web server about us, so this comes once that is up."""
@@ -55,7 +62,7 @@ class StreamSources:
             if before[name] != after[name] or self._states.streams[name].policy in redefined
         ]
         for name in changed:
-            self._supervisor.restart(name, after[name])
+            self._supervisor.change(name, after[name])
         self._start_missing()
         self.api_streams.reconfigure(config)
         self.follow()
@@ -76,7 +83,9 @@ class StreamSources:
         gone = self._discovery.reconfigure(config)
         gone += [name for name in self.config.streams if name not in config.streams]
         for name, playlist in self.config.playlists.items():
-            if playlist != config.playlists.get(name):
+            if (new := config.playlists.get(name)) and same_but_for_policy(playlist, new):
+                self.tuners[name].change_policy(new.policy)
+            else:
                 gone += self.tuners.pop(name).stop()
         for name in gone:
             # Those who follow its events must not be left with an `allow`.

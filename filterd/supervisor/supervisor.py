@@ -8,17 +8,22 @@ from contextlib import suppress
 
 from filterd.archive.recorder import ArchiveBatch
 from filterd.config import Config, StreamSettings
+from filterd.config.changes import same_but_for_policy
 from filterd.core.errors import SourceError
 from filterd.core.events import Status
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.gates import GateManager
+from filterd.supervisor.names import StreamNames
 from filterd.supervisor.slots import StreamRun, WorkerSlot
 from filterd.supervisor.worker_link import LocalPool, WorkerPool
 from filterd.supervisor.worker_manager import WorkerManager
 from filterd.worker.inbox import Playhead
 from filterd.worker.messages import (
+    ChangePolicy,
     ControlGate,
     GateOutput,
+    PolicyRefused,
     SourceClosed,
     StopStream,
     StreamReport,
@@ -45,16 +50,28 @@ def _pool_for(config: Config, tasks: asyncio.TaskGroup) -> WorkerPool:
 
 class Supervisor:
     def __init__(
-        self, config: Config, states: StreamStates, tasks: asyncio.TaskGroup, pool: WorkerPool | None = None
+        self,
+        config: Config,
+        states: StreamStates,
+        metrics: Metrics,
+        tasks: asyncio.TaskGroup,
+        pool: WorkerPool | None = None,
     ) -> None:
         self._config = config
-        self._states = states
+        self._states, self._metrics = states, metrics
+        self.names = StreamNames(states)
         self.on_notes: Callable[[str, ArchiveBatch], None] = lambda *_: None
         self._answers: dict[str, asyncio.Future[WhipAnswer]] = {}
         self._pausing: dict[int, StreamRun] = {}
-        self.gates = GateManager(config.state_dir, states, tasks, self._control_gate)
+        self.gates = GateManager(config.state_dir, states, metrics, tasks, self._control_gate)
         self._workers = WorkerManager(
-            config, pool or _pool_for(config, tasks), states, tasks, self._on_reply, self.gates.gate_control
+            config,
+            pool or _pool_for(config, tasks),
+            states,
+            metrics,
+            tasks,
+            self._on_reply,
+            self.gates.gate_control,
         )
         self._places = self._workers.places
 
@@ -96,8 +113,8 @@ class Supervisor:
     def start(self, name: str, settings: StreamSettings) -> None:
         self._workers.add(self._new_run(name, settings))
 
-    def restart(self, name: str, settings: StreamSettings) -> None:
-        """Judges the stream afresh, with these settings. Its topics, metrics and viewers stay."""
+    def change(self, name: str, settings: StreamSettings) -> None:
+        """Takes a stream's new settings, or the new meaning of its policy. Its topics and viewers stay."""
         self.gates.change(name, settings)
         self._run_under(name, self._policy_of(name, settings), settings)
 
@@ -172,8 +189,19 @@ class Supervisor:
         return StreamRun(next(self._workers.keys), name, chosen, Playhead(state.position_s))
 
     def _run_under(self, name: str, policy: str, settings: StreamSettings | None = None) -> None:
-        self.gates.channels.withdraw(name)
+        """Changes a live stream's policy in its worker, if nothing else changes. Any other starts again."""
         self._states.switch(name, policy, self._config.policies[policy].unjudged)
+        if name in self._places and (status := self._states.streams[name].status).status == "live":
+            slot, run = self._places[name]
+            if same_but_for_policy(run.settings, settings or run.settings):
+                run.settings = run.settings.model_copy(update={"policy": policy})
+                slot.tell(run, ChangePolicy(run.key, policy))
+                return self._states.update(name, status)
+        self._restart(name, settings)
+
+    def _restart(self, name: str, settings: StreamSettings | None = None) -> None:
+        self.gates.channels.withdraw(name)
+        self._states.lose(name, self._states.streams[name].status)
         if name in self._places:
             slot, old = self._places[name]
             slot.vacate(old)
@@ -191,6 +219,8 @@ class Supervisor:
                 self._on_report(slot, slot.runs[reply.key], reply)
             case GateOutput() if reply.key in slot.runs:
                 self.gates.channels.deliver(slot.runs[reply.key].name, reply.viewing, reply.items)
+            case PolicyRefused() if refused := slot.runs.get(reply.key):
+                self._restart(refused.name)
             case SourceClosed() if left := slot.runs.get(reply.key) or self._pausing.get(reply.key):
                 left.released.set()
             case WhipAnswer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
@@ -204,7 +234,12 @@ class Supervisor:
             run.playhead.move(report.position_s)
         if report.finite is not None:
             self._states.streams[run.name].finite = report.finite
-        self._states.update(run.name, report.status, report.position_s, report.events, report.usage)
+        if report.usage:
+            self._states.streams[run.name].health.add(report.usage)
+            self._metrics.count(run.name, report.usage)
+        if report.retracts:
+            self.gates.channels.withdraw(run.name)
+        self._states.update(run.name, report.status, report.position_s, report.events)
         if report.notes:
             self.on_notes(run.name, report.notes)
         self._states.streams[run.name].judged_s = report.judged_s

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from filterd.config import Config
 from filterd.core.events import Status
 from filterd.core.network import Backoff
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.balance import moves
 from filterd.supervisor.slots import StreamRun, WorkerSlot
@@ -33,13 +34,14 @@ class WorkerManager:
         config: Config,
         pool: WorkerPool,
         states: StreamStates,
+        metrics: Metrics,
         tasks: asyncio.TaskGroup,
         on_message: Callable[[WorkerSlot, WorkerMessage], None],
         gate_control: Callable[[str], GateControl],
     ) -> None:
         self.keys = itertools.count()
         self.places: dict[str, tuple[WorkerSlot, StreamRun]] = {}
-        self._pool, self._states, self._tasks = pool, states, tasks
+        self._pool, self._states, self._metrics, self._tasks = pool, states, metrics, tasks
         self._on_message, self._gate_control = on_message, gate_control
         self._slots: list[WorkerSlot] = []
         self._outlined: set[str] = set()
@@ -129,7 +131,7 @@ class WorkerManager:
                 try:
                     cause = await self._run_worker(slot, start)
                 except NoWorkerError as error:
-                    self._states.metrics.worker_restarts.inc(not slot.unavailable and not slot.fresh)
+                    self._metrics.worker_restarts.inc(not slot.unavailable and not slot.fresh)
                     slot.unavailable, slot.hung = True, []
                     self._lose(slot, str(error))
                     continue
@@ -138,7 +140,7 @@ class WorkerManager:
                 cause = "it hung" if slot.hung else cause
                 log.error("a worker was lost (%s); starting another", cause)
                 self._lose(slot, f"its worker was lost ({cause})")
-                self._states.metrics.worker_restarts.inc()
+                self._metrics.worker_restarts.inc()
                 self._isolate(slot)
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
@@ -153,8 +155,7 @@ class WorkerManager:
                 self._on_message(slot, reply)
         finally:
             slot.link = None
-            link.kill()
-            cause = await link.wait()
+            cause = await link.stop()
         return cause
 
     def _lose(self, slot: WorkerSlot, detail: str) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
 from filterd.analysis.sampler import Frame, Sampler
 from filterd.classify.episode_model import UNRECOGNISED
@@ -18,7 +17,9 @@ from filterd.core.events import Episode
 from filterd.core.picture import THUMB_SIZE, Box, Image, Picture, resize, thumb_of
 from filterd.features.skin.appearance import Appearance
 from filterd.features.skin.episode import EpisodeFeatures
+from filterd.inference.detector import nudenet_path
 from filterd.inference.hub import derived, load_embedder
+from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 from filterd.ingest.source import read_pictures
 
 _DIM = 0.4
@@ -84,23 +85,23 @@ class _FeatureCollector:
 
 @cache
 def load_appearance(models_dir: Path | None) -> Appearance:
-    return Appearance(load_embedder(models_dir), derived)
+    return Appearance(load_embedder(models_dir), TwoStageNudeNet(nudenet_path(), derived))
 
 
 def measure(path: Path, embed: bool, models_dir: Path | None) -> Arrays:
     """A row for each episode of each of `COPIES`. `span` is its start and end."""
     appearance = load_appearance(models_dir) if embed else None
     recorder = _FeatureCollector()
-    windows = [Sampler({"episodes": EpisodeTracker(recorder, appearance)}, StageCosts()) for _ in COPIES]
+    copies = [(alter, Sampler(), EpisodeTracker(recorder, appearance)) for alter in COPIES.values()]
     rows = []
     picture = None
     for picture in read_pictures(path):
-        for copy, (window, alter) in enumerate(zip(windows, COPIES.values(), strict=True)):
-            rows += [(copy, event) for event in window.step(Frame(alter(picture)))]
+        for copy, (alter, sampler, tracker) in enumerate(copies):
+            rows += [(copy, event) for event in tracker.step(sampler.sample(Frame(alter(picture))))]
     if picture is None:
         raise SourceError("none of its pictures can be decoded")
-    for copy, window in enumerate(windows):
-        rows += [(copy, event) for event in window.finish(picture.position_s + picture.duration_s)]
+    for copy, (_, _, tracker) in enumerate(copies):
+        rows += [(copy, event) for event in tracker.finish(picture.position_s + picture.duration_s)]
     return {
         "copy": np.array([copy for copy, _ in rows]),
         "span": np.array([(event.start, event.end) for _, event in rows if isinstance(event, Episode)]),

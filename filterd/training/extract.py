@@ -2,12 +2,8 @@
 
 import hashlib
 import io
-import multiprocessing
-import os
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,17 +12,21 @@ from rich.console import Console
 from rich.progress import track
 
 from filterd.classify.model_files import Arrays
-from filterd.core.errors import SourceError
+from filterd.core.errors import FilterdError, SourceError
 from filterd.inference.hub import cache_dir, store
+from filterd.processes.pool import in_parallel
 from filterd.training.dataset import Clip, DataError
 
 Measure = Callable[[Path], Arrays]
-"""Must be picklable. It raises `SourceError` for a file that it cannot use."""
+"""A function that measures one file in a forked process, and raises `SourceError` if it cannot use it."""
 
 
 @dataclass(frozen=True, slots=True)
 class MeasuredClips:
-    """`clips` and `arrays` run in step, in the data set's order. `skipped` gives each other file's cause."""
+    """The clips that could be measured, in the data set's order, and their arrays.
+
+    `skipped` gives the cause for each other file.
+    """
 
     clips: list[Clip]
     arrays: list[Arrays]
@@ -36,7 +36,7 @@ class MeasuredClips:
 def extract(
     clips: Sequence[Clip], measure: Measure, version: str, cache: Path | None = None, jobs: int | None = None
 ) -> MeasuredClips:
-    """`version` names all that `measure` depends on besides the file. Progress goes to standard error."""
+    """Measures the clips, with progress. `version` names all that `measure` depends on besides the file."""
     cache = cache or cache_dir() / "features"
     entries: dict[Path, Path] = {}
     skipped: dict[Path, str] = {}
@@ -50,8 +50,10 @@ def extract(
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     if todo:
         console.print(f"Reading {len(todo)} clips; {len(found)} more are in {cache}")
-        results = _run(measure, todo, min(jobs or len(os.sched_getaffinity(0)), len(todo)))
-        for path, result in track(results, "Measuring", len(todo), console=console, transient=True):
+        results = _run(measure, todo, jobs)
+        # No refresh thread: the pool forks.
+        shown = track(results, "Measuring", len(todo), auto_refresh=False, console=console, transient=True)
+        for path, result in shown:
             if isinstance(result, str):
                 skipped[path] = result
             else:
@@ -85,23 +87,17 @@ def _store(entry: Path, arrays: Arrays) -> None:
     store(entry, packed.getvalue())
 
 
-def _run(measure: Measure, paths: list[Path], jobs: int) -> Iterator[tuple[Path, Arrays | str]]:
-    if jobs == 1:
-        yield from ((path, _attempt(measure, path)) for path in paths)
-        return
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
-    try:
-        futures = {pool.submit(_attempt, measure, path): path for path in paths}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except BrokenProcessPool:
-        raise DataError("a worker died, perhaps short of memory: run again, with fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _run(measure: Measure, paths: list[Path], jobs: int | None) -> Iterator[tuple[Path, Arrays | str]]:
+    def attempt(path: Path) -> Iterator[Arrays | FilterdError]:
+        try:
+            yield measure(path)
+        except FilterdError as error:
+            yield error
 
-
-def _attempt(measure: Measure, path: Path) -> Arrays | str:
-    try:
-        return measure(path)
-    except SourceError as error:
-        return str(error)
+    died: Arrays | FilterdError = DataError(
+        "a worker died, perhaps short of memory: run again, with fewer --jobs"
+    )
+    for number, result in in_parallel(attempt, paths, jobs, died):
+        if isinstance(result, FilterdError) and not isinstance(result, SourceError):
+            raise result
+        yield paths[number], str(result) if isinstance(result, SourceError) else result

@@ -15,10 +15,9 @@ from filterd.classify.genre_tree import OTHER, GenrePath
 from filterd.classify.model_files import SHIPPED, Arrays
 from filterd.classify.svm import Floats
 from filterd.features.genre.stretch import FEATURE_VERSION, FEATURES
-from filterd.inference.hub import load_embedder
 from filterd.training.dataset import Clip, read_dataset
 from filterd.training.extract import extract
-from filterd.training.genre_features import COPIES, measure
+from filterd.training.genre_features import COPIES, measure, shared_embedder
 
 Indices = NDArray[np.intp]
 
@@ -106,7 +105,7 @@ def read_examples(
     copies: int = COPIES,
 ) -> Examples:
     if with_embedding:
-        load_embedder(models_dir)  # fetch it once, and fail before the long work
+        shared_embedder(models_dir)  # load it once, and fail before the long work
     job = partial(measure, with_embedding=with_embedding, models_dir=models_dir, copies=copies)
     found = extract(clips, job, f"genre {FEATURE_VERSION} {with_embedding} {copies}", cache, jobs)
     return replace(Examples.of(found.clips, found.arrays), skipped=found.skipped)

@@ -26,12 +26,12 @@ _RECUT = 0.35
 _FILM_SHOT_S = (2, 6)
 _ASPECTS = (16 / 9, 16 / 9, 4 / 3, 4 / 3, 1.0, 2.35)
 
-_embedder = cache(load_embedder)
+shared_embedder = cache(load_embedder)
 
 
 def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: int = COPIES) -> Arrays:
     """One row for each stretch (`copy` 0) and each altered copy of it. A feature that it lacks is NaN."""
-    embedder = _embedder(models_dir) if with_embedding else None
+    embedder = shared_embedder(models_dir) if with_embedding else None
     random = np.random.default_rng(zlib.crc32(path.name.encode(errors="replace")) + path.stat().st_size)
     (editing,) = random.spawn(1)
     rows: list[dict[str, Image | None]] = []

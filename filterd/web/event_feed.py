@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from filterd.state.streams import Message, StreamStates
+from filterd.core.events import Event, StreamEvent
+from filterd.state.streams import StreamStates
 
 MAX_FOLLOWERS = 100
 _MAX_BEHIND = 1000
@@ -18,13 +19,13 @@ class EventFeed:
 
     def __init__(self, states: StreamStates) -> None:
         self._states = states
-        self._followers: set[asyncio.Queue[Message]] = set()
-        states.listeners.append(self)
+        self._followers: set[asyncio.Queue[StreamEvent[Event]]] = set()
+        states.bus.subscribe(self)
 
-    def publish(self, message: Message) -> None:
+    def publish(self, published: StreamEvent[Event]) -> None:
         for queue in list(self._followers):
             try:
-                queue.put_nowait(message)
+                queue.put_nowait(published)
             except asyncio.QueueFull:
                 self._followers.remove(queue)
 
@@ -39,22 +40,22 @@ class EventFeed:
             headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         )
         response.force_close()
-        messages = [message for state in self._states.streams.values() for message in state.latest.values()]
-        queue: asyncio.Queue[Message] = asyncio.Queue(_MAX_BEHIND)
+        due = [each for state in self._states.streams.values() for each in state.latest.values()]
+        queue: asyncio.Queue[StreamEvent[Event]] = asyncio.Queue(_MAX_BEHIND)
         self._followers.add(queue)
         try:
             with suppress(ConnectionError, TimeoutError):
                 await response.prepare(request)
                 while queue in self._followers:
-                    text = "".join(f"data: {json.dumps(message)}\n\n" for message in messages) or ":\n\n"
+                    text = "".join(f"data: {json.dumps(each.message)}\n\n" for each in due) or ":\n\n"
                     await asyncio.wait_for(response.write(text.encode()), _HEARTBEAT_S)
-                    messages = await _next(queue)
+                    due = await _next(queue)
         finally:
             self._followers.discard(queue)
         return response
 
 
-async def _next(queue: asyncio.Queue[Message]) -> list[Message]:
+async def _next(queue: asyncio.Queue[StreamEvent[Event]]) -> list[StreamEvent[Event]]:
     try:
         async with asyncio.timeout(_HEARTBEAT_S):
             return [await queue.get()]

@@ -11,6 +11,7 @@ from aiohttp import web
 from filterd.delivery.channel import MAX_BEHIND_S, Channel, ViewerQueue
 from filterd.delivery.channels import Channels
 from filterd.iptv.tuner import Tuner
+from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.web.streams import stream_of
 from filterd.web.tokens import Tokens
@@ -27,7 +28,7 @@ _MASTER = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=8000000\n"
 
 
 def live_routes(
-    channels: Channels, states: StreamStates, tokens: Tokens, tuners: dict[str, Tuner]
+    channels: Channels, states: StreamStates, metrics: Metrics, tokens: Tokens, tuners: dict[str, Tuner]
 ) -> list[web.RouteDef]:
     async def tuner_for(request: web.Request) -> Tuner | None:
         playlist, dot, _ = request.match_info["stream"].partition(".")
@@ -57,10 +58,10 @@ def live_routes(
             raise web.HTTPServiceUnavailable(text=f"the stream has its limit of {MAX_VIEWERS} viewers\n")
         response = web.StreamResponse(headers={"Content-Type": _TS, "X-Accel-Buffering": "no"})
         response.force_close()
-        with channel.feed() as feed, states.metrics.viewers.labels(name).track_inprogress():
+        with channel.feed() as feed, metrics.viewers.labels(name).track_inprogress():
             await response.prepare(request)
             if await _falls_behind(feed, response) and request.transport:
-                states.metrics.dropped_viewers.labels(name).inc()
+                metrics.dropped_viewers.labels(name).inc()
                 request.transport.abort()
         return response
 
@@ -82,7 +83,7 @@ def live_routes(
         if (state := states.streams[name]).finite is None:
             async with watching(request, None, _HLS_PAUSE_S):
                 for _ in range(round(_OPENING_S / _TICK_S)):
-                    if state.finite is not None or state.latest["status"]["status"] == "offline":
+                    if state.finite is not None or state.status.status == "offline":
                         break
                     await asyncio.sleep(_TICK_S)
         return bool(state.finite)

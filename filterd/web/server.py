@@ -16,6 +16,7 @@ from filterd.core.errors import ConfigError, SourceError
 from filterd.core.network import cause_of_failure
 from filterd.delivery.channels import Channels
 from filterd.iptv.tuner import BusyError, Tuner
+from filterd.state.metrics import Metrics
 from filterd.state.overrides import Overrides
 from filterd.state.streams import StreamStates
 from filterd.web.connection_limiter import ConnectionLimiter
@@ -42,6 +43,7 @@ class SupervisedStreams(WhipStreams, Protocol):
 @dataclass(frozen=True, slots=True)
 class HttpApi:
     states: StreamStates
+    metrics: Metrics
     streams: SupervisedStreams
     tokens: Tokens
     channels: Channels
@@ -55,7 +57,7 @@ class HttpApi:
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
             *stream_routes(self.states, self.overrides, self.tokens),
-            *live_routes(self.channels, self.states, self.tokens, self.tuners),
+            *live_routes(self.channels, self.states, self.metrics, self.tokens, self.tuners),
             *playlist_routes(self.tuners, self.tokens),
             *whip_routes(self.streams, self.tokens),
             *self.further_routes,
@@ -72,7 +74,7 @@ class HttpApi:
             self.tokens.require("view", request)
         # For 1,000 streams this takes most of a second, for which verdicts must not wait.
         async with self._scraping:  # the gated outputs need the other threads
-            body = await asyncio.to_thread(generate_latest, self.states.metrics.registry)
+            body = await asyncio.to_thread(generate_latest, self.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 

@@ -1,6 +1,6 @@
 """The API's list of streams, and adding to and removing from it."""
 
-from collections import defaultdict
+from dataclasses import asdict
 from typing import Any
 
 from aiohttp import web
@@ -11,19 +11,13 @@ from filterd.config.schema import StreamName
 from filterd.core.errors import ConfigError
 from filterd.core.settings import first_problem
 from filterd.state.overrides import Overrides
-from filterd.state.streams import StreamStates
+from filterd.state.streams import STATE_TYPES, StreamStates
 from filterd.supervisor.api_streams import ApiStreams
 from filterd.web.requests import from_body
 from filterd.web.streams import stream_of
 from filterd.web.tokens import Tokens
 
 _NAME = TypeAdapter(StreamName)
-_HEALTH = {
-    "filterd_lag_seconds": "lag_s",
-    "filterd_frames_total": "frames",
-    "filterd_dropped_frames_total": "dropped_frames",
-    "filterd_reconnects_total": "reconnects",
-}
 
 
 def stream_list_routes(
@@ -37,15 +31,12 @@ def stream_list_routes(
             "policy": state.policy,
             "removable": name in api_streams.streams,
             "override": overrides.describe(name),
-            **{kind: state.latest.get(kind) for kind in ("status", "verdict", "genre")},
+            **dict.fromkeys(STATE_TYPES),
+            **{kind: published.message for kind, published in state.latest.items()},
         }
 
     async def listing(_: web.Request) -> web.Response:
-        health: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        for family in states.metrics.registry.restricted_registry(_HEALTH).collect():
-            for sample in family.samples:
-                health[sample.labels["stream"]][_HEALTH[sample.name]] = round(sample.value, 3)
-        streams = [describe(name) | {"health": health[name]} for name in states.streams]
+        streams = [describe(name) | {"health": asdict(each.health)} for name, each in states.streams.items()]
         return web.json_response({"streams": streams, "policies": api_streams.policies})
 
     async def add(request: web.Request) -> web.Response:

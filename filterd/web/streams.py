@@ -38,10 +38,10 @@ def stream_of(request: web.Request, states: StreamStates) -> str:
 
 async def _stays_allowed(state: StreamState) -> bool:
     """Waits until all the video that exists by now is judged, and tells whether the verdict held."""
-    verdict, deadline_s = state.latest["verdict"], time.monotonic() + _SETTLE_S
-    newest_s = state.position_s + state.lag_s + _ON_ITS_WAY_S
-    while state.latest["verdict"] is verdict and time.monotonic() < deadline_s:
-        if state.judged_s > newest_s or verdict["reason"] == UNJUDGED:
+    verdict, deadline_s = state.announced, time.monotonic() + _SETTLE_S
+    newest_s = state.position_s + state.health.lag_s + _ON_ITS_WAY_S
+    while verdict and state.announced is verdict and time.monotonic() < deadline_s:
+        if state.judged_s > newest_s or verdict.reason == UNJUDGED:
             return True
         await asyncio.sleep(0.05)
     return False
@@ -50,10 +50,10 @@ async def _stays_allowed(state: StreamState) -> bool:
 def stream_routes(states: StreamStates, overrides: Overrides, tokens: Tokens) -> list[web.RouteDef]:
     async def verdict(request: web.Request) -> web.Response:
         state = states.streams[stream_of(request, states)]
-        allowed = state.latest["verdict"]["verdict"] == "allow"
+        allowed = state.announced is not None and state.announced.verdict == "allow"
         if allowed and "settled" in request.query:
             allowed = await _stays_allowed(state)
-        return web.json_response(state.latest["verdict"], status=200 if allowed else 403)
+        return web.json_response(state.latest["verdict"].message, status=200 if allowed else 403)
 
     async def show(request: web.Request) -> web.Response:
         return web.json_response(overrides.describe(stream_of(request, states)))

@@ -1,33 +1,30 @@
-"""A worker: one Engine, and for each of its streams a source and a loop. Run as a module, it serves pipes."""
+"""A worker process: one set of models, and for each of its streams a source and a loop."""
 
 import asyncio
 import gc
-import logging
 import math
-import os
-import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from filterd.archive.recorder import ShotRecorder
 from filterd.config import Config, StreamSettings
+from filterd.config.changes import models_differ
 from filterd.core.errors import FilterdError, SourceError
 from filterd.core.events import Status
-from filterd.core.logs import start_logging
 from filterd.core.network import Backoff
-from filterd.engine import EngineSettings
-from filterd.engine.analyzer import Analyzer
-from filterd.processes import pipes
-from filterd.processes.core_dumps import forbid_core_dumps
+from filterd.engine import Engine
+from filterd.engine.models import Models
 from filterd.worker.messages import (
     REPORT_S,
+    ChangePolicy,
     Configure,
     ControlGate,
     GateControl,
+    PolicyRefused,
     SourceClosed,
     StartStream,
     StopStream,
@@ -39,15 +36,13 @@ from filterd.worker.messages import (
     WorkerCommand,
     WorkerMessage,
 )
-from filterd.worker.models import Models
+from filterd.worker.models import ModelCache
 from filterd.worker.overload import LoadShedder
 from filterd.worker.pull import SourceReader
 from filterd.worker.stream_loop import StreamLoop
 
 if TYPE_CHECKING:
     from filterd.worker.webrtc import WhipEndpoint
-
-log = logging.getLogger("filterd.worker")
 
 _WIND_DOWN_S = 1.0
 _CLOSING_S = 10.0
@@ -59,7 +54,8 @@ class Worker:
     def __init__(self, config: Config, send: Callable[[WorkerMessage], None]) -> None:
         self._config = config
         self._send = send
-        self._models = Models(config)
+        self._models = ModelCache()
+        self._models_in_use: dict[int, Models] = {}
         self._runs: dict[int, asyncio.Task[None]] = {}
         self._gate_controls: dict[int, GateControl] = {}
         self._streams: dict[int, StreamLoop] = {}
@@ -79,6 +75,8 @@ class Worker:
                         self._gate_controls[command.key] = GateControl()
                         self._runs[command.key] = tasks.create_task(self._run(command))
                         self._runs[command.key].add_done_callback(partial(self._release, command.key))
+                    case ChangePolicy():
+                        self._change_policy(command)
                     case ControlGate():
                         self._gate_controls[command.key] = command.gate_control
                     case StopStream():
@@ -95,12 +93,19 @@ class Worker:
                 task.cancel()
 
     def _configure(self, command: Configure, tasks: asyncio.TaskGroup) -> None:
-        config = command.config
-        if any(getattr(config, key) != getattr(self._config, key) for key in EngineSettings.model_fields):
-            self._models = Models(config)
-        self._config, self._models.expected = config, command.policies
+        if models_differ(self._config, command.config):
+            self._models = ModelCache()
+        self._config = command.config
         if command.preload:
-            tasks.create_task(asyncio.to_thread(self._models.preload))
+            tasks.create_task(asyncio.to_thread(self._models.preload, self._config))
+
+    def _change_policy(self, command: ChangePolicy) -> None:
+        models = self._models.loaded
+        if models and self._models_in_use.get(command.key) is models:
+            engine = Engine(self._config, models)
+            self._streams[command.key].next_policy.append(partial(engine.policy, command.policy))
+        else:
+            self._send(PolicyRefused(command.key))
 
     def _release(self, key: int, _: object) -> None:
         """A run that is stopped at once never begins, so this is no part of it. A puller tells for itself."""
@@ -108,33 +113,35 @@ class Worker:
             self._send(SourceClosed(key))
 
     async def _run(self, start: StartStream) -> None:
-        analyzer = await self._analyzer_for(start)
+        engine = await self._engine_for(start)
+        analyzer = engine.analyzer(start.settings.policy, time.thread_time)
         archive = self._config.archive
         archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
         recorder = ShotRecorder(analyzer, archive, start.settings.thumbnails)
         stream = StreamLoop(
             start, analyzer, self._send, lambda: self._gate_controls.get(start.key, GateControl()), recorder
         )
-        self._streams[start.key] = stream
+        self._streams[start.key], self._models_in_use[start.key] = stream, engine.models
         try:
             await asyncio.gather(_on_thread(stream.run), self._feed(stream, start.settings))
         finally:
             stream.stopping = True
-            del self._streams[start.key]
+            del self._streams[start.key], self._models_in_use[start.key]
             if endpoint := self._endpoints.pop(start.key, None):
                 endpoint.hang_up()
 
-    async def _analyzer_for(self, start: StartStream) -> Analyzer:
+    async def _engine_for(self, start: StartStream) -> Engine:
+        """Waits until the stream can begin, and meanwhile reports why it cannot."""
         status, backoff = Status("connecting"), Backoff(60)
 
-        async def load() -> Analyzer:
+        async def load() -> Engine:
             nonlocal status
             while True:
                 try:
-                    analyzer = await asyncio.to_thread(self._models.analyzer, start.settings.policy)
-                    start.settings.delay_for(analyzer.policy.delay_s)
+                    engine = await asyncio.to_thread(self._models.engine, self._config, start.settings.policy)
+                    start.settings.delay_for(engine.policy(start.settings.policy).delay_s)
                     await self._predecessor_closed(start.settings)
-                    return analyzer
+                    return engine
                 except FilterdError as error:
                     status = Status("offline", str(error))
                 await asyncio.sleep(backoff.after())
@@ -215,23 +222,6 @@ async def _on_thread(function: Callable[[], None]) -> None:
     await asyncio.wrap_future(done)
 
 
-async def serve_pipes(incoming: IO[Any], outgoing: IO[bytes]) -> None:
-    """Ends the process when it is done."""
-    forbid_core_dumps()
-    pipe = await pipes.reader(incoming)
-
-    async def commands() -> AsyncIterator[WorkerCommand]:
-        while command := await pipes.read(pipe):
-            yield command
-        os._exit(0)
-
-    try:
-        await Worker(Config(), pipes.sender(outgoing)).serve(commands())
-    except Exception:
-        log.exception("a worker failed")
-        os._exit(1)  # an orderly exit would wait for threads that may be stuck in FFmpeg
-
-
-if __name__ == "__main__":
-    start_logging()
-    asyncio.run(serve_pipes(sys.stdin, pipes.take_standard_output()))
+async def serve(commands: AsyncIterator[WorkerCommand], send: Callable[[WorkerMessage], None]) -> None:
+    """Runs a worker in this process."""
+    await Worker(Config(), send).serve(commands)

@@ -11,9 +11,11 @@ from filterd.core.events import Event, Status
 from filterd.delivery.channel import Viewing
 from filterd.engine import EngineSettings
 from filterd.gate.items import GateItem
-from filterd.state.metrics import StreamUsage
+from filterd.processes.limits import Limits
+from filterd.state.usage import StreamUsage
 
 REPORT_S = 0.5
+WORKER_LIMITS = Limits(capped=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,15 +31,13 @@ class Configure:
     """A worker's first command. A later one is for the runs that start from then on."""
 
     config: Config
-    policies: frozenset[str] = frozenset()
     preload: bool = False
 
     @classmethod
     def of(cls, config: Config) -> "Configure":
         """Leaves out what a worker has no use for: the tokens, and the logins of other workers' streams."""
         needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
-        policies = frozenset(section.policy for section in config.stream_sections.values())
-        return cls(Config(**needed), policies, bool(config.most_transient_streams or config.cluster))
+        return cls(Config(**needed), bool(config.most_transient_streams or config.cluster))
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,14 @@ class StartStream:
     settings: StreamSettings
     start_s: float
     outlined: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class ChangePolicy:
+    """An order to judge a running stream by this policy, as the last `Configure` defines it."""
+
+    key: int
+    policy: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +105,14 @@ class StreamReport:
     notes: ArchiveBatch | None = None
     judged_s: float = 0.0
     finite: bool | None = None
+    retracts: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyRefused:
+    """The answer to a `ChangePolicy` that the running stream cannot follow, so that it must start again."""
+
+    key: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,5 +140,14 @@ class GateOutput:
     items: tuple[GateItem, ...]
 
 
-WorkerCommand = Configure | StartStream | ControlGate | StopStream | WhipOffer | WhipCandidates | WhipHangUp
-WorkerMessage = StreamReport | SourceClosed | WhipAnswer | GateOutput
+WorkerCommand = (
+    ChangePolicy
+    | Configure
+    | StartStream
+    | ControlGate
+    | StopStream
+    | WhipOffer
+    | WhipCandidates
+    | WhipHangUp
+)
+WorkerMessage = PolicyRefused | StreamReport | SourceClosed | WhipAnswer | GateOutput

@@ -1,44 +1,44 @@
-"""A worker's models."""
+"""Keeps a worker's models loaded while its policies change."""
 
 import logging
 import threading
-import time
 from contextlib import suppress
 
-from filterd.core.errors import FilterdError
+from filterd.core.errors import FilterdError, ModelError
 from filterd.engine import Engine, EngineSettings
-from filterd.engine.analyzer import Analyzer
+from filterd.engine.models import Models
 
 log = logging.getLogger(__name__)
 
 
-class Models:
-    """Loads what the policies in use need. A policy that cannot be carried out harms no other."""
+class ModelCache:
+    """The models that one `detector` and `models` section name, loaded when a stream first needs them."""
 
-    def __init__(self, settings: EngineSettings) -> None:
-        self._settings = settings
+    def __init__(self) -> None:
+        self.loaded: Models | None = None
         self._lock = threading.Lock()
-        self._engine: Engine | None = None
-        self._policies: set[str] = set()
-        self.expected: frozenset[str] = frozenset()
 
-    def preload(self) -> None:
-        """So that a viewer's first channel does not wait for models. Its stream tells of any failure."""
-        for policy in self.expected:
-            with suppress(FilterdError):
-                self.analyzer(policy)
+    def preload(self, settings: EngineSettings) -> None:
+        """Loads them now, so that a viewer's first channel does not wait. Its stream tells of any failure."""
+        with self._lock, suppress(FilterdError):
+            self.loaded = self.loaded or _load(settings)
 
-    def analyzer(self, policy: str) -> Analyzer:
+    def engine(self, settings: EngineSettings, policy: str) -> Engine:
+        """Returns an engine that can carry out this policy. A model that was missing is sought again."""
         with self._lock:
-            if self._engine is None or policy not in self._policies:
-                try:
-                    self._load({policy, *self._policies, *self.expected})
-                except FilterdError:
-                    self._load({policy, *self._policies})
-            assert self._engine
-            return self._engine.analyzer(policy, time.thread_time)
+            if self.loaded:
+                with suppress(ModelError):
+                    (engine := Engine(settings, self.loaded)).policy(policy)
+                    return engine
+            engine = Engine(settings, _load(settings))
+            self.loaded = self.loaded or engine.models
+            engine.policy(policy)
+            self.loaded = engine.models
+            return engine
 
-    def _load(self, policies: set[str]) -> None:
-        self._engine, self._policies = Engine(self._settings, policies), policies
-        for warning in self._engine.warnings:
-            log.warning("%s", warning)
+
+def _load(settings: EngineSettings) -> Models:
+    models = Models(settings.detector, settings.models)
+    for warning in models.warnings:
+        log.warning("%s", warning)
+    return models

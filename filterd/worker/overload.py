@@ -2,7 +2,7 @@
 
 import math
 
-from filterd.state.metrics import SHED_STREAM
+from filterd.state.usage import SHED_STREAM
 
 _CALM_LAG_S = 0.1
 _HIGH_LAG_S = 0.25

@@ -44,13 +44,18 @@ class StreamGate:
         self._newest_s = self._sent_s = self._failed_s = -math.inf
         self._arrived_s = self._sound_offset_s = -math.inf
 
+    @property
+    def held_s(self) -> float:
+        """How long video is held under the present policy. Nothing is held while nobody watches."""
+        return self._settings.delay_for(self._analyzer.judge.policy.delay_s) if self._viewing else 0.0
+
     def feed(self, arrival: Arrival, chunk: Chunk) -> None:
         """Call it after the Analyzer has seen the chunk's pictures."""
         self._follow_gate_control()
         if self._viewing is None or chunk.position_s < self._failed_s + _RETRY_S:
             return
         try:
-            with self._analyzer.costs.of("gate"):
+            with self._analyzer.context.costs.of("gate"):
                 self._feed(arrival.connection, chunk)
             self._arrived_s = arrival.due_s
         except Exception:  # the analysis goes on, and viewers get the slate
@@ -79,7 +84,7 @@ class StreamGate:
         if gate_control.viewing != self._viewing:
             self._viewing, self._gates, self._connection = gate_control.viewing, [], None
         for gate, _ in self._gates:
-            gate.override = gate_control.override
+            gate.override, gate.delay_s = gate_control.override, self.held_s
 
     def _feed(self, connection: Connection, chunk: Chunk) -> None:
         if connection is not self._connection:
@@ -98,9 +103,9 @@ class StreamGate:
         settings = self._settings
         gate = Gate(
             connection if isinstance(connection, Source) else None,
-            self._analyzer,
+            self._analyzer.judge,
             live_target(settings, self._viewing.codec),
-            settings.delay_for(self._analyzer.policy.delay_s),
+            self.held_s,
             settings.mode,
         )
         gate.override = self._gate_control().override

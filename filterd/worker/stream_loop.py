@@ -2,19 +2,28 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 import av
 
 from filterd.archive.recorder import ShotRecorder
-from filterd.core.errors import SourceError
-from filterd.core.events import Event, Status, Verdict
+from filterd.core.errors import FilterdError, SourceError
+from filterd.core.events import UNJUDGED, Event, Status, Verdict
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.source import Chunk, Source
-from filterd.state.metrics import SHED_STREAM, StreamUsage
+from filterd.policy.policy import Policy
+from filterd.state.usage import SHED_STREAM, StreamUsage
 from filterd.worker.inbox import Arrival, Inbox, Playhead, StatusNotice
-from filterd.worker.messages import REPORT_S, GateControl, StartStream, StreamReport, WorkerMessage
+from filterd.worker.messages import (
+    REPORT_S,
+    GateControl,
+    PolicyRefused,
+    StartStream,
+    StreamReport,
+    WorkerMessage,
+)
 from filterd.worker.stream_gate import StreamGate
 
 STALL_S = 2.0
@@ -27,7 +36,11 @@ _OVERLOADED = Status("stalled", "overloaded: video is left unjudged to keep up")
 
 
 class StreamLoop:
-    """Other threads may fill `inbox`, set `shed`, `stopping` and `source_hangs`, and call `take_lag_s`."""
+    """One stream's loop, which runs on a thread of its own.
+
+    Other threads may fill `inbox` and `next_policy`, set `shed`, `stopping` and `source_hangs`, and call
+    `take_lag_s`.
+    """
 
     def __init__(
         self,
@@ -44,14 +57,14 @@ class StreamLoop:
         self.status = Status("connecting")
         self.shed = 0
         self.stopping = False
+        self.next_policy: deque[Callable[[], Policy]] = deque(maxlen=1)
         self.source_hangs: Callable[[], bool] = bool
-        self._analyzer = analyzer
+        self._settings, self._analyzer = start.settings, analyzer
         self._send = send
         self._recorder = recorder
         self._gate = StreamGate(start, analyzer, send, gate_control)
         self._events: list[Event] = []
         self._usage = StreamUsage()
-        self._looks = 0
         self._reported: Status | None = None
         self._report_at_s = 0.0
         self._stall_at_s = math.inf
@@ -62,7 +75,10 @@ class StreamLoop:
     def run(self) -> None:
         try:
             while not self.stopping:
-                match item := self.inbox.take(REPORT_S / 2):
+                item = self.inbox.take(REPORT_S / 2)
+                if self.next_policy:
+                    self._change_policy(self.next_policy.pop())
+                match item:
                     case Arrival():
                         self._on_arrival(item)
                     case StatusNotice():
@@ -77,6 +93,15 @@ class StreamLoop:
         lag_s, self._least_lag_s = self._least_lag_s, math.inf
         return lag_s if lag_s < math.inf else 0.0
 
+    def _change_policy(self, compile_policy: Callable[[], Policy]) -> None:
+        try:
+            policy = compile_policy()
+            self._settings.delay_for(policy.delay_s)
+        except FilterdError:
+            self._send(PolicyRefused(self.key))
+        else:
+            self._analyzer.judge.change_policy(policy, self._gate.held_s)
+
     def _on_arrival(self, arrival: Arrival) -> None:
         self._finite = isinstance(source := arrival.connection, Source) and source.demuxer.finite
         self._wait_for(arrival)
@@ -87,7 +112,7 @@ class StreamLoop:
             self._gate.hear(arrival)
             return
         try:
-            with self._analyzer.costs.of("decode"):
+            with self._analyzer.context.costs.of("decode"):
                 chunks = arrival.connection.decode(arrival.payload)
         except SourceError as error:
             self._interrupt(Status("stalled", str(error)))
@@ -99,20 +124,17 @@ class StreamLoop:
             self.status = Status("connecting", "waiting for a key frame")
 
     def _judge(self, chunk: Chunk) -> None:
-        analyzer = self._analyzer
-        if chunk.lost:
-            self._usage.dropped += 1
-            self._break_off()
-            lasting = not chunk.pictures and time.monotonic() > self.playhead.moved_s + _DAMAGED_S
-            if lasting and self.status != _DAMAGED:
-                self._interrupt(_DAMAGED)
-        for picture in chunk.pictures:
-            analyzer.shed = self.shed
-            self._events += analyzer.feed(picture, datetime.now(UTC))
+        self._analyzer.context.shed = self.shed
+        self._note(self._analyzer.feed_chunk(chunk, datetime.now(UTC)))
+        self._usage.dropped += chunk.lost
+        self._usage.frames += len(chunk.pictures)
+        if chunk.pictures:
+            picture = chunk.pictures[-1]
             self.playhead.move(picture.position_s + picture.duration_s)
             self._stall_at_s = self.playhead.moved_s + max(STALL_S, 3 * picture.duration_s)
-            self._usage.frames += 1
             self.status = _LIVE
+        elif chunk.lost and self.status != _DAMAGED and time.monotonic() > self.playhead.moved_s + _DAMAGED_S:
+            self._interrupt(_DAMAGED)
 
     def _wait_for(self, arrival: Arrival) -> None:
         while (early_s := min(arrival.due_s - time.monotonic(), REPORT_S)) > 0 and not self.stopping:
@@ -149,17 +171,20 @@ class StreamLoop:
             self._interrupt(Status("stalled", "no pictures are arriving"))
 
     def _interrupt(self, status: Status) -> None:
-        self._break_off()
+        self._note(self._analyzer.interrupt())
         self._gate.interrupt()
         self._stall_at_s = math.inf
         self.status = status
 
-    def _break_off(self) -> None:
-        """Settling may allow the last few pictures. Nobody should act on that if a block follows at once."""
-        events = self._analyzer.interrupt()
-        if not self._analyzer.policy.allows_unjudged:
-            events = [e for e in events if not (isinstance(e, Verdict) and e.verdict == "allow")]
-        self._events += events
+    def _note(self, events: list[Event]) -> None:
+        """Keeps events for the next report, but for an `allow` that a loss of pictures ends at once."""
+        allow = None
+        for event in events:
+            if isinstance(event, Verdict):
+                if allow and event.reason == UNJUDGED:
+                    self._events.remove(allow)
+                allow = event if event.verdict == "allow" else None
+            self._events.append(event)
 
     def _report(self) -> None:
         now_s = time.monotonic()
@@ -169,14 +194,23 @@ class StreamLoop:
             return  # the supervisor replaces a worker that falls silent
         usage, self._usage = self._usage, StreamUsage(lag_s=self._usage.lag_s)
         usage.shed = self.shed
-        usage.looks, self._looks = self._analyzer.looks - self._looks, self._analyzer.looks
-        usage.stage_s = dict(self._analyzer.costs.seconds)
-        self._analyzer.costs.seconds.clear()
+        context, judge = self._analyzer.context, self._analyzer.judge
+        usage.looks, context.looks = context.looks, 0
+        usage.stage_s = dict(context.costs.seconds)
+        context.costs.seconds.clear()
         notes = self._recorder.take(self._events) if self._recorder else None
-        end_s, judged_s = self.playhead.end_s, self._analyzer.judged_until
+        retracts, judge.retracted = judge.retracted, False
         self._send(
             StreamReport(
-                self.key, self.status, end_s, tuple(self._events), usage, notes, judged_s, self._finite
+                self.key,
+                self.status,
+                self.playhead.end_s,
+                tuple(self._events),
+                usage,
+                notes,
+                judge.judged_until,
+                self._finite,
+                retracts,
             )
         )
         self._events.clear()

@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from filterd.analysis.costs import StageCosts
 from filterd.analysis.episodes import EpisodeTracker
 from filterd.analysis.sampler import Frame, Sampler, track
 from tests.support.footage import pictures
@@ -38,7 +37,7 @@ def test_without_a_model_the_features_are_still_reported():
 
 def test_appearance_is_averaged_over_time_and_reaches_episodes_without_a_view():
     class Position:
-        def describe(self, sample):
+        def describe(self, sample, memo):
             return None if sample.view is None else np.array([sample.position_s])
 
     class Echo:
@@ -57,12 +56,12 @@ def test_appearance_is_averaged_over_time_and_reaches_episodes_without_a_view():
 def test_episodes_leave_no_gap_stay_few_and_keep_their_promise(shots, fps):
     images = [SCENES[scene] for scene, length in shots for _ in range(length)]
     tracker = EpisodeTracker(None)
-    window, events, promised = Sampler({"episodes": tracker}, StageCosts()), [], 0
+    sampler, events, promised = Sampler(), [], 0
     for picture in pictures(images, fps):
-        events += [(promised, event) for event in window.step(Frame(picture))]
+        events += [(promised, event) for event in tracker.step(sampler.sample(Frame(picture)))]
         assert max(promised, picture.position_s - 4.6) <= tracker.decided_until <= picture.position_s
         promised = tracker.decided_until
-    events += [(promised, event) for event in window.finish(len(images) / fps)]
+    events += [(promised, event) for event in tracker.finish(len(images) / fps)]
     reached = 0
     for promised, event in events:
         assert promised <= event.start <= reached <= event.end

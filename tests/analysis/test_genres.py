@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from filterd.analysis.costs import StageCosts
 from filterd.analysis.genres import GenreTracker
 from filterd.analysis.sampler import Frame, Sampler, track
 from filterd.classify.genre_tree import load_genre_model
@@ -25,13 +24,13 @@ def of(kind, events):
 def test_events_tile_the_stream_and_come_in_time(lengths, fps):
     frames = [frame for seed, length in enumerate(lengths) for frame in pan(seed, length)][: int(40 * fps)]
     tracker = GenreTracker(BASIC, None)
-    window, events, decided = Sampler({"genre": tracker}, StageCosts()), [], 0.0
+    sampler, events, decided = Sampler(), [], 0.0
     for picture in pictures(frames, fps):
-        events += window.step(Frame(picture))
+        events += tracker.step(sampler.sample(Frame(picture)))
         assert max(decided, picture.position_s - 4.6) <= tracker.decided_until <= picture.position_s
         decided = tracker.decided_until
         assert decided == max((event.end for event in of(Genre, events)), default=0)
-    events += window.finish(len(frames) / fps)
+    events += tracker.finish(len(frames) / fps)
     for kind in (Genre, Shot):
         tiles = of(kind, events)
         assert (tiles[0].start, tiles[-1].end) == (0, len(frames) / fps)

@@ -10,8 +10,10 @@ class Recorder:
     def __init__(self):
         self.runs = [[]]
 
-    def step(self, moment):
-        self.runs[-1] += moment.samples
+    def step(self, frame):
+        if frame.starts_afresh and self.runs[-1]:
+            self.runs.append([])
+        self.runs[-1] += frame.samples
         return []
 
     def finish(self, end_s):

@@ -1,23 +1,54 @@
 import pytest
 
+from filterd.analysis.evidence import EvidenceKind
+from filterd.analysis.observations import Finding, Rank
 from filterd.analysis.score_sum import MARGIN_S, REACH_S, THRESHOLDS, ScoreSum
-from filterd.policy.ledger import Cause, Ledger, Rank
+from filterd.policy.judge import Judge
+from filterd.policy.policy import compile_policy
+from filterd.policy.settings import BUILT_IN
+from tests.support.engines import NOON
+
+LABELS = {"ANY": "explicit", "BELLY": "revealing"}
 
 
-def seen(score):
-    return Cause(Rank.DETECTOR, "explicit", score, label="ANY")
+def seen(score, label="ANY"):
+    return Finding(Rank.DETECTOR, label, score, category=LABELS[label])
+
+
+class Judged:
+    """A sum, and the judge that is given its observations."""
+
+    def __init__(self, sensitivity):
+        kinds = [EvidenceKind("detector", LABELS, REACH_S, None)]
+        self.judge = Judge(compile_policy("strict", BUILT_IN["strict"], sensitivity, kinds))
+        self.verdicts, self._observations, self._position = [], [], 0.0
+        self.sum = ScoreSum(*self.judge.interests, 0.0, self._observations)
+        self._weigh()
+
+    def look(self, position, finding):
+        self._position = position
+        self.sum.look(position, finding)
+        self._weigh()
+
+    def reason_at(self, position):
+        self._weigh()
+        return self.judge.reason_at(position)
+
+    def _weigh(self):
+        self.verdicts += self.judge.weigh(
+            self._position, self._observations, lambda _: self.sum.decided_until, NOON
+        )
+        self._observations.clear()
 
 
 def follow(looks, sensitivity="normal"):
-    """`looks` are (position, score) pairs."""
-    ledger = Ledger("default", 0.0)
-    evidence = ScoreSum(THRESHOLDS[sensitivity], ledger, 0.0)
-    verdicts = []
-    for position, score in looks:
-        evidence.look(position, seen(score))
-        verdicts += ledger.advance(evidence.decided_until, position)
-        assert position - ledger.judged_until <= REACH_S + 1e-9
-    return [verdict for verdict in verdicts if verdict.verdict == "block"], verdicts, evidence, ledger
+    """`looks` are (position, score) pairs, or have a label too."""
+    judged = Judged(sensitivity)
+    for position, *finding in looks:
+        judged.look(position, seen(*finding))
+        assert position - judged.judge.judged_until <= REACH_S + 1e-9
+    blocks = [verdict for verdict in judged.verdicts if verdict.verdict == "block"]
+    return blocks, judged.verdicts, judged.sum, judged
 
 
 def frames(scores, start=0.0):
@@ -57,9 +88,9 @@ def test_what_blocks_in_a_long_shot(scores, blocked):
     ids=["three frames", "within two seconds", "later", "two frames", "a flash"],
 )
 def test_what_blocks_a_new_shot(scores, blocked):
-    *_, evidence, ledger = follow(frames(scores))
+    *_, evidence, judged = follow(frames(scores))
     evidence.new_shot(len(scores) / 30, len(scores))
-    assert bool(ledger.reason_at(scores.index(max(scores)) / 30)) == blocked
+    assert bool(judged.reason_at(scores.index(max(scores)) / 30)) == blocked
 
 
 def test_the_levels_are_ordered():
@@ -80,34 +111,25 @@ def test_a_block_outlasts_weak_looks_and_short_clean_ones():
 
 
 def test_a_picture_that_stays_counts_as_steady():
-    *_, evidence, ledger = follow([(0, 0.45)])
+    *_, evidence, judged = follow([(0, 0.45)])
     evidence.stayed(2.0)
-    assert ledger.reason_at(0) == "explicit"
+    assert judged.reason_at(0) == "explicit"
 
 
 def test_earlier_frames_confirm_a_flag_and_never_weaken_it():
-    *_, evidence, ledger = follow([(0, 0.5)])
+    *_, evidence, judged = follow([(0, 0.5)])
     assert [evidence.confirm(seen(score)) for score in (0.5, 0.0, 0.5)] == [True, False, True]
-    assert ledger.reason_at(0) == "explicit"
+    assert judged.reason_at(0) == "explicit"
 
 
 def test_an_open_block_takes_the_gravest_reason_and_the_highest_score():
-    ledger = Ledger("strict", 0.0)
-    evidence, verdicts = ScoreSum(THRESHOLDS["normal"], ledger, 0.0), []
-    looks = [
-        ("revealing", 0.76),
-        ("explicit", 0.3),
-        ("revealing", 0.85),
-        ("explicit", 0.5),
-        ("revealing", 0.95),
-    ]
-    for position, (reason, score) in enumerate([*looks, ("revealing", 0.96), ("revealing", 0.5)]):
-        evidence.look(position, Cause(Rank.DETECTOR, reason, score))
-        verdicts += ledger.advance(evidence.decided_until, position)
+    looks = [(0.76, "BELLY"), (0.3, "ANY"), (0.85, "BELLY"), (0.5, "ANY"), (0.95, "BELLY")]
+    looks += [(0.96, "BELLY"), (0.5, "BELLY")]
+    _, verdicts, _, judged = follow((position, *look) for position, look in enumerate(looks))
     assert [(verdict.reason, verdict.score, verdict.since) for verdict in verdicts] == [
         ("revealing", 0.76, 0),
         ("revealing", 0.85, 0),
         ("explicit", 0.85, 0),
         ("explicit", 0.95, 0),
     ]
-    assert ledger.reason_at(5) == "explicit"
+    assert judged.reason_at(5) == "explicit"

@@ -17,7 +17,7 @@ def record(seconds, faces=(), thumbnails=True, lost_at=None, **settings):
 
     def take(events):
         notes = recorder.take(events)
-        assert all(shot.end_s <= analyzer.judged_until for shot in notes.shots)
+        assert all(shot.end_s <= analyzer.judge.judged_until for shot in notes.shots)
         shots.extend(notes.shots)
         looks.extend(notes.looks)
 
@@ -38,7 +38,7 @@ def test_nothing_is_kept_of_a_span_that_a_block_covers_or_reaches_back_over(seed
     assert shots[0].start_s == 0
     assert shots[-1].end_s == pytest.approx(14)
     for shot in shots:
-        assert not any(map(analyzer.reason_at, np.arange(shot.start_s, shot.end_s - 0.002, 0.01)))
+        assert not any(map(analyzer.judge.reason_at, np.arange(shot.start_s, shot.end_s - 0.002, 0.01)))
         kept = cv2.imdecode(np.frombuffer(shot.jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
         assert np.abs(cv2.resize(kept, (320, 180)).astype(int) - face()).mean() > 30
     strongest = max(looks, key=lambda look: look.score)
@@ -67,4 +67,4 @@ def test_a_fault_in_it_costs_the_analysis_nothing_and_is_told(monkeypatch, part)
     recorder = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=True)
     notes = recorder.take(run(analyzer, pictures(with_faces(7, [(6, 7)], fps=10), fps=10)))
     assert "ZeroDivisionError" in notes.failure
-    assert analyzer.reason_at(6.5).startswith("FACE")
+    assert analyzer.judge.reason_at(6.5).startswith("FACE")

@@ -11,16 +11,17 @@ from filterd.config import ArchiveSettings, Config
 from filterd.core.events import Shot, Status
 from filterd.daemon.archiving import archiving
 from filterd.features.search.outline import outline
-from filterd.state.streams import StreamStates
+from filterd.state.streams import ForcedVerdict
 from tests.support.archives import counts, shot
 from tests.support.scenes import Scene
+from tests.support.states import MeteredStates
 
 
 @pytest.fixture
 async def parts(tmp_path):
     with closing(StoreThread(tmp_path)) as store_thread:
-        states = StreamStates()
-        states.listeners.append(archive_writer := ArchiveWriter(ArchiveSettings(), store_thread, states))
+        states = MeteredStates()
+        states.bus.subscribe(archive_writer := ArchiveWriter(ArchiveSettings(), store_thread, states))
         states.add("tv", "default", "block")
         yield archive_writer, states, store_thread
 
@@ -49,7 +50,7 @@ async def test_a_damaged_file_is_left_alone_and_the_backlog_is_bounded(parts, tm
 
 async def test_no_shot_is_kept_from_under_an_adults_block(parts):
     archive_writer, states, store_thread = parts
-    states.force("tv", ("block", "override"))
+    states.force("tv", ForcedVerdict("block", "override"))
     states.update("tv", Status("live"), 10)
     archive_writer.note("tv", ArchiveBatch((), (shot(start_s=1),)))
     states.force("tv", None)
@@ -70,7 +71,7 @@ async def test_erasing_takes_what_still_waits_too(parts):
 
 
 async def test_a_shots_outline_follows_it_from_the_idle_helper(tmp_path):
-    states = StreamStates()
+    states = MeteredStates()
     async with archiving(Config(state_dir=tmp_path), states) as archive:
         states.add("tv", "default", "block")
         archive.archive_writer.note("tv", ArchiveBatch((), (replace(shot(), film=Scene().film()),)))
@@ -96,7 +97,7 @@ async def test_a_faulty_entry_is_reported_and_holds_up_no_other(parts):
 async def test_writing_goes_on_after_a_fault_in_pruning(parts, monkeypatch):
     archive_writer, _, store_thread = parts
     monkeypatch.setattr("filterd.archive.writer._WRITE_EVERY_S", 0.01)
-    monkeypatch.setattr("filterd.archive.store.Store.prune", lambda *_: 1 / 0)
+    monkeypatch.setattr("filterd.archive.store.ArchiveStore.prune", lambda *_: 1 / 0)
     running = asyncio.create_task(archive_writer.run())
     while not archive_writer.error:
         await asyncio.sleep(0.01)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from benchmarks.soak import checks
-from filterd.core.events import Verdict, format_time, to_message
+from filterd.core.events import StreamEvent, Verdict, format_time, read_event
 from filterd.state.event_log import describe
 
 
@@ -37,9 +37,11 @@ def log():
         log["read"].append({"t": t, "streams": ["s0"]})
         log["shown"].append({"t": t, "asked": t, "verdicts": {"s0": f"{word(reason)} {reason}"}})
         if reason != reason_at(t - 0.5):
-            event = to_message(Verdict(word(reason), reason, "p", t, t), "s0", datetime.fromtimestamp(t, UTC))
+            event = StreamEvent(
+                "s0", Verdict(word(reason), reason, "p", t, t), datetime.fromtimestamp(t, UTC)
+            ).message
             log["events"].append({"t": 82 if 60 < t < 82 else t, "event": event})
-            log["logged"].append({"stream": "s0", "text": describe(event)})
+            log["logged"].append({"stream": "s0", "text": describe(read_event(event))})
         if not 60 < t < 82:
             valid_until = format_time(datetime.fromtimestamp(t + 15, UTC))
             log["verdict"].append({"t": t, "event": event | {"valid_until": valid_until}})

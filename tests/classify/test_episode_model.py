@@ -33,7 +33,7 @@ def test_scores_between_the_bands_are_unrecognised():
 @pytest.mark.parametrize("shape", [(8, 320), (320, 8), (213, 320)])
 def test_a_view_of_any_shape_is_described(shape):
     view = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
-    description = load_appearance(None).describe(Sample(0, view, view))
+    description = load_appearance(None).describe(Sample(0, view, view), {})
     assert description.shape == (sum(PARTS.values()),)
     assert np.isfinite(description).all()
 

@@ -1,14 +1,14 @@
-from datetime import UTC, datetime
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from filterd.core.events import Genre, Status, Verdict, to_message
+from filterd.core.events import Genre, Status, StreamEvent, Verdict
 from filterd.core.timeline import Timeline, TimelineSpan, seconds_by_day
 
 
 def spans_of(*events):
     timeline, spans = Timeline(), {}
     for event in events:
-        spans |= {span.id: span for span in timeline.add(to_message(event, "tv", datetime.now(UTC)), 100)}
+        spans |= {span.id: span for span in timeline.add(StreamEvent("tv", event), 100)}
     timeline.reach(150)
     return [(span.name, span.start, span.end) for span in spans.values() if span.end > span.start]
 
@@ -29,6 +29,11 @@ def test_blocks_reach_back_change_their_reason_and_stay_open():
     ]
     events = [Verdict(verdict, reason, "p", since, since + 1) for verdict, reason, since in verdicts]
     assert spans_of(*events) == [("a", 104, 107), ("b", 107, 109), ("a", 130, 150)]
+
+
+def test_a_block_that_reaches_back_over_several_replaces_them_all():
+    events = [Verdict("block", reason, "p", since, 8) for reason, since in (("a", 5), ("b", 6), ("a", 4))]
+    assert spans_of(*events) == [("a", 104, 150)]
 
 
 def test_a_stream_without_video_has_no_unjudged_span():

@@ -11,13 +11,13 @@ from filterd.config import Config
 from filterd.config.values import is_stream_name
 from filterd.core.errors import SourceError
 from filterd.core.events import LATCHED, Status, Verdict
-from filterd.state.metrics import StreamUsage
-from filterd.state.streams import StreamStates
+from filterd.state.usage import StreamUsage
 from filterd.supervisor import discover
 from filterd.supervisor.mediamtx import PathPublisher
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool
 from filterd.worker.messages import SourceClosed, StartStream, StreamReport
+from tests.support.states import MeteredStates
 
 
 class Site(LocalPool):
@@ -26,7 +26,7 @@ class Site(LocalPool):
     def __init__(self):
         super().__init__(1)
         self.paths, self.kicked, self.keys, self.replies = [], [], {}, asyncio.Queue()
-        self.states = StreamStates()
+        self.states = MeteredStates()
         self.receive = self.replies.get
 
     async def publishers(self, _settings):
@@ -48,7 +48,7 @@ class Site(LocalPool):
     def kill(self):
         pass
 
-    async def wait(self):
+    async def stop(self):
         return ""
 
     async def report(self, name, *events, shed=0):
@@ -83,8 +83,10 @@ async def following(folder, monkeypatch, **settings):
         monkeypatch.setattr(discover, name, value)
     monkeypatch.setattr("filterd.supervisor.gates.keep_publishing", lambda *_: asyncio.Event().wait())
     async with asyncio.TaskGroup() as tasks:
-        supervisor = site.supervisor = Supervisor(config, site.states, tasks, site)
-        discovery = tasks.create_task(discover.Follower(config, supervisor, site.states).run())
+        supervisor = site.supervisor = Supervisor(config, site.states, site.states.metrics, tasks, site)
+        discovery = tasks.create_task(
+            discover.MediaMtxDiscovery(config, supervisor, site.states, site.states.metrics).run()
+        )
         yield site
         discovery.cancel()
         supervisor.stop()
@@ -115,7 +117,7 @@ async def test_ended_streams_leave_no_metric_task_or_record(tmp_path, monkeypatc
         await site.comes_to([])
         await until(lambda: len(asyncio.all_tasks()) == tasks)
         assert b"stream=" not in generate_latest(site.states.metrics.registry)
-        assert not site.states.listeners[-1]._saved.streams
+        assert not site.supervisor.gates.overrides._saved.streams
 
 
 async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
@@ -137,7 +139,7 @@ async def test_resting_takes_as_long_as_the_source_is_open(tmp_path, monkeypatch
         if closed_first:
             site.replies.put_nowait(SourceClosed(site.keys["a"]))
             await until(site.replies.empty)
-        resting = asyncio.create_task(site.supervisor.rest("a"))
+        resting = asyncio.create_task(site.supervisor.pause("a"))
         if not closed_first:
             assert not (await asyncio.wait([resting], timeout=0.05))[0]
             site.replies.put_nowait(SourceClosed(site.keys["a"]))

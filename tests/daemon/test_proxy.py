@@ -54,7 +54,7 @@ async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy(tmp_path
         writer.write(icap_request(TOKEN, video))
         event = await events.get()
         writer.close()
-        return event["reason"]
+        return event.event.reason
 
     async with serving_proxy(config("explicit"), Metrics(), events.put_nowait) as reconfigure:
         assert await reason() == "clean"

@@ -88,3 +88,50 @@ def test_a_model_that_is_replaced_under_its_path_is_taken_up(tmp_path):
         rewire(model, "BUTTOCKS_EXPOSED")
         daemon.popen.send_signal(signal.SIGHUP)
         daemon.wait_for_verdict("tv", "block explicit")
+
+
+def test_a_policy_changes_without_a_reconnect_and_without_unjudged_video(tmp_path, mediamtx, mosquitto):
+    video = write_video(tmp_path / "face.mp4", with_faces(5, [(0, 5)], fps=5), fps=5, options={"g": "5"})
+    camera, mqtt = {"url": mediamtx.url("tv")}, {"url": mosquitto.url, "commands": True}
+
+    def comes_to(verdict, policy):
+        def stands():
+            return [(each["verdict"], each["policy"]) for each in heard.verdicts("tv")][-1:] == [
+                (verdict, policy)
+            ]
+
+        wait_for(stands, explain=lambda: daemon.output)
+
+    with (
+        mediamtx.publisher(video, "tv"),
+        Subscriber(mosquitto.port) as heard,
+        Filterd(tmp_path, {"tv": camera | {"policy": "default"}}, mqtt=mqtt) as daemon,
+    ):
+        wait_for(lambda: daemon.verdict("tv") == "allow clean")
+        sessions, logged = mediamtx.output.count("is reading from"), len(daemon.output)
+        heard.client.publish("filterd/tv/policy/set", "faces")
+        comes_to("block", "faces")
+        daemon.edit(streams={"tv": camera | {"policy": "own"}}, policies={"own": {}})
+        daemon.popen.send_signal(signal.SIGHUP)
+        comes_to("allow", "own")
+        daemon.edit(policies={"own": FACES["faces"]})
+        daemon.popen.send_signal(signal.SIGHUP)
+        comes_to("block", "own")
+        assert mediamtx.output.count("is reading from") == sessions > 0
+        news = daemon.output[logged:]
+    # Only a machine that is too busy to keep up leaves anything unjudged.
+    assert "stalled" in news or "unjudged" not in news
+    assert "connecting" not in news
+
+
+def test_a_policy_that_needs_a_longer_delay_than_the_stream_has_is_not_carried_out(tmp_path, mosquitto):
+    video = write_video(tmp_path / "clean.mp4", with_faces(5, [], fps=5), fps=5, options={"g": "5"})
+    streams = {"tv": {"url": str(video), "loop": True, "delay_s": 2.5}}
+    with (
+        Subscriber(mosquitto.port) as heard,
+        Filterd(tmp_path, streams, mqtt={"url": mosquitto.url, "commands": True}) as daemon,
+    ):
+        daemon.wait_for_verdict("tv", "allow clean")
+        heard.client.publish("filterd/tv/policy/set", "strict")
+        wait_for(lambda: "offline: delay_s is 2.5, but the policy needs 4.6 s" in daemon.output)
+        assert daemon.verdict("tv") == "block unjudged"

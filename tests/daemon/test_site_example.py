@@ -1,4 +1,4 @@
-"""docs/site.md and its examples, with MediaMTX, nginx, FFmpeg and Chromium."""
+"""docs/guide/site.md and its examples, with MediaMTX, nginx, FFmpeg and Chromium."""
 
 import io
 import json

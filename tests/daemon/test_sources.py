@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import threading
 from contextlib import asynccontextmanager
 
 import pytest
@@ -11,13 +12,13 @@ from filterd.config.added import NetworkStream, save_added
 from filterd.config.changes import redefined_policies
 from filterd.core.errors import ConfigError
 from filterd.iptv.tuner import BusyError
-from filterd.state.streams import StreamStates
 from filterd.supervisor import discover
 from filterd.supervisor.mediamtx import PathPublisher
 from filterd.supervisor.sources import StreamSources
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool
 from filterd.worker.messages import Configure, StartStream, StopStream
+from tests.support.states import MeteredStates
 
 
 class Rig(LocalPool):
@@ -25,7 +26,7 @@ class Rig(LocalPool):
 
     def __init__(self, folder):
         super().__init__(1)
-        self.folder, self.states, self.runs = folder, StreamStates(), {}
+        self.folder, self.states, self.runs = folder, MeteredStates(), {}
         self.receive = asyncio.Queue().get
 
     async def start(self):
@@ -44,7 +45,7 @@ class Rig(LocalPool):
     def kill(self):
         pass
 
-    async def wait(self):
+    async def stop(self):
         return ""
 
     def config(self, **settings):
@@ -69,9 +70,9 @@ class Rig(LocalPool):
 async def running(folder, **settings):
     rig = Rig(folder)
     async with asyncio.TaskGroup() as tasks:
-        supervisor = Supervisor(config := rig.config(**settings), rig.states, tasks, rig)
+        supervisor = Supervisor(config := rig.config(**settings), rig.states, rig.states.metrics, tasks, rig)
         rig.sources, rig.overrides = (
-            StreamSources(config, supervisor, rig.states, tasks),
+            StreamSources(config, supervisor, rig.states, rig.states.metrics, tasks),
             supervisor.gates.overrides,
         )
         rig.sources.follow()
@@ -101,7 +102,7 @@ async def test_after_any_series_of_reloads_the_right_streams_run_and_no_other_wa
             for name, stream in config.streams.items():
                 present[name] = key, run = rig.key(name), (stream, config.policies[stream.policy])
                 assert rig.runs[key] == run
-                assert rig.states.streams[name].latest["verdict"]["verdict"] == run[1].unjudged
+                assert rig.states.streams[name].announced.verdict == run[1].unjudged
                 if name in previous:
                     assert (key == previous[name][0]) == (run == previous[name][1])
             previous = present
@@ -111,10 +112,10 @@ async def test_an_override_outlasts_a_change_and_a_removal(tmp_path):
     async with running(tmp_path, streams={"tv": camera("tv")}) as rig:
         rig.overrides.set("tv", "block")
         rig.reload(streams={"tv": camera("tv", policy="strict")})
-        assert rig.states.streams["tv"].latest["verdict"]["reason"] == "override"
+        assert rig.states.streams["tv"].announced.reason == "override"
         rig.reload()
         rig.reload(streams={"tv": camera("tv")})
-        assert rig.states.streams["tv"].latest["verdict"]["reason"] == "override"
+        assert rig.states.streams["tv"].announced.reason == "override"
 
 
 async def test_streams_added_by_api_follow_their_policy_and_keep_their_name(tmp_path):
@@ -144,6 +145,10 @@ async def test_a_watched_channel_plays_on_until_its_playlist_changes(tmp_path):
             rig.reload(playlists=playlists, policies={"default": {"block": ["revealing"]}})
             assert rig.runs[rig.key("one.ts")][1].block == ("revealing",)
             rig.reload(playlists={"tv": {"url": str(file), "policy": "strict"}})
+            assert rig.runs[rig.key("one.ts")][0].policy == "strict"
+            assert tuner.register(channel)
+            assert tuner.streams[channel].policy == "strict"
+            rig.reload(playlists={"tv": {"url": str(file), "policy": "strict", "max_active": 2}})
             assert (rig.runs, rig.states.streams) == ({}, {})
         with pytest.raises(BusyError):
             await tuner.viewing(channel, 0).__aenter__()
@@ -172,3 +177,27 @@ async def test_discovered_streams_follow_their_section_and_yield_to_the_file(tmp
         }
         rig.reload()
         assert rig.states.streams == {}
+
+
+async def test_a_name_that_the_api_is_saving_is_not_given_to_a_publisher(tmp_path, monkeypatch):
+    present, saved = {}, threading.Event()
+
+    async def publishers(_settings):
+        return present
+
+    monkeypatch.setattr(discover, "publishers", publishers)
+    monkeypatch.setattr(discover, "POLL_S", 0.002)
+    monkeypatch.setattr("filterd.supervisor.gates.keep_publishing", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr("filterd.supervisor.api_streams.save_added", lambda *_: saved.wait(60))
+    async with running(tmp_path, discover={}) as rig:
+        adding = asyncio.create_task(rig.sources.api_streams.add("a", NetworkStream(**camera("mine"))))
+        await asyncio.sleep(0)
+        present |= {path: PathPublisher(type="rtmpConn", id=path) for path in "ab"}
+        while "b" not in rig.states.streams:
+            await asyncio.sleep(0.002)
+        taken = "a" in rig.states.streams
+        saved.set()
+        await adding
+        await rig.settle(2)
+        assert not taken
+        assert {run.location[-5:] for run, _ in rig.runs.values()} == {"/mine", "raw/b"}

@@ -7,7 +7,8 @@ import pytest
 from filterd.delivery import channel as channels
 from filterd.delivery.channel import MAX_BEHIND_S, UNKNOWN_LAYOUT, Channel, OutputBatch, ViewerQueue
 from filterd.gate.hls import TARGET_S
-from tests.support.gating import MarkerJudge, gated
+from filterd.state.streams import ForcedVerdict
+from tests.support.gating import gated, marker_analyzer
 from tests.support.numbered import SLATE, Clip, numbers, watch
 
 
@@ -23,10 +24,10 @@ async def test_a_viewer_who_falls_behind_is_ended():
 async def test_an_idle_channel_shows_slate_takes_up_the_programme_and_closes(tmp_path, monkeypatch):
     monkeypatch.setattr(channels, "LINGER_S", 0)
     items = list(
-        gated(Clip(60, size=(160, 96), audio=("aac", "aac")).write(tmp_path / "in.ts"), MarkerJudge())
+        gated(Clip(60, size=(160, 96), audio=("aac", "aac")).write(tmp_path / "in.ts"), marker_analyzer())
     )
     hevc = list(
-        gated(Clip(9, kind="hevc", size=(160, 96), first=500).write(tmp_path / "in.ts"), MarkerJudge())
+        gated(Clip(9, kind="hevc", size=(160, 96), first=500).write(tmp_path / "in.ts"), marker_analyzer())
     )
     channel = Channel(lambda: None, lambda: ("offline", "unjudged"), UNKNOWN_LAYOUT)
     with channel.feed() as feed:
@@ -55,21 +56,23 @@ async def test_an_idle_channel_shows_slate_takes_up_the_programme_and_closes(tmp
     [(None, ("block", "override")), (None, ("block", "latched")), (("allow", "override"), None)],
 )
 async def test_a_block_takes_back_what_is_kept_for_new_viewers(tmp_path, before, after):
-    items = list(gated(Clip(200, size=(160, 96), audio=("aac",)).write(tmp_path / "in.ts"), MarkerJudge()))
+    items = list(
+        gated(Clip(200, size=(160, 96), audio=("aac",)).write(tmp_path / "in.ts"), marker_analyzer())
+    )
     channel = Channel(lambda: None, lambda: ("offline", "unjudged"), items[0])
 
     async def kept():
         segments = [await channel.segment(str(each.number)) for each in channel.segmenter.segments.copy()]
         return watch(io.BytesIO(b"".join([*segments, *channel.segmenter.since_key])))
 
-    channel.force(before)
+    channel.force(before and ForcedVerdict(*before))
     running = asyncio.create_task(channel.run())
     await channel.started.wait()
     with channel.feed() as feed:
         channel.deliver(channel.viewing.number, items[:300])
         await feed.take()
         shown = await kept()
-        channel.force(after)
+        channel.force(after and ForcedVerdict(*after))
         withdrawn = await kept()
         if after:
             channel.deliver(channel.viewing.number, items[300:])  # these were on their way

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from filterd.analysis.evidence import SHED_OPTIONAL_LOOKS
 from filterd.core.errors import ConfigError, ModelError
 from filterd.core.events import Episode, Genre, Shot, Verdict
 from filterd.core.picture import ArrayPicture, resize
-from filterd.engine.analyzer import SHED_OPTIONAL_LOOKS
 from tests.support.engines import FACE_LABELS, NOON, engine, faces_engine, run
 from tests.support.footage import face, pictures, scenery, with_faces
 
@@ -58,18 +58,18 @@ def test_a_block_says_why():
 @pytest.mark.parametrize("fps", [4, 25, 60])
 def test_there_is_a_look_every_second_even_in_the_dark_and_under_overload(fps):
     analyzer = faces_engine().analyzer("faces")
-    analyzer.shed = SHED_OPTIONAL_LOOKS
+    analyzer.context.shed = SHED_OPTIONAL_LOOKS
     looked = []
     for picture in pictures([np.zeros((90, 160, 3), np.uint8)] * (4 * fps + 1), fps):
         analyzer.feed(picture, NOON)
-        looked += [picture.position_s] * (analyzer.looks - len(looked))
+        looked += [picture.position_s] * (analyzer.context.looks - len(looked))
     assert looked == pytest.approx([0, 0.5, 1.5, 2.5, 3.5], abs=0.03)
 
 
 def test_skin_adds_looks():
     analyzer = faces_engine().analyzer("faces")
     run(analyzer, pictures([np.full((90, 160, 3), (220, 170, 140), np.uint8)] * 61))
-    assert analyzer.looks == 5
+    assert analyzer.context.looks == 5
 
 
 @pytest.mark.parametrize("block", [FACE_LABELS, [*FACE_LABELS, "revealing", "genre:tennis"]])
@@ -78,14 +78,14 @@ def test_judged_until_advances_within_the_delay_and_its_past_is_final(block):
     final, reached, events = {}, [], []
     for picture in pictures(with_faces(13, [(2.1, 2.3), (7, 9)])):
         events += analyzer.feed(picture, NOON)
-        reached.append(analyzer.judged_until)
-        assert 0 <= picture.position_s - analyzer.judged_until <= analyzer.policy.delay_s
-        for number in range(len(final), int(analyzer.judged_until * 30)):
-            final[number] = analyzer.reason_at(number / 30)
+        reached.append(analyzer.judge.judged_until)
+        assert 0 <= picture.position_s - analyzer.judge.judged_until <= analyzer.judge.policy.delay_s
+        for number in range(len(final), int(analyzer.judge.judged_until * 30)):
+            final[number] = analyzer.judge.reason_at(number / 30)
     events += analyzer.finish()
     assert reached == sorted(reached)
-    assert analyzer.judged_until == pytest.approx(13)
-    assert final == {number: analyzer.reason_at(number / 30) for number in final}
+    assert analyzer.judge.judged_until == pytest.approx(13)
+    assert final == {number: analyzer.judge.reason_at(number / 30) for number in final}
     assert all(final[number] for number in (*range(63, 69), *range(210, 240)))
     for kind in (Episode, Genre, Shot):
         stretches = [event for event in events if isinstance(event, kind)]
@@ -100,14 +100,14 @@ def test_lost_pictures_are_unjudged(unjudged, reason):
         analyzer.feed(picture, NOON)
     assert [verdict.reason for verdict in verdicts(analyzer.interrupt())] == [reason] * bool(reason)
     run(analyzer, (ArrayPicture(5 + n / 30, scenery(n)) for n in range(30)))
-    assert [analyzer.reason_at(t) for t in (1.4, 1.5, 4.9, 5)] == [None, reason, reason, None]
+    assert [analyzer.judge.reason_at(t) for t in (1.4, 1.5, 4.9, 5)] == [None, reason, reason, None]
 
 
 def test_the_last_frame_is_looked_at():
     """The face fades in too gently, and too late, for any other look."""
     analyzer = faces_engine().analyzer("faces")
     blurred = [cv2.GaussianBlur(face(), (0, 0), sigma) for sigma in np.linspace(14, 0.1, 12)]
-    analyzer.shed = SHED_OPTIONAL_LOOKS
+    analyzer.context.shed = SHED_OPTIONAL_LOOKS
     (block,) = verdicts(run(analyzer, pictures(blurred)))
     assert (block.verdict, block.position) == ("block", pytest.approx(11 / 30))
 
@@ -119,7 +119,7 @@ def test_a_schedule_blocks_by_genre_and_never_lifts_the_detectors_block():
     for hour in (3, 12):
         analyzer = judge.analyzer("p")
         run(analyzer, pictures(with_faces(5, [(4, 5)])), datetime(2027, 1, 4, hour, tzinfo=UTC))
-        seen[hour] = [(analyzer.reason_at(t) or "").partition(":")[0] for t in (0, 4.5)]
+        seen[hour] = [(analyzer.judge.reason_at(t) or "").partition(":")[0] for t in (0, 4.5)]
     assert seen == {3: ["", "FACE_FEMALE"], 12: ["genre", "FACE_FEMALE"]}
 
 
@@ -137,7 +137,7 @@ def test_without_the_embedding_only_policies_that_need_it_are_refused(tmp_path):
     events = run(judge.analyzer("default"), pictures(with_faces(1, [])))
     assert [verdict.verdict for verdict in verdicts(events)] == ["allow"]
     assert any(isinstance(event, Genre) for event in events)
-    assert "is missing" in judge.warnings[0]
+    assert "is missing" in judge.models.warnings[0]
     for policy in ("strict", "no-ads"):
         with pytest.raises(ModelError, match=f"policy {policy} needs the embedding model.*is missing"):
             engine(policy, **offline)

@@ -9,7 +9,7 @@ from filterd.gate.items import TrackLayout, VideoFormat
 from filterd.gate.mux import TransportSlice, TransportStream
 from filterd.gate.playout import Playout
 from filterd.gate.sound_encoder import STEREO
-from tests.support.gating import MarkerJudge, gated
+from tests.support.gating import gated, marker_analyzer
 from tests.support.numbered import SLATE, Clip, listen, numbers, watch
 
 
@@ -44,7 +44,7 @@ def test_the_playlist_slides_and_marks_a_change_of_tracks():
 @pytest.mark.parametrize(("gop", "fps"), [(15, 30), (60, 30), (145, 30), (4, 1), (400, 25)])
 def test_no_segment_is_longer_than_a_target_that_never_changes(tmp_path, gop, fps):
     clip = Clip(12 * fps, gop=gop, fps=fps, b_frames=3, size=(160, 96))
-    layout, *items = gated(clip.write(tmp_path / "in.mkv"), MarkerJudge())
+    layout, *items = gated(clip.write(tmp_path / "in.mkv"), marker_analyzer())
     playout, stream, segmenter = Playout(layout, live=True, start_s=10), TransportStream(layout), Segmenter()
     targets = set()
     for piece in stream.mux(

@@ -13,13 +13,13 @@ from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from filterd.offline.censor import censor
 from tests.support.broadcasts import FPS, Piece, drawn_pieces, joined, tones
-from tests.support.gating import MarkerJudge, broadcast, gated
+from tests.support.gating import broadcast, gated, marker_analyzer
 from tests.support.numbered import Clip, ffmpeg, numbers, watch
 
 
 def censored(path, out):
     with Source(Address.of(path)) as source:
-        return censor(source, MarkerJudge(), out)
+        return censor(source, marker_analyzer(), out)
 
 
 def seconds_of(heard, hertz):
@@ -31,7 +31,7 @@ def test_every_allowed_frame_and_tone_comes_out_and_no_blocked_one(seed, tmp_pat
     pieces = drawn_pieces(seed)
     path = joined(pieces, tmp_path / "in.ts")
     if seed % 2:
-        stream = broadcast(gated(path, MarkerJudge())).getvalue()
+        stream = broadcast(gated(path, marker_analyzer())).getvalue()
         seen, heard = watch(io.BytesIO(stream)), tones(io.BytesIO(stream))
     else:
         report = censored(path, out := tmp_path / f"out{('.mkv', '.mp4', '.ts')[seed % 3]}")
@@ -66,7 +66,7 @@ def test_sound_that_was_announced_starts_late(live, tmp_path):
     )
     (path := tmp_path / "in.ts").write_bytes(b"".join(kept))
     if live:
-        heard = tones(broadcast(gated(path, MarkerJudge())))
+        heard = tones(broadcast(gated(path, marker_analyzer())))
     else:
         censored(path, tmp_path / "out.mp4")
         heard = tones(tmp_path / "out.mp4")

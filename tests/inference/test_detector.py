@@ -5,8 +5,9 @@ from skimage import data
 from filterd.core.errors import ModelError
 from filterd.core.picture import Box, resize
 from filterd.inference import detector, hub
-from filterd.inference.detector import NudeNet
+from filterd.inference.detector import NudeNet, nudenet_path
 from filterd.inference.person_check import PersonCheck
+from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 from tests.support.footage import face, scenery
 
 
@@ -37,7 +38,7 @@ def test_the_network_cut_in_two_finds_the_same(label, networks, monkeypatch):
 
 @pytest.fixture(scope="module")
 def networks():
-    return NudeNet(), NudeNet(keep=hub.derived)
+    return NudeNet(), NudeNet(two_stages=TwoStageNudeNet(nudenet_path(), hub.derived))
 
 
 def test_it_sees_nothing_in_scenery():

@@ -48,7 +48,7 @@ def test_open_nsfw_scores_as_in_its_own_package():
 
     picture = resize(face(), 256, 256)
     settings = ClassifierSettings(**OPEN_NSFW)
-    ours = WholeFrameClassifier(settings.path, settings).detect(picture[16:240, 16:240], ["nsfw"])[0]
+    ours = WholeFrameClassifier(settings.path, settings).detect(picture[16:240, 16:240], ["nsfw"], {})[0]
     assert ours.score == pytest.approx(NSFWClassifier(jpeg_reencode=False).classify(picture).nsfw, rel=0.01)
 
 
@@ -72,7 +72,7 @@ def test_a_hub_classifier_beside_nudenet_adds_its_blocks(tmp_path):
 def test_labels_of_one_category_add_up(tmp_path):
     settings = ClassifierSettings(path=tmp_path, **COLOURS | {"explicit": ["red", "green"]})
     found = WholeFrameClassifier(colour_network(tmp_path / "model.onnx"), settings).detect(
-        np.zeros((8, 8, 3), np.uint8), ["red"]
+        np.zeros((8, 8, 3), np.uint8), ["red"], {}
     )
     assert found[0].score == pytest.approx(2 / 3)
 

@@ -9,7 +9,7 @@ from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from filterd.offline.censor import censor
 from tests.support.broadcasts import Piece, tones
-from tests.support.gating import MarkerJudge
+from tests.support.gating import marker_analyzer
 from tests.support.numbered import Clip, ffmpeg, numbers, watch
 from tests.support.school import Site, package
 
@@ -81,7 +81,7 @@ def test_separate_sound_keeps_its_languages_and_stops_under_a_block(site, packag
     options += ["-var_stream_map", groups, "-master_pl_name", "master.m3u8"]
     ffmpeg("-i", film, "-map", 0, "-c", "copy", "-b:v", "1M", *options, folder / "%v.m3u8")
     with Source(Address.of(site.url(folder / "master.m3u8"))) as source:
-        censor(source, MarkerJudge(), out := tmp_path / "out.ts")
+        censor(source, marker_analyzer(), out := tmp_path / "out.ts")
     with Source(Address.of(out)) as written:
         assert [side.language for side in written.tracks.sides] == ["eng", "deu"]
     seen, heard = watch(out), tones(out)

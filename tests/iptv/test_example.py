@@ -1,4 +1,4 @@
-"""docs/iptv.md and its example, with real players."""
+"""docs/guide/family.md and its example, with real players."""
 
 import json
 from xml.etree import ElementTree

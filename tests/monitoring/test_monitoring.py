@@ -80,5 +80,5 @@ def test_every_query_finds_data_and_every_metric_is_documented(tmp_path):
 
         wait_for(lambda: pending() == ["dead"], explain=pending)
         names = re.findall(r"# TYPE filterd_(?!process_|proxy_)(\w+)", daemon.get("/metrics")[1])
-    documented = re.findall(r"`(\w+)`", (ROOT / "docs/monitoring.md").read_text())
+    documented = re.findall(r"`(\w+)`", (ROOT / "docs/reference/metrics.md").read_text())
     assert {*names, *(rule["alert"] for rule in RULES)} - set(documented) == set()

@@ -9,11 +9,11 @@ from filterd.config import MqttSettings
 from filterd.core.events import Genre, Status, Verdict
 from filterd.mqtt.home_assistant import HomeAssistantDiscovery
 from filterd.mqtt.retained import RetainedTopics
-from filterd.state.streams import StreamStates
 from tests.support.daemon import Filterd, Subscriber
 from tests.support.footage import with_faces, write_video
 from tests.support.publishing import publishing, retained, until
 from tests.support.servers import wait_for
+from tests.support.states import MeteredStates
 
 # The topics that Home Assistant's discovery takes.
 DISCOVERY = re.compile(r"homeassistant/device/[a-zA-Z0-9_-]+/config")
@@ -50,11 +50,13 @@ def devices(broker):
     ],
 )
 def test_blocked_means_content_and_unjudged_shows_under_status(verdict, reason, blocked):
-    (device,), states = announced(CONTROLLED, "tv").values(), StreamStates()
+    (device,), states = announced(CONTROLLED, "tv").values(), MeteredStates()
     states.add("tv", "strict", "block")
     genre = Genre("news", (), 1, 0, 1, "news", (), 1)
     states.update("tv", Status("live"), 1, [Verdict(verdict, reason, "strict", 0, 1), genre])
-    topics = {f"filterd/tv/{kind}": json.dumps(event) for kind, event in states.streams["tv"].latest.items()}
+    topics = {
+        f"filterd/tv/{kind}": json.dumps(event.message) for kind, event in states.streams["tv"].latest.items()
+    }
     entities = {key: entity for key, entity in device["components"].items() if "state_topic" in entity}
     states = {key: rendered(e["value_template"], topics[e["state_topic"]]) for key, e in entities.items()}
     assert states == {"blocked": blocked, "genre": "news", "status": "live", "policy": "strict"}

@@ -11,7 +11,7 @@ STEPS = st.tuples(st.sampled_from(["set", "set", "clear", "resend", "take"]), st
 @settings(derandomize=True, deadline=None)
 @given(st.lists(STEPS, max_size=30))
 def test_the_broker_ends_with_the_present_and_never_goes_back(steps):
-    mirror, broker, newest = retained.Retained(), {}, {"a": -1, "b": -1}
+    mirror, broker, newest = retained.RetainedTopics(), {}, {"a": -1, "b": -1}
 
     def deliver(count):
         for topic, message in mirror.take(count):

@@ -6,7 +6,7 @@ from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
 from filterd.offline.censor import censor
 from tests.support.broadcasts import Piece, tones
-from tests.support.gating import MarkerJudge
+from tests.support.gating import marker_analyzer
 from tests.support.numbered import Clip, ffmpeg, listen, numbers, watch
 
 CUES = """1
@@ -25,7 +25,7 @@ später
 
 def run(source, out, judge=None):
     with Source(Address.of(source)) as opened:
-        return censor(opened, judge or MarkerJudge(), out)
+        return censor(opened, judge or marker_analyzer(), out)
 
 
 @pytest.fixture(scope="module")
@@ -102,11 +102,7 @@ def test_a_rotated_video_comes_out_upright(degrees, tmp_path):
             packet.stream = video
             rotated.mux([packet] if packet.size else [])
 
-    class Lenient(MarkerJudge):
-        def reason_at(self, position_s):
-            return None
-
-    run(tmp_path / "in.mp4", tmp_path / "out.mp4", Lenient())
+    run(tmp_path / "in.mp4", tmp_path / "out.mp4", marker_analyzer(block=()))
     before, after = (list(read_pictures(tmp_path / name))[0] for name in ("in.mp4", "out.mp4"))  # noqa: RUF015
     assert (before.turns, after.turns) == (degrees // 90, 0)
     assert after.aspect == pytest.approx(before.aspect)
@@ -114,14 +110,15 @@ def test_a_rotated_video_comes_out_upright(degrees, tmp_path):
 
 
 def test_a_failure_leaves_what_was_there(film, tmp_path):
-    class Failing(MarkerJudge):
-        def finish(self):
-            raise SourceError("broken")
+    def finish():
+        raise SourceError("broken")
 
+    failing = marker_analyzer()
+    failing.finish = finish
     out = tmp_path / "out.mp4"
     out.write_text("before")
     with pytest.raises(SourceError):
-        run(film, out, Failing())
+        run(film, out, failing)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]
     with pytest.raises(FilterdError, match="cannot be written: No such file"):
         run(film, tmp_path / "missing" / "out.mp4")

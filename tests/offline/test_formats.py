@@ -13,7 +13,7 @@ from filterd.offline.censor import censor
 from filterd.offline.scan import scan_media
 from tests.support.engines import faces_engine
 from tests.support.footage import scenery, with_faces, write_video
-from tests.support.gating import MarkerJudge
+from tests.support.gating import marker_analyzer
 from tests.support.numbered import Clip, ffmpeg, numbers, watch
 
 FPS = 10
@@ -200,5 +200,5 @@ def test_censor_keeps_every_frame_where_segments_join(tmp_path):
     (tmp_path / "in.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     with av.open(tmp_path / "in.ts") as container:
         assert any(packet.is_corrupt for packet in container.demux())
-    censored(tmp_path / "in.ts", tmp_path / "out.mp4", MarkerJudge())
+    censored(tmp_path / "in.ts", tmp_path / "out.mp4", marker_analyzer())
     assert numbers(watch(tmp_path / "out.mp4")) == list(range(80))

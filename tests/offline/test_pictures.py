@@ -19,7 +19,7 @@ from tests.support.photos import ANIMATIONS, STILLS, animation, photo, picture
 
 @pytest.fixture(scope="module")
 def scan(tmp_path_factory):
-    engine = Engine(EngineSettings.model_validate({"policies": FACES}), ["faces"])
+    engine = Engine(EngineSettings.model_validate({"policies": FACES}))
     path = tmp_path_factory.mktemp("pictures") / "picture"
 
     def scanned(data):

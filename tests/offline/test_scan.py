@@ -10,7 +10,7 @@ import pytest
 from filterd.core.events import Summary
 from filterd.ingest.address import Address
 from filterd.offline.inputs import expand
-from filterd.processes.pool import judge_all
+from filterd.offline.scan import scan_all
 from tests.support.engines import EXPLICIT_LABELS, faces_engine, rewire
 from tests.support.footage import with_faces, write_video
 from tests.support.numbered import ffmpeg
@@ -108,7 +108,7 @@ def test_inputs_that_fail_are_named_and_the_rest_still_judged(folder):
 
 
 def summary_of(path):
-    return list(judge_all([Address.of(path)], lambda: faces_engine().analyzer("faces"), 1))[-1][1]
+    return list(scan_all([Address.of(path)], lambda: faces_engine().analyzer("faces"), 1))[-1][1]
 
 
 def test_a_second_video_track_is_judged_too(folder, tmp_path):
@@ -128,7 +128,7 @@ def test_the_missing_end_of_a_file_is_blocked(tmp_path):
 
 
 def test_a_crash_costs_only_its_input(folder):
-    items = list(judge_all([Address.of(folder / "clean.mp4")] * 2, lambda: os._exit(1), 1))
+    items = list(scan_all([Address.of(folder / "clean.mp4")] * 2, lambda: os._exit(1), 1))
     assert items == [(n, Summary(0, "block", (), None, (), "the decoder crashed on it")) for n in (0, 1)]
 
 

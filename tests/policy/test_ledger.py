@@ -2,10 +2,11 @@ import random
 
 import pytest
 
-from filterd.policy.ledger import KEPT_S, Cause, Ledger, Rank
+from filterd.analysis.observations import Finding, Rank
+from filterd.policy.ledger import KEPT_S, Cause, Ledger
 
-EXPLICIT = Cause(Rank.DETECTOR, "explicit")
-ADVERT = Cause(Rank.GENRE, "genre:commercial")
+EXPLICIT = Cause(Finding(Rank.DETECTOR, category="explicit"), "p", "explicit")
+ADVERT = Cause(Finding(Rank.GENRE), "p", "genre:commercial")
 
 
 def said(verdicts):
@@ -36,6 +37,15 @@ def test_slow_evidence_extends_a_block_backwards_and_the_gravest_reason_leads():
         ADVERT.reason,
         None,
     ]
+
+
+@pytest.mark.parametrize(("start", "end", "until"), [(2, 3, 10), (8, 12, 12)], ids=["wholly", "partly"])
+def test_a_late_span_is_announced_from_its_true_start(start, end, until):
+    ledger = Ledger("p", 0.0)
+    ledger.advance(10, 11)
+    ledger.block(EXPLICIT, start, end)
+    assert said(ledger.advance(13, 14)) == [("block", "explicit", start), ("allow", "clean", until)]
+    assert [ledger.reason_at(t) for t in (start - 0.1, start, until)] == [None, "explicit", None]
 
 
 def test_what_is_forgotten_is_not_allowed():

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from pydantic import ValidationError
 
+from filterd.analysis.genres import genre_finding
 from filterd.core.events import Genre
 from filterd.policy.rules import GenreRules, Rule
 
@@ -11,7 +12,7 @@ NOON = datetime(2025, 6, 2, 12, tzinfo=UTC)
 
 
 def shot(*path):
-    return Genre("cartoon", ("cartoon",), 0.9, 0.0, 1.0, path[-1], path, 0.9)
+    return genre_finding(Genre("cartoon", ("cartoon",), 0.9, 0.0, 1.0, path[-1], path, 0.9))
 
 
 def test_a_rule_acts_on_the_shot_and_not_on_the_programme():

@@ -17,7 +17,7 @@ from tests.support.school import package
 
 @pytest.fixture(scope="module")
 def judge():
-    engine = Engine(EngineSettings.model_validate({"policies": FACES}), ["faces"])
+    engine = Engine(EngineSettings.model_validate({"policies": FACES}))
     new_analyzer = partial(engine.analyzer, "faces")
     return lambda data, is_segment=True, **rest: judge_job(
         Job("faces", data, JobKind.SEGMENT if is_segment else JobKind.FILE, **rest), new_analyzer

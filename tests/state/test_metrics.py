@@ -1,12 +1,12 @@
 from prometheus_client import generate_latest
 
 from filterd.core.events import Status, Verdict
-from filterd.state.metrics import StreamUsage
-from filterd.state.streams import StreamStates
+from filterd.state.usage import StreamUsage
+from tests.support.states import MeteredStates
 
 
 def test_a_blocked_span_counts_once_whatever_interrupts_it_and_an_outage_never():
-    states = StreamStates()
+    states = MeteredStates()
     states.add("tv", "default", "block")
 
     def blocks_after(status, *verdicts):
@@ -20,11 +20,12 @@ def test_a_blocked_span_counts_once_whatever_interrupts_it_and_an_outage_never()
 
 
 def test_a_removed_stream_leaves_no_series():
-    states = StreamStates()
+    states = MeteredStates()
     for name in ("gone", "kept"):
         states.add(name, "default", "block")
         block = Verdict("block", "explicit", "default", 1.0, 1.0)
-        states.update(name, Status("live"), 1.0, [block], StreamUsage(stage_s={"decode": 0.1}))
+        states.update(name, Status("live"), 1.0, [block])
+        states.metrics.count(name, StreamUsage(stage_s={"decode": 0.1}))
         states.metrics.publish_failures.labels(name).inc()
     before = generate_latest(states.metrics.registry)
     states.remove("gone")

@@ -6,20 +6,20 @@ import pytest
 from filterd.core.errors import ConfigError
 from filterd.core.events import Status, Verdict
 from filterd.state.overrides import Overrides
-from filterd.state.streams import StreamStates
+from tests.support.states import MeteredStates
 
 LIVE = Status("live")
 
 
 class Daemon:
     def __init__(self, state_dir, latch_after=None):
-        self.states, self.actions = StreamStates(), []
+        self.states, self.actions = MeteredStates(), []
         self.states.add("tv", "default", "block")
         self.overrides = Overrides(state_dir, self.states, lambda name: None)
-        self.states.listeners += [
-            self.overrides,
-            SimpleNamespace(publish=lambda m: self.actions.append(m.get("action"))),
-        ]
+        self.states.bus.subscribe(self.overrides)
+        self.states.bus.subscribe(
+            SimpleNamespace(publish=lambda each: self.actions.append(each.message.get("action")))
+        )
         self.overrides.add("tv", latch_after)
 
     async def judge(self, *reasons):
@@ -31,7 +31,7 @@ class Daemon:
 
     @property
     def verdict(self):
-        return "{verdict} {reason}".format(**self.states.streams["tv"].latest["verdict"])
+        return "{verdict} {reason}".format(**self.states.streams["tv"].latest["verdict"].message)
 
 
 async def test_an_override_stands_for_its_time_and_is_announced(tmp_path):

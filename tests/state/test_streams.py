@@ -3,25 +3,25 @@ from types import SimpleNamespace
 from prometheus_client import generate_latest
 
 from filterd.core.events import Status, Verdict
-from filterd.state.streams import StreamStates
+from tests.support.states import MeteredStates
 
 LIVE = Status("live")
 
 
-def board_and_verdicts(unjudged):
-    states, verdicts = StreamStates(), []
+def states_and_verdicts(unjudged):
+    states, verdicts = MeteredStates(), []
 
-    def note(message):
-        if message["type"] == "verdict":
-            verdicts.append((message["verdict"], message["reason"], message["since"]))
+    def note(published):
+        if isinstance(verdict := published.event, Verdict):
+            verdicts.append((verdict.verdict, verdict.reason, verdict.since))
 
-    states.listeners.append(SimpleNamespace(publish=note, forget=bool))
+    states.bus.subscribe(SimpleNamespace(publish=note, forget=bool))
     states.add("tv", "default", unjudged)
     return states, verdicts
 
 
 def test_a_verdict_stands_only_while_its_stream_is_live():
-    states, verdicts = board_and_verdicts("block")
+    states, verdicts = states_and_verdicts("block")
     states.update("tv", LIVE, 0.5)
     states.update("tv", LIVE, 1, [Verdict("allow", "clean", "default", 0, 1)])
     states.update("tv", LIVE, 2)
@@ -39,14 +39,14 @@ def test_a_verdict_stands_only_while_its_stream_is_live():
 
 
 def test_a_policy_may_allow_what_is_unjudged_and_a_block_may_reach_further_back():
-    states, verdicts = board_and_verdicts("allow")
+    states, verdicts = states_and_verdicts("allow")
     for since in (5, 5, 4):
         states.update("tv", LIVE, 6, [Verdict("block", "explicit", "default", since, 6)])
     assert verdicts == [("allow", "unjudged", 0), ("block", "explicit", 5), ("block", "explicit", 4)]
 
 
 def test_a_removed_stream_leaves_no_metric():
-    states, _ = board_and_verdicts("block")
+    states, _ = states_and_verdicts("block")
     assert b'stream="tv"' in generate_latest(states.metrics.registry)
     states.remove("tv")
     assert b'stream="tv"' not in generate_latest(states.metrics.registry)

@@ -11,7 +11,7 @@ CAMERA = StreamSettings(url="rtsp://camera.invalid/main")
 STATES = {
     "ready": {"link": object(), "fresh": False},
     "coming": {},
-    "away": {"fresh": False, "away": True},
+    "away": {"fresh": False, "unavailable": True},
     "restarting": {"fresh": False},
 }
 _keys = itertools.count()

@@ -8,11 +8,11 @@ import pytest
 from filterd.config import Config, StreamSettings
 from filterd.core.events import Status
 from filterd.processes import pipes
-from filterd.state.streams import StreamStates
 from filterd.supervisor import worker_manager as module
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool, NoWorkerError
 from filterd.worker.messages import Configure, StartStream, StopStream, StreamReport
+from tests.support.states import MeteredStates
 
 
 class ScriptedWorker:
@@ -43,7 +43,8 @@ class ScriptedWorker:
     def kill(self):
         self.alive = False
 
-    async def wait(self):
+    async def stop(self):
+        self.kill()
         return "on purpose"
 
 
@@ -66,7 +67,7 @@ async def supervising(urls, workers, elastic=False):
     async with asyncio.TaskGroup() as tasks:
         pool = Pool(workers)
         pool.elastic, pool.started = elastic, started
-        supervisor = Supervisor(Config(), StreamStates(), tasks, pool)
+        supervisor = Supervisor(Config(), states := MeteredStates(), states.metrics, tasks, pool)
         for url in urls:
             supervisor.add(url, StreamSettings(url=url))
         yield supervisor, placed, pool
@@ -129,6 +130,6 @@ def test_a_worker_is_told_no_secret_but_those_of_its_own_streams():
     streams = {"tv": {"url": "rtsp://me:s3cret@camera", "policy": "strict"}}
     config = Config(streams=streams, http={"admin_token": "s3cret"}, sensitivity="high")
     command = Configure.of(config)
-    assert (command.policies, command.config.sensitivity) == ({"strict"}, "high")
+    assert command.config.sensitivity == "high"
     assert b"s3cret" in pipes.encode(config)
     assert b"s3cret" not in pipes.encode(command)

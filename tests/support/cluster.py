@@ -70,7 +70,7 @@ def cameras(folder, video):
 
 
 def workers(machine):
-    return [pid for pid, command in machine.processes.items() if command.startswith("ray::Actor.work")]
+    return [pid for pid, command in machine.processes.items() if command.startswith("ray::WorkerActor.work")]
 
 
 def pulled_by(machine):

@@ -16,7 +16,8 @@ NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
 
 
 def engine(policy="default", **settings):
-    return Engine(EngineSettings.model_validate(settings), [policy])
+    (made := Engine(EngineSettings.model_validate(settings))).check([policy])
+    return made
 
 
 @cache

@@ -1,10 +1,14 @@
 """Drives the gate as a worker does, and collects the transport stream that a viewer would get."""
 
 import io
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from filterd.analysis.costs import StageCosts
+from filterd.analysis.evidence import Evidence, EvidenceKind
+from filterd.analysis.observations import Finding, Observation, Rank
+from filterd.analysis.observer import Observer
+from filterd.engine.analyzer import Analyzer
 from filterd.gate.gate import Gate
 from filterd.gate.items import TrackLayout
 from filterd.gate.mux import TransportStream
@@ -12,53 +16,50 @@ from filterd.gate.plan import OutputFormat
 from filterd.gate.playout import Playout
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
-from filterd.offline.censor import censor
-from tests.support.engines import NOON
+from filterd.offline.censor import censor, gated_items
+from filterd.policy.policy import compile_policy
+from filterd.policy.settings import PolicySettings
 from tests.support.numbered import Seen, numbers, watch
 
+_MARKER = Finding(Rank.DETECTOR, "marker", 1.0)
 
-class MarkerJudge:
-    """A cheap stand-in for the Analyzer. It knows the face by its grey margin, and tells `lag_s` later."""
 
-    def __init__(self, lag_s=0.5):
-        self.judged_until = 0.0
+class MarkerEvidence(Evidence):
+    """A cheap stand-in for the detector. It knows the face by its grey margin, and decides `lag_s` later."""
+
+    def __init__(self, lag_s):
         self._lag_s = lag_s
-        self.spans = []
-        self._open = False
+        self._decided_s = self._marked_since_s = None
 
-    def feed(self, picture, now):
-        red, _, blue = picture.rgb(16, 9)[0, 0].astype(int)
-        marked = blue - red < 90
-        if marked and not self._open:
-            self.spans.append([picture.position_s, math.inf])
-        elif self._open and not marked:
-            self.spans[-1][1] = picture.position_s
-        self._open = marked
-        self.judged_until = max(self.judged_until, picture.position_s - self._lag_s)
+    def step(self, frame):
+        red, _, blue = frame.picture.rgb(16, 9)[0, 0].astype(int)
+        self._decided_s = frame.position_s - self._lag_s
+        if blue - red >= 90:
+            return self.finish(frame.position_s)
+        if self._marked_since_s is None:
+            self._marked_since_s = frame.position_s
+        return [Observation(each, _MARKER, self._marked_since_s) for each in self.interests]
 
-    def interrupt(self):
-        pass
+    def finish(self, end_s):
+        since_s, self._marked_since_s = self._marked_since_s, None
+        return [Observation(each, _MARKER, since_s, end_s) for each in self.interests if since_s is not None]
 
-    def finish(self):
-        self.judged_until = math.inf
-
-    def reason_at(self, position_s):
-        known = position_s < self.judged_until
-        return "marker" if known and any(start <= position_s < end for start, end in self.spans) else None
+    def decided_until(self, interest):
+        return self._decided_s
 
 
-def gated(path, judge, target=OutputFormat(), start_s=0.0, tamper=iter, **options):  # noqa: B008
+def marker_analyzer(lag_s=0.5, block=("marker",)):
+    """The real Analyzer, with the marker as its only evidence."""
+    kinds = [EvidenceKind("marker", {"marker": None}, lag_s, lambda _: MarkerEvidence(lag_s))]
+    policy = compile_policy("marked", PolicySettings(block=block), "normal", kinds)
+    return Analyzer(Observer(kinds, StageCosts()), policy)
+
+
+def gated(path, analyzer, target=OutputFormat(), start_s=0.0, tamper=iter, **options):  # noqa: B008
     """The items of one connection. `tamper` stands between the source's chunks and their readers."""
     with Source(Address.of(path), start_s) as source:
-        gate = Gate(source, judge, target, **options)
-        for chunk in tamper(source.chunks()):
-            if chunk.lost:
-                judge.interrupt()
-            for picture in chunk.pictures:
-                judge.feed(picture, NOON)
-            yield from gate.feed(chunk)
-        judge.finish()
-        yield from gate.finish()
+        gate = Gate(source, analyzer.judge, target, **options)
+        yield from gated_items(tamper(source.chunks()), analyzer, gate)
 
 
 def broadcast(items):
@@ -89,7 +90,7 @@ class Score:
     source: Path
 
 
-def score(clip, seed, folder, judge):
+def score(clip, seed, folder, analyzer):
     """Gates a clip, live for odd seeds and to a file for even ones, from a container that the seed picks.
 
     Leaks are counted against the inserted frames. The wait runs from the end of a span that was reported.
@@ -97,14 +98,14 @@ def score(clip, seed, folder, judge):
     suffix = ".mkv" if clip.kind == "vp9" else (".ts", ".mp4", ".mkv")[seed % 3]
     path = clip.write(folder / f"in{suffix}")
     if seed % 2:
-        seen = watch(broadcast(gated(path, judge)))
+        seen = watch(broadcast(gated(path, analyzer)))
     else:
         with Source(Address.of(path)) as source:
-            censor(source, judge, folder / "out.mp4")
+            censor(source, analyzer, folder / "out.mp4")
         seen = watch(folder / "out.mp4")
     shown = set(numbers(seen))
     waited = longest = 0
     for number, picture in enumerate(read_pictures(path)):
-        waited = 0 if number in shown or judge.reason_at(picture.position_s) else waited + 1
+        waited = 0 if number in shown or analyzer.judge.reason_at(picture.position_s) else waited + 1
         longest = max(longest, waited)
     return Score(shown & clip.inserted, longest / clip.fps, seen, path)

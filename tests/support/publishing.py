@@ -1,14 +1,15 @@
-"""The daemon's MQTT side without workers: a test puts verdicts on the board itself."""
+"""The daemon's MQTT side without workers: a test puts verdicts into the stream states itself."""
 
 import asyncio
 from contextlib import asynccontextmanager
 
 from filterd.core.events import Status, Verdict
+from filterd.mqtt.commands import MqttCommands
 from filterd.mqtt.publisher import MqttPublisher
 from filterd.state.overrides import Overrides
-from filterd.state.streams import StreamStates
 from tests.support.daemon import Subscriber
 from tests.support.servers import wait_for
+from tests.support.states import MeteredStates
 
 
 async def until(condition):
@@ -17,18 +18,24 @@ async def until(condition):
 
 @asynccontextmanager
 async def publishing(settings, state_dir, streams=("tv",)):
-    states = StreamStates()
+    states = MeteredStates()
     publisher, overrides = (
-        MqttPublisher(settings, states, state_dir),
+        MqttPublisher(settings, states.metrics, state_dir),
         Overrides(state_dir, states, lambda _: None),
     )
-    states.listeners += [publisher, overrides]
+    states.bus.subscribe(publisher)
+    states.bus.subscribe(overrides)
+
+    def choose(name, policy):
+        states.switch(name, policy, "block")
+        states.lose(name, states.streams[name].status)
+
     for name in streams:
         states.add(name, "default", "block")
         overrides.add(name, None)
     publisher.offer(["default", "strict"])
     async with asyncio.TaskGroup() as tasks:
-        publisher.start(tasks, overrides, lambda name, policy: states.switch(name, policy, "block"))
+        publisher.start(tasks, MqttCommands(settings, states, overrides, choose))
         try:
             yield states
         finally:

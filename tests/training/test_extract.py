@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from filterd.training.dataset import Clip, DataError
@@ -25,9 +28,13 @@ def test_results_keep_their_order_and_bad_files_are_listed(clips, tmp_path, caps
 
 def test_only_what_changed_is_measured_again(clips, tmp_path):
     def measured(version):
-        names = []
-        extract(clips, lambda path: names.append(path.name) or size_of(path), version, tmp_path / "cache", 1)
-        return set(names) - {"empty"}
+        def measure(path):
+            (marks / path.name).touch()
+            return size_of(path)
+
+        marks = Path(tempfile.mkdtemp(dir=tmp_path))
+        extract(clips, measure, version, tmp_path / "cache", 1)
+        return {path.name for path in marks.iterdir()} - {"empty"}
 
     assert measured("1") == {"a", "b"}
     assert measured("1") == set()

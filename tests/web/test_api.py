@@ -11,12 +11,13 @@ from filterd.config.values import MAX_STREAMS
 from filterd.core.events import Genre, Status, Verdict
 from filterd.daemon.archiving import archiving
 from filterd.state.overrides import Overrides
-from filterd.state.streams import StreamStates
 from filterd.supervisor.api_streams import ApiStreams
+from filterd.supervisor.names import StreamNames
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.server import HttpApi, serving
 from filterd.web.stream_list import stream_list_routes
 from filterd.web.tokens import Tokens
+from tests.support.states import MeteredStates
 
 CAMERA = {"url": "rtsp://127.0.0.1:1/tv", "username": "me", "password": "hunter2"}
 
@@ -26,7 +27,7 @@ async def api(state_dir):
     """All but the workers, so that no source is ever opened. `tv` is a configured stream."""
     http, playlists = {"view_token": "v", "admin_token": "a"}, {"iptv": {"url": "http://127.0.0.1:1/a.m3u"}}
     config = Config(state_dir=state_dir, http=http, playlists=playlists)
-    states, started = StreamStates(), {}
+    states, started = MeteredStates(), {}
     overrides, tokens = Overrides(state_dir, states, len), Tokens(config.http, state_dir)
 
     def add(name, settings):
@@ -39,11 +40,14 @@ async def api(state_dir):
         runner = SimpleNamespace(add=add, remove=states.remove)
         routes = [
             *dashboard_routes(states, archive, tokens),
-            *stream_list_routes(states, ApiStreams(config, states, runner), overrides, tokens),
+            *stream_list_routes(
+                states, ApiStreams(config, states, StreamNames(states), runner), overrides, tokens
+            ),
         ]
         async with (
             serving(
-                HttpApi(states, runner, tokens, None, overrides, routes), Listen("127.0.0.1", 0)
+                HttpApi(states, states.metrics, runner, tokens, None, overrides, routes),
+                Listen("127.0.0.1", 0),
             ) as listen,
             aiohttp.ClientSession(f"http://{listen}") as session,
         ):

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, met by a real daemon that may take little more memory than it has."""
+"""The limits of docs/reference/limits.md, met by a real daemon that has little memory to spare."""
 
 import http.client
 import os

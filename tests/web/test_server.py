@@ -8,10 +8,10 @@ import pytest
 from filterd.config import HttpSettings, Listen
 from filterd.core.errors import SourceError
 from filterd.state.overrides import Overrides
-from filterd.state.streams import StreamStates
 from filterd.web import connection_limiter
 from filterd.web.server import HttpApi, serving
 from filterd.web.tokens import Tokens
+from tests.support.states import MeteredStates
 
 FRAGMENT = {"Content-Type": "application/trickle-ice-sdpfrag"}
 SDP = {"Content-Type": "application/sdp"}
@@ -35,11 +35,12 @@ def tokens(tmp_path):
 
 @pytest.fixture
 async def http(tmp_path, streams, tokens):
-    states = StreamStates()
+    states = MeteredStates()
     states.add("tv", "default", "block")
     async with (
         serving(
-            HttpApi(states, streams, tokens, None, Overrides(tmp_path, states, print)), Listen("127.0.0.1", 0)
+            HttpApi(states, states.metrics, streams, tokens, None, Overrides(tmp_path, states, print)),
+            Listen("127.0.0.1", 0),
         ) as listen,
         aiohttp.ClientSession(f"http://{listen}") as session,
     ):

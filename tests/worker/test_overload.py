@@ -35,7 +35,7 @@ def test_a_backlog_that_is_draining_sheds_nothing():
 def judge(arrivals, shed=0):
     """Takes (lag, is_key) for each frame. Returns the frames that were decoded, and the reports."""
     decoded, reports = [], []
-    analyzer = Engine(EngineSettings(), ["default"]).analyzer("default")
+    analyzer = Engine(EngineSettings()).analyzer("default")
     stream = StreamLoop(StartStream(0, StreamSettings(url="whip:"), 0), analyzer, reports.append)
     stream.shed = shed
 

@@ -1,6 +1,7 @@
 import threading
 import time
 from fractions import Fraction
+from functools import partial
 
 import av
 import numpy as np
@@ -11,20 +12,20 @@ from filterd.delivery.channel import Viewing
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source, read_pictures
 from filterd.ingest.webrtc.session import FrameChunker, ReceivedFrame
-from filterd.state.metrics import SHED_STREAM
+from filterd.state.usage import SHED_STREAM
 from filterd.worker.inbox import Arrival
 from filterd.worker.messages import GateControl, GateOutput, StartStream
 from filterd.worker.stream_loop import StreamLoop
 from tests.support.engines import faces_engine
 from tests.support.gating import broadcast
-from tests.support.numbered import Clip, listen, numbers, watch
+from tests.support.numbered import SLATE, Clip, listen, numbers, watch
 
 
-def relayed(arrivals):
+def relayed(arrivals, policy="faces"):
     """What a viewer gets of a worker's stream. `arrivals` is given the stream, and may overload it."""
     replies = []
     start, watched = StartStream(0, StreamSettings(url="whip:"), 0), GateControl(Viewing(0))
-    stream = StreamLoop(start, faces_engine().analyzer("faces"), replies.append, lambda: watched)
+    stream = StreamLoop(start, faces_engine().analyzer(policy), replies.append, lambda: watched)
     loop = threading.Thread(target=stream.run)
     loop.start()
     for arrival in arrivals(stream):
@@ -80,3 +81,30 @@ def test_a_webrtc_source_is_heard_only_while_it_is_shown(tmp_path):
     assert min(loud_s) < 1
     assert max(loud_s) > 4
     assert not any(2.03 < time_s < 3 for time_s in loud_s)
+
+
+def with_policy_changes(tmp_path, clip, first, changes):
+    """The number of each frame that a viewer gets. `changes` has the policy that comes with some packets."""
+
+    def arrivals(stream):
+        for index, packet in enumerate(source.packets()):
+            if index in changes:
+                stream.next_policy.append(partial(faces_engine().policy, changes[index]))
+            yield Arrival(
+                source, packet, 0, time.monotonic(), True, bool(packet and packet.packet.is_keyframe)
+            )
+
+    with Source(Address.of(clip.write(tmp_path / "in.ts"))) as source:
+        (tmp_path / "out.ts").write_bytes(relayed(arrivals, first))
+    return [picture.number for picture in watch(tmp_path / "out.ts")]
+
+
+def test_a_viewer_misses_no_frame_when_the_policy_changes(tmp_path):
+    changes = {100: "strict", 130: "faces", 300: "default"}
+    assert with_policy_changes(tmp_path, Clip(390), "default", changes) == list(range(390))
+
+
+def test_a_stricter_policy_covers_what_it_forbids_although_that_was_held_already(tmp_path):
+    shown = with_policy_changes(tmp_path, Clip(240, (range(240),)), "default", {150: "faces"})
+    assert shown[:80] == list(range(80))
+    assert set(shown[95:]) == {SLATE}

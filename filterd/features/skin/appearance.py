@@ -3,45 +3,39 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.core.picture import Image
+from filterd.core.picture import Image, Memo
 from filterd.features.sample import Sample, embedding_of
-from filterd.inference.detector import NUDENET_LABELS, nudenet_path
+from filterd.inference.detector import NUDENET_LABELS, network_input
 from filterd.inference.embedding import Embedder
-from filterd.inference.onnx_session import open_session
-from filterd.inference.two_stage_nudenet import FEATURE_MAPS, LOGIT_MAPS, GraphCache
+from filterd.inference.two_stage_nudenet import SCALES, TwoStageNudeNet
 
 PARTS = {"scene": 1024, "body": 1024, "detector peaks": 448, "detector at the body": 448}
 """The parts of a description, in order, and their lengths."""
 
-_GRAPH_NAME = "nudenet-320n-inner-1.onnx"
 _TRUNK_LABELS = [
     index
     for index, label in enumerate(NUDENET_LABELS)
     if any(part in label for part in ("BELLY", "BREAST", "ARMPITS", "BUTTOCKS"))
 ]
-_STRIDE = 32
 _BODY_PER_BOX = 2.5
 _LEAST_BODY = 0.4  # of the picture's shorter side
 
 
 class Appearance:
-    """Safe to share between threads."""
+    """Describes pictures by MobileNetV3's embedding and NudeNet's inner features. Threads may share it."""
 
-    def __init__(self, embedder: Embedder, keep: GraphCache) -> None:
-        self._embedder = embedder
-        self._session = open_session(keep(_GRAPH_NAME, _graph_with_inner_outputs))
+    def __init__(self, embedder: Embedder, nudenet: TwoStageNudeNet) -> None:
+        self._embedder, self._nudenet = embedder, nudenet
 
-    def describe(self, sample: Sample) -> NDArray[np.float32] | None:
-        """The values of `PARTS`, for a sample that has a view."""
+    def describe(self, sample: Sample, memo: Memo) -> NDArray[np.float32] | None:
+        """Returns the values of `PARTS`, if the sample has a view. A look at its frame shares the `memo`."""
         if sample.view is None:
             return None
-        pixels = sample.view.transpose(2, 0, 1)[None] / np.float32(255)
-        pixels = np.pad(pixels, [(0, 0), (0, 0), *((0, -side % _STRIDE) for side in pixels.shape[2:])])
-        outputs = self._session.run(None, {"images": pixels})
-        boxes, *maps = (output.reshape(output.shape[1], -1) for output in outputs)
-        features = maps[: len(FEATURE_MAPS)]
+        outputs = self._nudenet.maps(network_input(sample.view, None)[0], memo)
+        boxes, *maps = (each.reshape(each.shape[1], -1) for each in (self._nudenet.output(outputs), *outputs))
+        features = maps[SCALES:]
         # Far below any score that would count as a find, the detector still ranks where a trunk may be.
-        trunk = [logits[_TRUNK_LABELS].max(axis=0) for logits in maps[len(FEATURE_MAPS) :]]
+        trunk = [logits[_TRUNK_LABELS].max(axis=0) for logits in maps[:SCALES]]
         attention = [np.exp(logits - logits.max()) for logits in trunk]
         body = _square_around(sample.view, *boxes[:4, np.concatenate(trunk).argmax()])
         return np.concatenate(
@@ -62,11 +56,3 @@ def _square_around(view: Image, x: float, y: float, width: float, height: float)
     side = int(np.clip(_BODY_PER_BOX * max(width, height), _LEAST_BODY * shorter, shorter))
     top, left = np.clip([y - side / 2, x - side / 2], 0, np.subtract(view.shape[:2], side)).astype(int)
     return view[top : top + side, left : left + side]
-
-
-def _graph_with_inner_outputs() -> bytes:
-    import onnx  # large, and not needed again once the graph is kept
-
-    model = onnx.load(nudenet_path())
-    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, FEATURE_MAPS + LOGIT_MAPS))
-    return bytes(model.SerializeToString())

@@ -19,7 +19,8 @@ from aiortc.mediastreams import VIDEO_TIME_BASE
 from aiortc.rtp import RtpPacket
 
 from filterd.core.errors import SourceError
-from filterd.ingest.opening import DECODER_OPTIONS, TOO_LARGE, UDP_BUFFER_BYTES, is_too_large
+from filterd.ingest.decoder import TOO_LARGE, is_too_large, set_up
+from filterd.ingest.opening import UDP_BUFFER_BYTES
 
 MAX_FRAME_PACKETS = 4096
 _MAX_WAIT_S = 2.0
@@ -80,7 +81,7 @@ class _VideoDecoder(Decoder):
     def __init__(self, codec: RTCRtpCodecParameters) -> None:
         decoder = av.CodecContext.create(codec.name.lower(), "r")
         assert isinstance(decoder, av.VideoCodecContext)
-        decoder.thread_count, decoder.options = 1, dict(DECODER_OPTIONS)
+        set_up(decoder)
         self._codec, self._decoder = codec, decoder
         self._awaited = 0
 

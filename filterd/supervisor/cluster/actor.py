@@ -10,10 +10,11 @@ from ssl import SSLContext
 
 import ray
 
-from filterd.core.logs import start_logging
+from filterd.processes.child_main import serve_pipes
 from filterd.supervisor.cluster.messages import build_id
 from filterd.supervisor.cluster.tls import TlsIdentity, give_up_after
 
+_WORKER_MODULE = "filterd.worker.main"
 _ORPHANED_S = 8
 _CHUNK_BYTES = 1 << 16
 
@@ -28,7 +29,7 @@ class WorkerActor:
     def listen(self, host: str, daemon_certificate: str) -> tuple[int, str]:
         """Its port and its certificate."""
         # The driver loads this module too, and has no use for decoders and models.
-        self._worker = import_module("filterd.worker.main")
+        import_module(_WORKER_MODULE)
         identity = TlsIdentity()
         self._context = identity.context(daemon_certificate, server=True)
         self._address = socket.create_server(
@@ -38,12 +39,11 @@ class WorkerActor:
 
     def work(self) -> None:
         """Ends the process once the daemon's connection does, so that Ray starts a fresh one."""
-        start_logging()
         (commands, to_worker), (replies, from_worker) = socket.socketpair(), socket.socketpair()
         # A loop of its own, as the worker's may be waiting for room to write.
         relay = _relay(self._address, self._context, to_worker, from_worker)
         threading.Thread(target=asyncio.run, args=[relay], daemon=True).start()
-        asyncio.run(self._worker.serve_pipes(commands.makefile("rb"), replies.makefile("wb")))
+        asyncio.run(serve_pipes(_WORKER_MODULE, commands.makefile("rb"), replies.makefile("wb")))
 
 
 async def _relay(

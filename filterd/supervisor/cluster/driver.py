@@ -2,14 +2,15 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator
 from typing import Any
 
 import ray
 from ray.exceptions import AuthenticationError, RayError
 
 from filterd.core.errors import FilterdError
-from filterd.processes import pipes
+from filterd.processes.limits import CHILD_ENVIRONMENT
+from filterd.processes.pipes import Send
 from filterd.supervisor.cluster.actor import WorkerActor
 from filterd.supervisor.cluster.messages import (
     ClusterCapacity,
@@ -19,7 +20,6 @@ from filterd.supervisor.cluster.messages import (
     WorkerAddress,
     WorkerRequest,
 )
-from filterd.supervisor.worker_link import CHILD_ENVIRONMENT
 
 _EXIT_S = 1.0
 _PLACING_S = 120.0
@@ -32,7 +32,7 @@ _ACTOR: Any = ray.remote(WorkerActor)
 class ActorKeeper:
     """Keeps one post's actor."""
 
-    def __init__(self, join: JoinCluster, tell: Callable[[object], None]) -> None:
+    def __init__(self, join: JoinCluster, tell: Send) -> None:
         self._join, self._tell = join, tell
         self._actor: Any = None
         self._node: str | None = None
@@ -97,44 +97,36 @@ def _cause(error: Exception) -> str:
     return text.strip().rpartition("\n")[2][:300]
 
 
-async def _count(tell: Callable[[object], None]) -> None:
+async def _count(tell: Send) -> None:
     while True:
         resources = await asyncio.to_thread(ray.cluster_resources)
         tell(ClusterCapacity(int(resources.get("CPU", 0))))
         await asyncio.sleep(_COUNT_S)
 
 
-async def _serve(tell: Callable[[object], None]) -> None:
-    pipe = await pipes.reader()
-    join: JoinCluster = await pipes.read(pipe)
+async def _drive(messages: AsyncIterator[Any], tell: Send) -> None:
+    join: JoinCluster = await anext(messages)
     os.chdir("/")  # Ray puts the driver's folder on every worker's import path
     ray.init(join.address, log_to_driver=False)
     keepers: dict[int, ActorKeeper] = {}
     providing: dict[int, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_count(tell))
-        while True:
-            match await pipes.read(pipe):
+        async for message in messages:
+            match message:
                 case WorkerRequest(worker_id) as request:
                     keeper = keepers.setdefault(worker_id, ActorKeeper(join, tell))
                     providing[worker_id] = tasks.create_task(keeper.provide(request))
                 case ReleaseWorker(worker_id) if worker_id in keepers:
                     providing.pop(worker_id).cancel()
                     keepers.pop(worker_id).dismiss()
-                case None:
-                    os._exit(0)
 
 
-def main() -> None:
-    tell = pipes.sender(pipes.take_standard_output())
+async def serve(messages: AsyncIterator[Any], tell: Send) -> None:
+    """Joins the cluster and keeps the daemon's workers, in the driver's process."""
     for output in (1, 2):  # Ray's own chatter is in its log folder
         os.dup2(os.open(os.devnull, os.O_WRONLY), output)
     try:
-        asyncio.run(_serve(tell))
+        await _drive(messages, tell)
     except Exception as error:  # Ray raises built-in errors of many kinds
         tell(ClusterProblem(_cause(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)))
-        os._exit(1)
-
-
-if __name__ == "__main__":
-    main()

@@ -7,7 +7,7 @@ from filterd.processes import pipes
 from filterd.supervisor.cluster.messages import WorkerAddress
 from filterd.supervisor.cluster.tls import TlsIdentity, give_up_after
 from filterd.supervisor.worker_link import NoWorkerError
-from filterd.worker.messages import WorkerCommand, WorkerMessage
+from filterd.worker.messages import WORKER_LIMITS, WorkerCommand, WorkerMessage
 
 _SILENT_S = 3
 _PROBE_S = 2.0
@@ -21,6 +21,7 @@ class RemoteWorker:
         self.node_lost = False
         self._address, self._replies, self._commands = address, replies, commands
         give_up_after(_SILENT_S, commands)
+        commands.write(pipes.encode(WORKER_LIMITS))
 
     @classmethod
     async def connect(cls, address: WorkerAddress, identity: TlsIdentity) -> "RemoteWorker":
@@ -48,7 +49,8 @@ class RemoteWorker:
         """The worker ends with its connection. One that cannot is killed when the next is asked for."""
         self._commands.transport.abort()
 
-    async def wait(self) -> str:
+    async def stop(self) -> str:
+        self.kill()
         return f"it ended on {self._address.host}"
 
 

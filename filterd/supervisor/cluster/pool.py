@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from filterd.config import ClusterSettings
 from filterd.core.errors import ConfigError, FilterdError
 from filterd.core.network import Backoff, cause_of_failure
-from filterd.processes import pipes
+from filterd.processes.child import ChildProcess
+from filterd.processes.limits import Limits
 from filterd.supervisor.cluster.link import RemoteWorker, reach
 from filterd.supervisor.cluster.messages import (
     ClusterCapacity,
@@ -23,7 +24,7 @@ from filterd.supervisor.cluster.messages import (
     build_id,
 )
 from filterd.supervisor.cluster.tls import TlsIdentity
-from filterd.supervisor.worker_link import NoWorkerError, WorkerLink, WorkerStarter, kill, spawn
+from filterd.supervisor.worker_link import NoWorkerError, WorkerLink, WorkerStarter
 
 log = logging.getLogger(__name__)
 
@@ -46,32 +47,31 @@ class RayDriver:
         self.name = f"the cluster at {settings.address}"
         self._address = settings.address
         self._join = JoinCluster(str(settings.address), build_id(), self.identity.certificate)
-        self._commands: asyncio.StreamWriter | None = None
+        self._child: ChildProcess | None = None
 
     def send(self, message: object) -> None:
-        if self._commands and not self._commands.is_closing():
-            self._commands.write(pipes.encode(message))
+        if self._child:
+            self._child.send(message)
 
     async def run(self) -> AsyncGenerator[ClusterCapacity | WorkerAddress | ClusterProblem, None]:
         """What one process says, which begins with a `ClusterCapacity`. Ends in a FilterdError."""
         try:
             await reach(*self._address)
-            process = await spawn("filterd.supervisor.cluster.driver")
+            # Ray reserves far more memory than it uses.
+            child = await ChildProcess.start("filterd.supervisor.cluster.driver", Limits(capped=False))
         except OSError as error:
             raise FilterdError(f"{self.name}: {cause_of_failure(error)}") from None
-        assert process.stdout
-        self._commands = process.stdin
+        self._child = child
         try:
             self.send(self._join)
-            while message := await pipes.read(process.stdout):
+            while message := await child.receive():
                 if isinstance(message, ClusterProblem) and message.worker_id is None:
                     raise FilterdError(f"{self.name}: {message.text}")
                 yield message
             raise FilterdError(f"{self.name}: the connection to it was lost")
         finally:
-            self._commands = None
-            kill(process)
-            await process.communicate()
+            self._child = None
+            await child.stop()
 
 
 class RequestedWorker:

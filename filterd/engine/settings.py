@@ -1,0 +1,68 @@
+"""The settings that name models and policies."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from pydantic import PrivateAttr, field_validator, model_validator
+
+from filterd.analysis.observations import Sensitivity
+from filterd.core.settings import Section
+from filterd.inference.whole_frame import ClassifierSettings
+from filterd.policy.settings import BUILT_IN, PolicySettings
+
+
+class _ModelSection(Section):
+    """Settings that name model files. Two are equal only if the files were the same when each was stamped."""
+
+    _versions: tuple[object, ...] = PrivateAttr(())
+
+    def stamp(self, *paths: Path | None) -> None:
+        given = [path for path in paths if path]
+        files = (file for path in given for file in (sorted(path.glob("*")) if path.is_dir() else [path]))
+        found = (file.stat() for file in files if file.is_file())
+        self._versions = tuple((each.st_ino, each.st_size, each.st_ctime_ns) for each in found)
+
+
+class DetectorSettings(_ModelSection):
+    """The detectors. `model` is another network of NudeNet's form; `classifiers` look beside it or alone."""
+
+    nudenet: bool = True
+    model: Path | None = None
+    classifiers: tuple[ClassifierSettings, ...] = ()
+    person_check: bool = True
+
+    @model_validator(mode="after")
+    def _sees(self) -> Self:
+        if not self.nudenet and not self.classifiers:
+            raise ValueError("without NudeNet there must be a classifier")
+        return self
+
+
+class ModelsSettings(_ModelSection):
+    """Where models come from. `dir` stands in for the hub; `genre` and `episode` are made by `train`."""
+
+    dir: Path | None = None
+    genre: Path | None = None
+    episode: Path | None = None
+
+
+class EngineSettings(Section):
+    """The part of the configuration that decides how video is judged."""
+
+    policies: dict[str, PolicySettings] = BUILT_IN
+    sensitivity: Sensitivity = "normal"
+    detector: DetectorSettings = DetectorSettings()
+    models: ModelsSettings = ModelsSettings()
+
+    @field_validator("policies")
+    @classmethod
+    def _with_built_in(cls, policies: dict[str, PolicySettings]) -> dict[str, PolicySettings]:
+        return BUILT_IN | policies
+
+    def stamp_models(self) -> None:
+        """Notes the files' versions, so that a model that is replaced under its path counts as a change."""
+        detector, models = self.detector, self.models
+        with suppress(OSError):  # loading them tells of it
+            detector.stamp(detector.model, *(classifier.local_file for classifier in detector.classifiers))
+            models.stamp(models.genre, models.episode)
