@@ -63,7 +63,7 @@ streams:
 #   token: "${PROXY_TOKEN}"            # by default, made on the first start
 #   policy: default                    # for those whom `clients` does not name
 #   clients:                           # the first that fits gives the policy
-#     - {policy: strict, users: [ana], groups: [year-7], subnets: [10.1.0.0/16]}
+#     - {policy: strict, users: [pupil-17], groups: [year-7], subnets: [10.1.0.0/16]}
 #   bypass_hosts: []
 #   max_mb: 64
 #   timeout_s: 60
