@@ -16,6 +16,7 @@ class Observer:
         self.context = StreamContext(costs)
         self._sampler = Sampler()
         self._evidence = {kind.name: kind.new_evidence(self.context) for kind in kinds}
+        self._quickest_first = [self._evidence[kind.name] for kind in sorted(kinds, key=lambda k: k.delay_s)]
         self._interests: Set[Interest] = frozenset()
 
     def observe(self, picture: Picture, interests: Set[Interest]) -> list[Output]:
@@ -31,9 +32,9 @@ class Observer:
         return [output for evidence in self._evidence.values() for output in evidence.step(frame)]
 
     def finish(self, end_s: float) -> list[Output]:
-        """Ends an unbroken run of pictures, and settles all that is open."""
+        """Ends an unbroken run of pictures. The quickest evidence settles first, as it would have."""
         self._sampler = Sampler()
-        return [output for evidence in self._evidence.values() for output in evidence.finish(end_s)]
+        return [output for evidence in self._quickest_first for output in evidence.finish(end_s)]
 
     def decided_until(self, interest: Interest) -> float:
         """Returns the position before which no new observation for this interest will start."""
