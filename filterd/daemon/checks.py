@@ -13,7 +13,7 @@ from filterd.config import Config, DiscoverSettings, MqttSettings, PlaylistSetti
 from filterd.core.errors import FilterdError, SourceError
 from filterd.engine import Engine
 from filterd.gate.forecast import forecast
-from filterd.gate.plan import live_target
+from filterd.gate.plan import live_output_format
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc.session import use_addresses
 from filterd.ingest.webrtc.whep import whep_session
@@ -102,7 +102,7 @@ def _try_source(stream: StreamSettings) -> str:
         chunks = source.chunks()
         for chunk in chunks:
             for picture in chunk.pictures:
-                gate = forecast(chain([chunk], chunks), live_target(stream))
+                gate = forecast(chain([chunk], chunks), live_output_format(stream))
                 return f"{codec}, {picture.frame.width}x{picture.frame.height}; the gate will {gate}"
             if time.monotonic() > deadline_s:
                 return f"{codec}, but no key frame came in {_KEY_FRAME_WAIT_S:.0f} s"

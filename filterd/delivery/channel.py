@@ -211,7 +211,7 @@ class Channel:
             await self._wait(_TICK_S)
         if self._waiting and isinstance(layout := self._waiting[0][0], TrackLayout):
             self.layout = layout
-        self._codec = self.layout.shape.codec
+        self._codec = self.layout.video_format.codec
         programme = await asyncio.to_thread(_ChannelOutput, self.layout)
         while not self.segmenter.can_start:
             await self._play(programme, (), 1.0)
@@ -234,7 +234,7 @@ class Channel:
     def _connect(
         self, programme: _ChannelOutput, layout: TrackLayout, items: Sequence[GateItem]
     ) -> Sequence[GateItem]:
-        if layout.shape.codec != self._codec:  # no player follows a change of codec
+        if layout.video_format.codec != self._codec:  # no player follows a change of codec
             self._renew()
             return ()
         if (rest := programme.connect(layout)) is not None:
@@ -259,7 +259,7 @@ class Channel:
         else:
             return
         if self._forced and self._forced.verdict == "block":  # some had left the gate before it was told
-            items = _covered(items, self._forced.reason, self.layout.shape)
+            items = _covered(items, self._forced.reason, self.layout.video_format)
         began_s, self._withdrawn = programme.playout.end_s, None
         self._send(*await asyncio.to_thread(programme.play, items, self._state()[1], idle_s))
         if self._withdrawn:  # while these were being played
@@ -275,9 +275,9 @@ class Channel:
             feed.put(batch)
 
 
-def _covered(items: Sequence[GateItem], reason: str, shape: VideoFormat) -> list[GateItem]:
+def _covered(items: Sequence[GateItem], reason: str, video_format: VideoFormat) -> list[GateItem]:
     return [
-        CoveredPicture(item.position_s, item.duration_s, reason, shape)
+        CoveredPicture(item.position_s, item.duration_s, reason, video_format)
         if isinstance(item, MediaPacket)
         else item
         for item in items

@@ -27,7 +27,7 @@ class RtspSession:
         self, settings: PublishSettings, layout: TrackLayout, first: TimedPacket, timeout_s: float
     ) -> None:
         self.tracks = layout.tracks
-        self._codec, self._start = layout.shape.codec, first.dts
+        self._codec, self._start = layout.video_format.codec, first.dts
         sounds = {number: track for number, track in enumerate(layout.tracks, 1) if track.kind == "audio"}
         self._numbers = {number: index for index, number in enumerate([VIDEO, *sounds])}
         self._recoders: dict[int, tuple[Any, SoundEncoder]] = {}

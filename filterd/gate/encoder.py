@@ -19,18 +19,20 @@ _TURNS = {1: ["transpose=cclock"], 2: ["hflip", "vflip"], 3: ["transpose=clock"]
 _FULL_RANGE = 2
 
 
-def open_encoder(shape: VideoFormat, frame_s: float, fast: bool, set_id: int = 0) -> VideoCodecContext:
+def open_video_encoder(
+    video_format: VideoFormat, frame_s: float, fast: bool, set_id: int = 0
+) -> VideoCodecContext:
     """Returns a video encoder for this format.
 
     Keys are its first picture and those marked as I pictures. `set_id` numbers H.264's SPS and PPS.
     """
-    if shape.codec == "h264":
-        live_preset = "ultrafast" if shape.width * shape.height > 1280 * 720 else "superfast"
+    if video_format.codec == "h264":
+        live_preset = "ultrafast" if video_format.width * video_format.height > 1280 * 720 else "superfast"
         name = "libx264"
         options = {"preset": live_preset if fast else "veryfast", "crf": "22" if fast else "18"}
         parameters = f"keyint=infinite:scenecut=0:sps-id={set_id}"
         options |= {"tune": "zerolatency", "forced-idr": "1", "x264-params": parameters}
-    elif shape.codec == "hevc":
+    elif video_format.codec == "hevc":
         name = "libx265"
         options = {"preset": "ultrafast", "crf": "24" if fast else "19", "tune": "zerolatency"}
         parameters = "keyint=-1:scenecut=0:open-gop=0:info=0:log-level=none:pools=none:frame-threads=1"
@@ -39,8 +41,12 @@ def open_encoder(shape: VideoFormat, frame_s: float, fast: bool, set_id: int = 0
         name = "libvpx-vp9"
         options = {"deadline": "realtime", "cpu-used": "7", "lag-in-frames": "0", "crf": "24", "b": "0"}
     encoder = cast(VideoCodecContext, av.CodecContext.create(name, "w"))
-    encoder.width, encoder.height, encoder.pix_fmt = shape.width, shape.height, shape.pix_fmt
-    encoder.sample_aspect_ratio = shape.pixel_aspect
+    encoder.width, encoder.height, encoder.pix_fmt = (
+        video_format.width,
+        video_format.height,
+        video_format.pix_fmt,
+    )
+    encoder.sample_aspect_ratio = video_format.pixel_aspect
     encoder.time_base, encoder.framerate = TICK, Fraction(1 / frame_s).limit_denominator(1001)
     encoder.thread_count = 1
     encoder.options = options
@@ -53,20 +59,20 @@ class EncoderRun:
     It is never given another run, so no filter can blend one in.
     """
 
-    def __init__(self, first: DecodedPicture, shape: VideoFormat, live: bool) -> None:
-        self._input_format = self._input_of(first, shape)
-        if live and shape.codec == "hevc" and shape.height > _LIVE_HEVC_LINES:
-            width = 2 * round(shape.width * _LIVE_HEVC_LINES / shape.height / 2)
-            shape = replace(shape, width=width, height=_LIVE_HEVC_LINES)
-        self._graph = _graph(first, shape)
-        self._encoder = open_encoder(shape, first.duration_s, fast=live)
+    def __init__(self, first: DecodedPicture, video_format: VideoFormat, live: bool) -> None:
+        self._input_format = self._input_of(first, video_format)
+        if live and video_format.codec == "hevc" and video_format.height > _LIVE_HEVC_LINES:
+            width = 2 * round(video_format.width * _LIVE_HEVC_LINES / video_format.height / 2)
+            video_format = replace(video_format, width=width, height=_LIVE_HEVC_LINES)
+        self._graph = _graph(first, video_format)
+        self._encoder = open_video_encoder(video_format, first.duration_s, fast=live)
         self._key_gap_s = _LIVE_KEY_GAP_S if live else _FILE_KEY_GAP_S
         self._next_key_s = first.position_s
         self._in_graph: deque[tuple[float, float]] = deque()
 
-    def takes(self, picture: DecodedPicture, shape: VideoFormat) -> bool:
+    def takes(self, picture: DecodedPicture, video_format: VideoFormat) -> bool:
         """Returns whether this picture can continue the run."""
-        return self._input_of(picture, shape) == self._input_format
+        return self._input_of(picture, video_format) == self._input_format
 
     def encode(self, picture: DecodedPicture | None) -> list[MediaPacket]:
         """Encodes a picture, and returns the packets that are ready.
@@ -99,20 +105,21 @@ class EncoderRun:
         ]
 
     @staticmethod
-    def _input_of(picture: DecodedPicture, shape: VideoFormat) -> tuple[object, ...]:
+    def _input_of(picture: DecodedPicture, video_format: VideoFormat) -> tuple[object, ...]:
         frame = picture.frame
-        return frame.width, frame.height, frame.format.name, picture.turns, shape
+        return frame.width, frame.height, frame.format.name, picture.turns, video_format
 
 
-def _graph(first: DecodedPicture, shape: VideoFormat) -> av.filter.Graph:
+def _graph(first: DecodedPicture, video_format: VideoFormat) -> av.filter.Graph:
     frame = first.frame
-    full_range = frame.color_range == _FULL_RANGE and shape.pix_fmt == frame.format.name
+    full_range = frame.color_range == _FULL_RANGE and video_format.pix_fmt == frame.format.name
     matrix = ":out_color_matrix=bt709" if frame.format.is_rgb or frame.format.has_palette else ""
     steps = [
         *(["yadif=mode=send_frame_nospatial:deint=interlaced"] if frame.interlaced_frame else []),
         *_TURNS.get(first.turns, []),
-        f"scale={shape.width}:{shape.height}:flags=bilinear:out_range={'pc' if full_range else 'tv'}{matrix}",
-        f"format={shape.pix_fmt}",
+        f"scale={video_format.width}:{video_format.height}:flags=bilinear"
+        f":out_range={'pc' if full_range else 'tv'}{matrix}",
+        f"format={video_format.pix_fmt}",
         "buffersink",
     ]
     graph = av.filter.Graph()

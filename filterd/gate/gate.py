@@ -41,19 +41,19 @@ class Gate:
         self,
         source: Source | None,
         judge: VerdictSource,
-        target: OutputFormat,
+        output_format: OutputFormat,
         delay_s: float = 0.0,
         mode: Literal["hold", "react", "monitor"] = "hold",
         sides: SideTracks | None = None,
     ) -> None:
         self.override: str | None = None
         self._judge, self.delay_s, self._mode = judge, delay_s, mode
-        self._sides = sides or (source and SideTracks(source.demuxer, target))
+        self._sides = sides or (source and SideTracks(source.demuxer, output_format))
         self._voice = None if source else SoundEncoder(1, STEREO)
-        self._hold = Hold(target)
-        self._splicer = Splicer(self._hold, target, self._reason_at)
+        self._hold = Hold(output_format)
+        self._splicer = Splicer(self._hold, output_format, self._reason_at)
         self._side_hold = SideTrackHold(self._tracks, self._reason_at)
-        self._live, self._reached_s = target.live, 0.0
+        self._live, self._reached_s = output_format.live, 0.0
         self._layout: TrackLayout | None = None
         self._keyless = False  # video has come, but neither a key nor a picture
 
@@ -83,7 +83,7 @@ class Gate:
             hold.add_gap(self._reached_s)
         return self.advance(hold.newest_s)
 
-    def hear(self, frame: av.AudioFrame, position_s: float) -> None:
+    def feed_sound(self, frame: av.AudioFrame, position_s: float) -> None:
         """Takes the sound that goes with pictures that have no packets."""
         assert self._voice
         for unit in self._voice.encode(frame, position_s):
@@ -111,7 +111,7 @@ class Gate:
         items: list[GateItem] = []
         if not self._layout and self._hold.pictures:
             first = self._hold.pictures[0]
-            self._layout = TrackLayout(first.shape, self._side_hold.first_tracks, first.duration_s)
+            self._layout = TrackLayout(first.video_format, self._side_hold.first_tracks, first.duration_s)
             items.append(self._layout)
         return items + self._accompanied(self._splicer.release(until_s))
 

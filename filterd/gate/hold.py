@@ -10,7 +10,7 @@ import av
 
 from filterd.gate.items import VideoFormat
 from filterd.gate.nal import COPIED_CODECS, Bitstream
-from filterd.gate.plan import OutputFormat, copied_shape, encoded_shape, encoding_cause
+from filterd.gate.plan import OutputFormat, copied_format, encoded_format, encoding_cause
 from filterd.ingest.demuxer import Tracks
 from filterd.ingest.pictures import DecodedPicture
 
@@ -51,7 +51,7 @@ class HeldPicture:
 
     position_s: float
     duration_s: float
-    shape: VideoFormat
+    video_format: VideoFormat
     needs_encoding: bool
     pixels: DecodedPicture | None = None
     size: int = 0
@@ -120,7 +120,7 @@ class Hold:
         self._packet_bytes += len(data)
 
     def add_picture(self, picture: DecodedPicture) -> None:
-        shape, copyable = self._shape(picture)
+        video_format, copyable = self._format_of(picture)
         packet = self._by_pts.get(picture.frame.pts)
         if packet:
             packet.pictures += 1
@@ -135,7 +135,7 @@ class Hold:
             if packet
             else not copyable or self._is_far_from_key(picture.position_s)
         )
-        held = HeldPicture(picture.position_s, picture.duration_s, shape, needs_encoding)
+        held = HeldPicture(picture.position_s, picture.duration_s, video_format, needs_encoding)
         if (needs_encoding or not self._output.live) and self._pixel_bytes < self._max_pixel_bytes:
             held.pixels, held.size = picture, sum(plane.buffer_size for plane in picture.frame.planes)
             self._pixel_bytes += held.size
@@ -153,13 +153,15 @@ class Hold:
         if (count := min(round((end_s - start_s) / last.duration_s), _MAX_BLANKS)) < 1:
             return
         step_s = (end_s - start_s) / count
-        self.pictures += (HeldPicture(start_s + n * step_s, step_s, last.shape, False) for n in range(count))
+        self.pictures += (
+            HeldPicture(start_s + n * step_s, step_s, last.video_format, False) for n in range(count)
+        )
         place = takewhile(lambda packet: packet.position_s < start_s, self.packets)
         self.packets.insert(
             len(list(place)), HeldPacket(start_s, b"", key=False, needs_encoding=False, doubted=True)
         )
 
-    def leads_a_doubt(self) -> bool:
+    def precedes_uncopyable(self) -> bool:
         """Returns whether an uncopyable packet is shown before the next one, and decoded after it."""
         first, *rest = islice(self.packets, _MAX_DECODER_DELAY)
         earlier = takewhile(lambda packet: packet.position_s < first.position_s, rest)
@@ -181,18 +183,18 @@ class Hold:
         keys_s = self._keys_s or [position_s]
         return position_s - (keys_s[-1] if position_s >= keys_s[-1] else keys_s[0]) >= KEY_WAIT_S
 
-    def _shape(self, picture: DecodedPicture) -> tuple[VideoFormat, bool]:
+    def _format_of(self, picture: DecodedPicture) -> tuple[VideoFormat, bool]:
         """Returns a picture's format in the output, and whether its packet can be copied.
 
         The first picture settles the output's codec.
         """
         if self._video and not encoding_cause(self._video, picture, self._output):
-            shape = copied_shape(self._video, picture)
-            self._codec = self._codec or shape.codec
-            if shape.codec == self._codec:
-                return shape, True
+            video_format = copied_format(self._video, picture)
+            self._codec = self._codec or video_format.codec
+            if video_format.codec == self._codec:
+                return video_format, True
         self._codec = self._codec or self._output.video[0]
-        return encoded_shape(picture, self._codec, self._output.max_height), False
+        return encoded_format(picture, self._codec, self._output.max_height), False
 
     def _same_place(self, packet: HeldPacket, picture: DecodedPicture) -> bool:
         assert self._video

@@ -42,7 +42,7 @@ class TrackLayout:
     track, or gives one more channels.
     """
 
-    shape: VideoFormat
+    video_format: VideoFormat
     tracks: tuple[Track, ...]
     frame_s: float = 1 / 30
     continues: bool = False
@@ -75,7 +75,7 @@ class CoveredPicture:
     position_s: float
     duration_s: float
     reason: str
-    shape: VideoFormat
+    video_format: VideoFormat
 
 
 GateItem = TrackLayout | MediaPacket | CoveredPicture

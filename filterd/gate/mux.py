@@ -69,13 +69,15 @@ class Muxer:
         self._sets = sets
 
     def _add_video(self, layout: TrackLayout, template: Stream | None) -> Stream:
-        shape = layout.shape
+        video_format = layout.video_format
         if template:
             video = self._container.add_stream_from_template(template, opaque=True)
             video.codec_context.codec_tag, video.codec_context.extradata = "hvc1", None
         else:
             rate = Fraction(1 / layout.frame_s).limit_denominator(1001)
-            video = self._container.add_mux_stream(shape.codec, rate, width=shape.width, height=shape.height)
+            video = self._container.add_mux_stream(
+                video_format.codec, rate, width=video_format.width, height=video_format.height
+            )
         video.time_base = TICK
         return video
 

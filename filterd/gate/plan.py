@@ -33,7 +33,7 @@ class OutputFormat:
         return LIVE_KEY_GAP_S if self.live else math.inf
 
 
-def live_target(settings: GateSettings, codec: str | None = None) -> OutputFormat:
+def live_output_format(settings: GateSettings, codec: str | None = None) -> OutputFormat:
     """Returns the output format for a live stream.
 
     `codec` is the one that viewers are already playing, if there are any.
@@ -68,14 +68,14 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, output
     return None
 
 
-def copied_shape(video: av.VideoStream, picture: DecodedPicture) -> VideoFormat:
+def copied_format(video: av.VideoStream, picture: DecodedPicture) -> VideoFormat:
     """Returns the format that this picture has if its packet is copied."""
     frame = picture.frame
     codec = video.codec_context.codec.canonical_name
     return VideoFormat(codec, frame.width, frame.height, _coded_aspect(video), frame.format.name)
 
 
-def encoded_shape(picture: DecodedPicture, codec: str, max_height: int | None) -> VideoFormat:
+def encoded_format(picture: DecodedPicture, codec: str, max_height: int | None) -> VideoFormat:
     """Returns the format to encode a picture in: upright, with even sides, and within `max_height`."""
     width, height = picture.frame.width, picture.frame.height
     if picture.turns % 2:

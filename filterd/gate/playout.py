@@ -60,7 +60,7 @@ class Playout:
         tracks = (*layout.tracks, *(track for track in spare if track.kind == "audio"))
         self.layout = replace(layout, tracks=tracks, continues=False)
         if not layout.continues:
-            self._shape = layout.shape
+            self._video_format = layout.video_format
             self._offset_s = None if self._live else 0.0
             self._entry_s, self._slate = None, ()
             self._erasers.clear()
@@ -72,7 +72,9 @@ class Playout:
         packets = []
         for item in items:
             if isinstance(item, CoveredPicture):
-                packets += self._cover(self._place(item.position_s), item.duration_s, item.reason, item.shape)
+                packets += self._cover(
+                    self._place(item.position_s), item.duration_s, item.reason, item.video_format
+                )
             elif item.track == VIDEO:
                 packets += self._video(item)
             elif self._offset_s is not None and (self._entry_s is not None or not self._live):
@@ -87,7 +89,7 @@ class Playout:
         frame_s = min(max(self.layout.frame_s, 1 / 60), 1 / 5)
         packets = []
         for _ in range(round(duration_s / frame_s)):
-            packets += self._cover(self.end_s, frame_s, reason, self._shape)
+            packets += self._cover(self.end_s, frame_s, reason, self._video_format)
             self._offset_s = None
         return packets
 
@@ -101,14 +103,14 @@ class Playout:
         data = item.data
         if self._entry_s is None and item.key:
             self._entry_s, self._slate = time_s, ()
-            data = as_entry(self._shape.codec, data)
+            data = as_entry(self._video_format.codec, data)
         if self._entry_s is not None and time_s < self._entry_s:
             return []
         too_late = (
             self._last_dts is not None and round(time_s * _TICKS_PER_S) <= self._last_dts + item.reorder
         )
         if self._entry_s is None or too_late:
-            return self._cover(time_s, item.duration_s, self._reason, self._shape)
+            return self._cover(time_s, item.duration_s, self._reason, self._video_format)
         self._reason = UNJUDGED
         picture = self._picture(time_s, item.duration_s, data, item.key, item.reorder)
         packets = []
@@ -116,11 +118,13 @@ class Playout:
             packets += self._silence_until(track, time_s - _DEAD_TRACK_S * (track <= self._own_tracks))
         return [*packets, picture]
 
-    def _cover(self, time_s: float, duration_s: float, reason: str, shape: VideoFormat) -> list[TimedPacket]:
-        self._entry_s, self._reason, self._shape = None, reason, shape
+    def _cover(
+        self, time_s: float, duration_s: float, reason: str, video_format: VideoFormat
+    ) -> list[TimedPacket]:
+        self._entry_s, self._reason, self._video_format = None, reason, video_format
         if time_s < self._head_s:
             return []
-        frames = slate(shape, reason, round(self.layout.frame_s, 6))
+        frames = slate(video_format, reason, round(self.layout.frame_s, 6))
         if frames is not self._slate:
             self._slate, self._slate_frames = frames, 0
         index = self._slate_frames % len(frames)

@@ -50,7 +50,7 @@ class SideTracks:
         self._unheard: set[int] = set()  # tracks that were announced, with no word of their coding
         self._may_change = True
         self._follow(demuxer.tracks)
-        if output.live and not self._sounds and demuxer.form in ("mpegts", "hls"):
+        if output.live and not self._sounds and demuxer.container_format in ("mpegts", "hls"):
             self._put(len(self._tracks) + 1, STEREO)  # players ignore sound that begins after they did
         self._may_change = output.live
 

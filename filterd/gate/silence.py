@@ -10,7 +10,7 @@ from av.audio.codeccontext import AudioCodecContext
 
 from filterd.gate.items import Track
 from filterd.gate.nal import packet_of
-from filterd.gate.sound_encoder import channels_of, framed, open_encoder
+from filterd.gate.sound_encoder import channels_of, framed, open_sound_encoder
 
 # Each packet of these states its own channels, and players follow a change.
 SELF_DESCRIBING = ("ac3", "eac3", "mp2", "mp3", "dts")
@@ -48,7 +48,9 @@ def _candidate(track: Track) -> tuple[bytes, bytes | None]:
         return bytes(4), None
     if track.codec == "dts":
         return _dts_frame(_DTS_RATES[track.rate], channels), None
-    encoder = open_encoder(replace(track, layout="5.1") if track.codec == "eac3" and channels > 6 else track)
+    encoder = open_sound_encoder(
+        replace(track, layout="5.1") if track.codec == "eac3" and channels > 6 else track
+    )
     frame = av.AudioFrame(encoder.format.name, encoder.layout.name, encoder.frame_size or _PCM_SAMPLES)
     frame.sample_rate = track.rate
     for plane in frame.planes:

@@ -8,7 +8,7 @@ import numpy as np
 
 from filterd.core.events import UNJUDGED
 from filterd.core.picture import Image, fit
-from filterd.gate.encoder import open_encoder
+from filterd.gate.encoder import open_video_encoder
 from filterd.gate.items import TICK, VideoFormat
 
 _FRAMES = 15
@@ -29,15 +29,17 @@ def draw(reason: str, width: int, height: int) -> Image:
 
 
 @lru_cache(maxsize=64)
-def slate(shape: VideoFormat, reason: str, frame_s: float, set_id: int = 0) -> tuple[bytes, ...]:
+def slate(video_format: VideoFormat, reason: str, frame_s: float, set_id: int = 0) -> tuple[bytes, ...]:
     """Returns an encoded slate: a key picture and those that follow it.
 
     It can be cut short, repeated, and played at any rate.
     """
-    aspect = float(shape.width * shape.pixel_aspect / shape.height)
-    drawn = draw(reason, *fit(aspect, min(max(shape.width, shape.height, 64), 1920)))
-    frame = av.VideoFrame.from_ndarray(drawn, "rgb24").reformat(shape.width, shape.height, shape.pix_fmt)
-    encoder = open_encoder(shape, frame_s, fast=True, set_id=set_id)
+    aspect = float(video_format.width * video_format.pixel_aspect / video_format.height)
+    drawn = draw(reason, *fit(aspect, min(max(video_format.width, video_format.height, 64), 1920)))
+    frame = av.VideoFrame.from_ndarray(drawn, "rgb24").reformat(
+        video_format.width, video_format.height, video_format.pix_fmt
+    )
+    encoder = open_video_encoder(video_format, frame_s, fast=True, set_id=set_id)
     packets = []
     for index in range(_FRAMES):
         frame.pts, frame.time_base = round(index * frame_s / TICK), TICK

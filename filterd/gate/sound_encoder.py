@@ -19,7 +19,7 @@ def channels_of(track: Track) -> int:
     return av.AudioLayout(track.layout).nb_channels
 
 
-def open_encoder(track: Track) -> AudioCodecContext:
+def open_sound_encoder(track: Track) -> AudioCodecContext:
     encoder = cast(AudioCodecContext, av.CodecContext.create(ENCODERS.get(track.codec, track.codec), "w"))
     configure_encoder(encoder, track)
     encoder.open()
@@ -61,7 +61,7 @@ class SoundEncoder:
             self.finish() if abs(self._start_s + self._samples / rate - position_s) > _MAX_DRIFT_S else []
         )
         if (encoder := self._encoder) is None:
-            encoder = self._encoder = open_encoder(self._track)
+            encoder = self._encoder = open_sound_encoder(self._track)
             self._start_s, self._samples, self._input_format = position_s, 0, ()
         if self._input_format != (takes := (frame.format.name, frame.layout.name, frame.sample_rate)):
             self._input_format, self._resampler = (

@@ -56,7 +56,7 @@ class Splicer:
         reason = self._reason_at(packet.position_s)
         overdue = packet.position_s > self._head_s > self._key_s + self._output.key_gap_s and not packet.key
         # Copying it would skip the pictures shown before it. Live, their pixels were not kept.
-        skips = not self._output.live and self._hold.leads_a_doubt()
+        skips = not self._output.live and self._hold.precedes_uncopyable()
         if reason or overdue or skips or not packet.copyable:
             self._entry_s, self._covering, self._cut_s = None, reason, packet.position_s
             return []
@@ -69,7 +69,7 @@ class Splicer:
         key = hold.packets[0] if hold.packets else None
         if not reason and key and key.copyable and key.position_s == picture.position_s:
             self._entry_s, self._covering = key.position_s, None
-            return [*self.end_run(), self._copy(as_entry(picture.shape.codec, key.data))]
+            return [*self.end_run(), self._copy(as_entry(picture.video_format.codec, key.data))]
         hold.pop_picture()
         self._head_s = picture.position_s
         if not reason and (not picture.needs_encoding or picture.position_s < self._cut_s):
@@ -80,12 +80,12 @@ class Splicer:
         if reason:
             return [
                 *self.end_run(),
-                CoveredPicture(picture.position_s, picture.duration_s, reason, picture.shape),
+                CoveredPicture(picture.position_s, picture.duration_s, reason, picture.video_format),
             ]
         if not picture.pixels:
             return []
-        ended = [] if self._run and self._run.takes(picture.pixels, picture.shape) else self.end_run()
-        self._run = self._run or EncoderRun(picture.pixels, picture.shape, self._output.live)
+        ended = [] if self._run and self._run.takes(picture.pixels, picture.video_format) else self.end_run()
+        self._run = self._run or EncoderRun(picture.pixels, picture.video_format, self._output.live)
         return [*ended, *self._run.encode(picture.pixels)]
 
     def _copy(self, data: bytes) -> MediaPacket:

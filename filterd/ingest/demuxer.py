@@ -46,8 +46,9 @@ class DemuxedPacket(NamedTuple):
 class Demuxer:
     """Opens a source, and reads the packets of one of its programmes.
 
-    `rank` 0 is the video that a player would choose. `other_ranks` are the others that have been seen. `form`
-    is FFmpeg's name for the container, or `hls`. A source is `finite` if it is known to end.
+    `rank` 0 is the video that a player would choose. `other_ranks` are the others that have been seen.
+    `container_format` is FFmpeg's name for the container, or `hls`. A source is `finite` if it is known to
+    end.
     """
 
     def __init__(
@@ -68,10 +69,10 @@ class Demuxer:
             self.first = self._first_part_with_video()
             self._closing = closing.pop_all()
         container = self.first.container
-        self.form = "hls" if self._hls else self.first.form
+        self.container_format = "hls" if self._hls else self.first.container_format
         self.size = self.media.size if self.media and not self._hls else None
         self.duration_s = (container.duration or 0) / av.time_base or None
-        if self._hls or self.form == "mpegts":
+        if self._hls or self.container_format == "mpegts":
             self.duration_s = self._hls and self._hls.video.duration_s
         self.remote = not self.media or bool(self.media.downloader)
         sized = self.size and self.media and (self.size < _ENDLESS_BYTES or self.media.seekable())
@@ -90,7 +91,7 @@ class Demuxer:
 
     def reopened(self) -> "Demuxer | None":
         """Opens the source a second time, if it is on disk and its tracks may change."""
-        may_change = self.finite and self.form in ("mpegts", "hls")
+        may_change = self.finite and self.container_format in ("mpegts", "hls")
         path = self.media and self.media.path
         return (
             Demuxer(MediaInput(Address.of(path)), 0, self._rank, self._max_height)
@@ -120,7 +121,7 @@ class Demuxer:
                 yield DemuxedPacket(packet, part, self.tracks, is_video)
                 if downloader:
                     downloader.renew()
-            self._has_grown |= part.has_grown and part.form != "mpegts"
+            self._has_grown |= part.has_grown and part.container_format != "mpegts"
             if part := next(self._parts, None):
                 self._follow(part)
         yield from self._separate_sound(None)
@@ -154,7 +155,7 @@ class Demuxer:
         video = videos[self._rank]
         if video.codec_context is None:
             raise SourceError("its video codec is not supported")
-        if part.form == "mpegts":  # a programme may be listed and have no packets
+        if part.container_format == "mpegts":  # a programme may be listed and have no packets
             self._ranks = {other.index: rank for rank, other in enumerate(videos) if other is not video}
         else:
             self.other_ranks |= set(range(len(videos))) - {self._rank}

@@ -28,10 +28,15 @@ CONFINED = {"format_whitelist": "mpegts,mov,matroska", "ignore_editlist": "1"}
 NOT_CONFINED = "it is damaged, or not MPEG-TS, MP4 or WebM"
 
 
-def open_reader(file: object, options: dict[str, str], form: str | None = None) -> InputContainer:
+def open_reader(file: object, options: dict[str, str], container_format: str | None = None) -> InputContainer:
     """Opens anything that has `read`. FFmpeg can open nothing further. Raises `av.FFmpegError`."""
     return av.open(
-        file, "r", form, DECODER_OPTIONS, container_options=_NO_PROTOCOL | options, metadata_errors="replace"
+        file,
+        "r",
+        container_format,
+        DECODER_OPTIONS,
+        container_options=_NO_PROTOCOL | options,
+        metadata_errors="replace",
     )
 
 

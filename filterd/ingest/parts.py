@@ -35,7 +35,7 @@ class SourcePart:
         self.container = container
         self.close = weakref.finalize(self, container.close)
         self.close.atexit = False  # a thread may be reading it
-        self.form = container.format.name.partition(",")[0]
+        self.container_format = container.format.name.partition(",")[0]
         self.ticks_s = [float(stream.time_base or 0) for stream in container.streams]
         self.programmes: dict[int, list[int]] = {}
         self.has_grown = False
@@ -85,7 +85,7 @@ def segment_parts(runs: SegmentRuns) -> Iterator[SourcePart]:
                 yield from _transport_parts(pieces, packet_bytes, options, runs.live)
             else:
                 part = _opened(reader_of(pieces), options)
-                part.shift_s = runs.packed_start_s if part.form in PACKED_FORMATS else 0.0
+                part.shift_s = runs.packed_start_s if part.container_format in PACKED_FORMATS else 0.0
                 yield part
         except av.FFmpegError as error:
             raise SourceError(cause_of(error)) from None
@@ -116,7 +116,7 @@ def _transport_parts(
 def _opened(
     read: Callable[[int], bytes],
     options: dict[str, str],
-    form: str | None = None,
+    container_format: str | None = None,
     seeking: MediaInput | None = None,
 ) -> SourcePart:
     """Opens a part from a `read` function.
@@ -134,7 +134,9 @@ def _opened(
 
     ways = {"seek": seeking.seek, "tell": seeking.tell} if seeking else {}
     try:
-        return SourcePart(open_reader(SimpleNamespace(read=guarded, **ways), options, form), failures)
+        return SourcePart(
+            open_reader(SimpleNamespace(read=guarded, **ways), options, container_format), failures
+        )
     except av.FFmpegError:
         if failures:
             raise failures[0] from None

@@ -70,10 +70,10 @@ class Source:
         rate = self.video.guessed_rate or self.video.average_rate
         self.frame_s = float(1 / rate) if rate and 0.1 <= rate <= 480 else 1 / 30
         live = demuxer.remote and not demuxer.finite
-        self._timeline = TimestampMapper(
+        self._timestamps = TimestampMapper(
             start_s, self.frame_s, LIVE_JUMP_S if demuxer.may_jump else FILE_JUMP_S, live
         )
-        self._side_clock = SideClock(self._timeline, demuxer.may_jump)
+        self._side_clock = SideClock(self._timestamps, demuxer.may_jump)
         downloader = demuxer.media and demuxer.media.downloader
         self._health = (
             ConnectionHealth(downloader.patience_s if downloader else timeout_s, demuxer.over_udp)
@@ -82,15 +82,15 @@ class Source:
         )
         self._maker = PictureMaker(start_s, self.frame_s)
         self._losses = LossCheck()
-        self._skips_damage = demuxer.form in _SKIP_DAMAGE_SILENTLY
+        self._skips_damage = demuxer.container_format in _SKIP_DAMAGE_SILENTLY
         # Bytes may be a fragment, whose header states the length of the whole film.
         self._measured = not (demuxer.media and demuxer.media.confined)
-        self._extent = TruncationCheck(demuxer)
+        self._truncation = TruncationCheck(demuxer)
         self._start_s = start_s
         self._keyed = False
-        self._shape = Fraction(1)
+        self._pixel_aspect = Fraction(1)
         # These stamp packets in decoding order, so a picture's place is that of the oldest packet waiting.
-        in_turn = demuxer.form in ("avi", "h264", "hevc") and self.video.codec_context.name in (
+        in_turn = demuxer.container_format in ("avi", "h264", "hevc") and self.video.codec_context.name in (
             "h264",
             "hevc",
         )
@@ -117,13 +117,13 @@ class Source:
     @property
     def origin_s(self) -> float:
         """The source's own time at position 0, once a picture has been read."""
-        return -(self._timeline.offset_s or 0)
+        return -(self._timestamps.offset_s or 0)
 
     @property
     def share(self) -> float | None:
         """How much of it has been read, by what it states of its length."""
         duration_s, size = self.demuxer.duration_s, self.demuxer.size
-        share = self.end_s / duration_s if duration_s else size and self._extent.read_bytes / size
+        share = self.end_s / duration_s if duration_s else size and self._truncation.read_bytes / size
         return None if share is None else min(1.0, share)
 
     def chunks(self) -> Iterator[Chunk]:
@@ -133,20 +133,20 @@ class Source:
         if not self._has_begun:
             raise SourceError(f"no picture of its {self.video.codec_context.name} video could be decoded")
         if self._measured:
-            self._extent.check_start()
+            self._truncation.check_start()
 
     def packets(self) -> Iterator[DemuxedPacket | None]:
         """The reading half of `chunks`. The end is marked by None."""
         try:
             packets = self.demuxer.packets()
             for demuxed in self._health.watch(packets) if self._health else packets:
-                self._extent.read(demuxed)
+                self._truncation.read(demuxed)
                 yield demuxed
         except av.FFmpegError as error:
             local = self._measured and not self.demuxer.remote
-            raise self._extent.broken() if local else SourceError(cause_of(error)) from None
+            raise self._truncation.broken() if local else SourceError(cause_of(error)) from None
         if self._measured:
-            self._extent.check_end()
+            self._truncation.check_end()
         yield None
 
     def decode(self, demuxed: DemuxedPacket | None) -> list[Chunk]:
@@ -184,7 +184,10 @@ class Source:
         if new.video is not previous.video:
             self._losses.join()
         before, after = old.video.codec_context, new.video.codec_context
-        in_band = old.parts[0].form == new.parts[0].form == "mpegts" and before.name == after.name
+        in_band = (
+            old.parts[0].container_format == new.parts[0].container_format == "mpegts"
+            and before.name == after.name
+        )
         if new.video is previous.video or (in_band and after.height in (0, before.height)):
             self.tracks = Tracks(old.video, new.sides, (old.parts[0], *new.parts))
             return []
@@ -204,11 +207,11 @@ class Source:
         # An edit list hides a discarded packet's picture, so it must not be taken for the first frame.
         if not packet.is_discard:
             if restarts := packet.is_keyframe and not self._keyed and not self._has_begun:
-                self._timeline.restart()
+                self._timestamps.restart()
             self._keyed |= packet.is_keyframe
             time_s, decode_s = demuxed.seconds(packet.pts), demuxed.seconds(packet.dts)
-            key = packet.is_keyframe and self.demuxer.form in ("mpegts", "hls")
-            position_s = self._timeline.place(decode_s if time_s is None else time_s, decode_s, key)
+            key = packet.is_keyframe and self.demuxer.container_format in ("mpegts", "hls")
+            position_s = self._timestamps.place(decode_s if time_s is None else time_s, decode_s, key)
             self._side_clock.video(position_s, restarts)
             self._losses.packet(position_s, packet.size, packet.is_corrupt)
         packet.pts = round(position_s / self._tick_s)
@@ -216,7 +219,7 @@ class Source:
 
     def _drain(self) -> Chunk:
         chunk = self._decode(None, self.end_s)
-        tail_lost = self._losses.lost_before(self._timeline.head_s + self.frame_s, self.frame_s)
+        tail_lost = self._losses.lost_before(self._timestamps.head_s + self.frame_s, self.frame_s)
         lost = chunk.lost or tail_lost
         return Chunk(None, chunk.position_s, chunk.pictures, lost, self.tracks, cut_short=lost)
 
@@ -249,15 +252,17 @@ class Source:
     ) -> list[DecodedPicture]:
         decoder = self.video.codec_context
         if packet is None or packet.is_keyframe or not self._has_begun:  # fractions are slow
-            stated = None if self.tracks.parts[0].form == "mpegts" else self.video.sample_aspect_ratio
-            self._shape = Fraction(stated or decoder.sample_aspect_ratio or 1)
+            stated = (
+                None if self.tracks.parts[0].container_format == "mpegts" else self.video.sample_aspect_ratio
+            )
+            self._pixel_aspect = Fraction(stated or decoder.sample_aspect_ratio or 1)
         if frames and not self._has_begun:
-            self._extent.begin((frames[0].pts or 0) * self._tick_s + self.origin_s)
+            self._truncation.begin((frames[0].pts or 0) * self._tick_s + self.origin_s)
         if packet is not None and self._turns_s.maxlen:
             self._turns_s.append(position_s)
             while len(self._turns_s) > decoder.reorder_depth + max(1, len(frames)):
                 self._turns_s.popleft()  # that packet gave no picture
-        return [self._maker.make(frame, self._shown_at(frame), self._shape) for frame in frames]
+        return [self._maker.make(frame, self._shown_at(frame), self._pixel_aspect) for frame in frames]
 
     def _shown_at(self, frame: av.VideoFrame) -> float:
         return self._turns_s.popleft() if self._turns_s else (frame.pts or 0) * self._tick_s

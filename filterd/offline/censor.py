@@ -72,16 +72,16 @@ def container_for(path: Path) -> tuple[str, OutputFormat]:
 
 def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | None = None) -> CensorReport:
     """Writes `path` whole, or leaves it as it was."""
-    kind, target = container_for(path)
-    target = replace(target, max_height=max_height)
-    sides, video = SideTracks(source.demuxer, target), source.video
+    kind, output_format = container_for(path)
+    output_format = replace(output_format, max_height=max_height)
+    sides, video = SideTracks(source.demuxer, output_format), source.video
     codec, video_name = video.codec_context.codec.canonical_name, name_of(video)
     with ExitStack() as closing:
         if again := source.demuxer.reopened():
             closing.callback(again.close)
             with suppress(av.FFmpegError, SourceError):  # the second reading will tell of it
                 sides.survey(again)
-        gate = Gate(source, analyzer.judge, target, _INTERLEAVE_S, sides=sides)
+        gate = Gate(source, analyzer.judge, output_format, _INTERLEAVE_S, sides=sides)
         items = gated_items(source.chunks(), analyzer, gate)
         layout = next(items, None)
         if not isinstance(layout, TrackLayout):
@@ -105,8 +105,8 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
     report.left_out += [*sides.left_out, *source.demuxer.left_out]
     if kind == "mpegts" and any(track.title for track in layout.tracks):
         report.left_out.append("the names of its tracks, which the output cannot carry")
-    if codec != layout.shape.codec:
-        report.converted.append(f"{video_name} to {layout.shape.codec}")
+    if codec != layout.video_format.codec:
+        report.converted.append(f"{video_name} to {layout.video_format.codec}")
     report.converted += sides.converted
     return report
 
@@ -114,7 +114,7 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
 def _templates(video: av.VideoStream, sides: SideTracks, layout: TrackLayout, kind: str) -> dict[int, Stream]:
     """AAC is described by our encoder, since a transport stream has no header for it."""
     templates: dict[int, Stream] = {}
-    if kind in ("mp4", "mov") and layout.shape.codec == "hevc" and video.codec_tag in ("hvc1", "dvh1"):
+    if kind in ("mp4", "mov") and layout.video_format.codec == "hevc" and video.codec_tag in ("hvc1", "dvh1"):
         templates[VIDEO] = video
     for number, (stream, _) in sides.originals.items():
         track = layout.tracks[number - 1]

@@ -127,12 +127,12 @@ def _silence(surveyed: SurveyedTrack) -> _Cover:
 
 def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
     first = covers[0].surveyed
-    shape = first.form if isinstance(first.form, VideoFormat) else None
+    video_format = first.form if isinstance(first.form, VideoFormat) else None
     sounds = tuple(cover.surveyed.form for cover in covers if isinstance(cover.surveyed.form, Track))
     wrap = _TS_CLOCK_WRAP if min(cover.surveyed.stamps[0].dts for cover in covers) < 0 else 0
     packets = [
         TimedPacket(track, stamp.pts + wrap, stamp.dts + wrap, stamp.duration, data, stamp.key)
-        for track, cover in enumerate(covers, 0 if shape else 1)
+        for track, cover in enumerate(covers, 0 if video_format else 1)
         for stamp, data in cover.samples
     ]
     numbers = [cover.surveyed.number for cover in covers]
@@ -144,7 +144,9 @@ def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
     }
     with av.open(output := io.BytesIO(), "w", "mpegts", container_options=options) as container:
         muxer = Muxer(
-            container, TrackLayout(shape or VideoFormat(), sounds, first.frame_s), sound_only=not shape
+            container,
+            TrackLayout(video_format or VideoFormat(), sounds, first.frame_s),
+            sound_only=not video_format,
         )
         for stream, number in zip(container.streams, numbers, strict=True):
             stream.id = number

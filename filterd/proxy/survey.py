@@ -100,7 +100,7 @@ def survey(data: bytes) -> MediaSurvey:
     container = ""
     try:
         for part in _parts(data):
-            container, streams = part.form, part.container.streams
+            container, streams = part.container_format, part.container.streams
             places = {
                 s.index: (s.type, n) for kind in (streams.video, streams.audio) for n, s in enumerate(kind)
             }

@@ -11,7 +11,7 @@ from filterd.delivery.channel import Viewing
 from filterd.engine.analyzer import Analyzer
 from filterd.gate.gate import Gate
 from filterd.gate.items import GateItem, TrackLayout
-from filterd.gate.plan import live_target
+from filterd.gate.plan import live_output_format
 from filterd.ingest.source import Chunk, Source
 from filterd.worker.inbox import Arrival, Connection
 from filterd.worker.messages import GateControl, GateOutput, StartStream
@@ -62,7 +62,7 @@ class StreamGate:
             log.exception("a stream's gate failed")
             self._gates, self._connection, self._failed_s = [], None, chunk.position_s
 
-    def hear(self, arrival: Arrival) -> None:
+    def feed_sound(self, arrival: Arrival) -> None:
         """WebRTC's sound. aiortc does not relate its clock to the video's, so their arrivals are lined up."""
         if arrival.connection is self._connection and self._newest_s > -math.inf:
             frame: av.AudioFrame = arrival.payload
@@ -70,7 +70,7 @@ class StreamGate:
             offset_s = self._newest_s + arrival.due_s - self._arrived_s - time_s
             if abs(offset_s - self._sound_offset_s) > _MAX_SKEW_S:
                 self._sound_offset_s = offset_s
-            self._gates[-1][0].hear(frame, time_s + self._sound_offset_s)
+            self._gates[-1][0].feed_sound(frame, time_s + self._sound_offset_s)
 
     def interrupt(self) -> None:
         """Call it after the Analyzer's own. Packets may be missing from here, so a new gate takes over."""
@@ -104,7 +104,7 @@ class StreamGate:
         gate = Gate(
             connection if isinstance(connection, Source) else None,
             self._analyzer.judge,
-            live_target(settings, self._viewing.codec),
+            live_output_format(settings, self._viewing.codec),
             self.held_s,
             settings.mode,
         )

@@ -109,7 +109,7 @@ class StreamLoop:
             self._usage.dropped += arrival.is_video
             return
         if isinstance(arrival.payload, av.AudioFrame):
-            self._gate.hear(arrival)
+            self._gate.feed_sound(arrival)
             return
         try:
             with self._analyzer.context.costs.of("decode"):

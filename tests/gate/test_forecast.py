@@ -10,7 +10,7 @@ from tests.support.numbered import Clip
 
 
 @pytest.mark.parametrize(
-    ("fields", "target", "expected"),
+    ("fields", "output_format", "expected"),
     [
         ({}, OutputFormat(), "copy"),
         ({"kind": "hevc-open"}, OutputFormat(), "copy"),
@@ -23,8 +23,8 @@ from tests.support.numbered import Clip
         ({}, OutputFormat(b_frames=False), "B-frames"),
     ],
 )
-def test_it_names_the_cause(fields, target, expected, tmp_path):
+def test_it_names_the_cause(fields, output_format, expected, tmp_path):
     clip = Clip(**{"frames": 70, "size": (160, 96), **fields})
     with Source(Address.of(clip.write(tmp_path / "in.ts"))) as source:
         chunks = dropwhile(lambda chunk: not chunk.pictures, source.chunks())
-        assert expected in forecast(chunks, target)
+        assert expected in forecast(chunks, output_format)

@@ -55,10 +55,10 @@ def marker_analyzer(lag_s=0.5, block=("marker",)):
     return Analyzer(Observer(kinds, StageCosts()), policy)
 
 
-def gated(path, analyzer, target=OutputFormat(), start_s=0.0, tamper=iter, **options):  # noqa: B008
+def gated(path, analyzer, output_format=OutputFormat(), start_s=0.0, tamper=iter, **options):  # noqa: B008
     """The items of one connection. `tamper` stands between the source's chunks and their readers."""
     with Source(Address.of(path), start_s) as source:
-        gate = Gate(source, analyzer.judge, target, **options)
+        gate = Gate(source, analyzer.judge, output_format, **options)
         yield from gated_items(tamper(source.chunks()), analyzer, gate)
 
 

@@ -23,7 +23,7 @@ class TruncationCheck:
     """Compares what was read of a file with what its header and its size promise."""
 
     def __init__(self, demuxer: Demuxer) -> None:
-        self._form = demuxer.form
+        self._container_format = demuxer.container_format
         self._container, self._video = demuxer.first.container, demuxer.tracks.video
         # The packets of a file's other video tracks are not read.
         self._alone = not demuxer.other_ranks
@@ -70,14 +70,14 @@ class TruncationCheck:
 
         The last picture's length may not be stored, so it may last as long as the one before.
         """
-        read_s = self._video_s if self._form == "mov" else self._read_s
+        read_s = self._video_s if self._container_format == "mov" else self._read_s
         if read_s + self._step_s + _SLACK_S < self._stated_s:
             raise SourceError(f"it is cut short or damaged: {read_s:.1f} of {self._stated_s:.1f} s are there")
         if self._unread_bytes > _HEADER_BYTES + self.read_bytes / max(1, self.length_s):
             raise self.broken()
-        if self._form == "hls":
+        if self._container_format == "hls":
             self._gaps.check_playlist(self._whole_s)
-        elif self._form in _MAY_JUMP and self._size and self._alone:
+        elif self._container_format in _MAY_JUMP and self._size and self._alone:
             self._gaps.check_file()
 
     def broken(self) -> SourceError:
@@ -89,11 +89,13 @@ class TruncationCheck:
 
     @property
     def _stated_s(self) -> float:
-        if self._form not in _STATE_THEIR_LENGTH or (self._form == "flv" and not self._size):
+        if self._container_format not in _STATE_THEIR_LENGTH or (
+            self._container_format == "flv" and not self._size
+        ):
             return 0
         # FFmpeg shortens the duration of an AVI that is cut short, but not its number of frames.
-        ticks = self._video.frames % _AVI_UNKNOWN if self._form == "avi" else self._video.duration
-        whole_s = self._whole_s if self._alone and self._form != "avi" else 0
+        ticks = self._video.frames % _AVI_UNKNOWN if self._container_format == "avi" else self._video.duration
+        whole_s = self._whole_s if self._alone and self._container_format != "avi" else 0
         return (ticks or 0) * float(self._video.time_base or 0) or whole_s
 
     @property
@@ -102,10 +104,14 @@ class TruncationCheck:
 
         The length of a fragmented MP4 is merely what FFmpeg found.
         """
-        unstated = self._frames > self._video.frames if self._form == "mov" else not self._stated_s
-        if not (unstated and self._alone and self._form in _END_WITH_A_PACKET):
+        unstated = (
+            self._frames > self._video.frames if self._container_format == "mov" else not self._stated_s
+        )
+        if not (unstated and self._alone and self._container_format in _END_WITH_A_PACKET):
             return 0
-        framing = _PAGE_BYTES.get(self._form, 0) + self._packets * _INDEX_BYTES.get(self._form, 0)
+        framing = _PAGE_BYTES.get(self._container_format, 0) + self._packets * _INDEX_BYTES.get(
+            self._container_format, 0
+        )
         return self._size - self.read_bytes - framing
 
     def _skipped_to(self, first: "av.Packet[Any]") -> bool:
@@ -113,5 +119,9 @@ class TruncationCheck:
 
         The readers of Matroska and FLV search past damage for the next cluster or tag.
         """
-        bare = self._form in ("matroska", "flv") and self._alone and len(self._container.streams.video) == 1
+        bare = (
+            self._container_format in ("matroska", "flv")
+            and self._alone
+            and len(self._container.streams.video) == 1
+        )
         return bare and not self._container.streams.attachments and (first.pos or 0) > _HEADER_BYTES
