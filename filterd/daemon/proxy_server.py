@@ -49,7 +49,7 @@ class JudgePool:
             try:
                 async with asyncio.timeout(timeout_s):
                     await turn.enter_async_context(
-                        nullcontext() if job.task is not JobKind.FILE else self._for_files
+                        nullcontext() if job.kind is not JobKind.FILE else self._for_files
                     )
                     judge = await self._idle.get()
                 turn.callback(self._idle.put_nowait, judge)
@@ -73,8 +73,8 @@ async def serving_proxy(
     token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
     report = ProxyReporter(metrics.registry, publish)
     judges = JudgePool(config, metrics, report)
-    sessions, films = ClientSessions(), LargeFiles()
-    service = SegmentService(config, judges.judge, report, sessions, films)
+    sessions, large_files = ClientSessions(), LargeFiles()
+    service = SegmentService(config, judges.judge, report, sessions, large_files)
     icap = IcapServer(token, lambda response, body: service.answer(response, body))
 
     def reconfigure(new: Config) -> None:
@@ -83,8 +83,8 @@ async def serving_proxy(
         assert new.proxy
         if new.proxy != judges.config.proxy or new.proxy.policies & redefined_policies(judges.config, new):
             judges.config = new
-            films.spans.clear()
-            service = SegmentService(new, judges.judge, report, sessions, films)
+            large_files.spans.clear()
+            service = SegmentService(new, judges.judge, report, sessions, large_files)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(judges.stop)

@@ -76,10 +76,10 @@ def _add_representation(playlist: Playlist, base: str, levels: list[_Level]) -> 
 
     init = None
     if "initialization" in given:
-        init = playlist.companion(base, filled(given["initialization"][:MAX_URL]))
+        init = playlist.add_resource(base, filled(given["initialization"][:MAX_URL]))
     elif latest("Initialization") or not ("media" in given or latest("SegmentURL")):
         stated = next((each.attrib for each in latest("Initialization")), {})
-        init = playlist.companion(base, stated.get("sourceURL", ""), _start(stated.get("range")))
+        init = playlist.add_resource(base, stated.get("sourceURL", ""), _start(stated.get("range")))
     period = " ".join(levels[1].attributes.get(name, "")[:256] for name in ("id", "start")).strip()
     clock = f"{playlist.url} {period or levels[1].number}"
     listing = SegmentListing(f"{base.partition('?')[0]} {own.get('id', '')[:256]}", init, clock=clock)

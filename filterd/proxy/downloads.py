@@ -19,7 +19,7 @@ _ENTRY_BYTES = 1000
 class JudgedFile:
     """The result on a file, with its length and a checksum for each of its blocks."""
 
-    outcome: JobResult
+    result: JobResult
     length: int
     digests: bytes
 
@@ -48,20 +48,22 @@ class Downloads:
     def whole(self, response: Response, policy: str) -> JudgedFile | None:
         """Returns the judged file of which this response claims to be a part."""
         file = self._files.get(_key(response, policy))
-        return file if file and response.part and response.part.total == file.length else None
+        return (
+            file if file and response.content_range and response.content_range.total == file.length else None
+        )
 
 
 async def judged(data: bytes, result: JobResult) -> JudgedFile:
     return JudgedFile(result, len(data), await asyncio.to_thread(_digests, data))
 
 
-async def outcome_of_part(file: JudgedFile, offset: int, data: bytes) -> JobResult:
+async def result_of_range(file: JudgedFile, offset: int, data: bytes) -> JobResult:
     """Returns the file's result for a range of it. Every whole block must be the one that was judged."""
     skipped = -offset % _BLOCK
     digests = await asyncio.to_thread(_digests, data[skipped:])
     if digests and not file.digests.startswith(digests, (offset + skipped) // _BLOCK * _DIGEST):
         raise UnreadableError("the file has changed since it was judged")
-    return file.outcome
+    return file.result
 
 
 def _key(response: Response, policy: str) -> tuple[int, str]:

@@ -77,7 +77,7 @@ class Response:
         return int(stated) if re.fullmatch(r"[0-9]{1,18}", stated) else None
 
     @property
-    def part(self) -> ContentRange | None:
+    def content_range(self) -> ContentRange | None:
         """Where the body lies in its file, or None if it is a whole file."""
         if self.status != 206:
             return None
@@ -93,12 +93,12 @@ class Response:
     @property
     def offset(self) -> int:
         """Where the body begins in its file, or 0 if the server does not say."""
-        return (self.part and self.part.offset) or 0
+        return (self.content_range and self.content_range.offset) or 0
 
     @property
     def total(self) -> int | None:
         """The length of the whole file."""
-        return self.part.total if self.part else self.length
+        return self.content_range.total if self.content_range else self.length
 
     def uncached(self, body: bytes) -> Reply:
         """Returns a reply with this body, and headers that make the client ask again next time."""
@@ -109,7 +109,7 @@ class Response:
     def replaced(self, body: bytes) -> Reply:
         """Returns a reply with other bytes under the same headers. A range's must be as many as before."""
         reply = self.uncached(body).without(*_OF_THE_BYTES)
-        return reply if self.part else replace(reply.without("Content-Range"), status=200)
+        return reply if self.content_range else replace(reply.without("Content-Range"), status=200)
 
 
 def refusal(reason: str) -> Reply:

@@ -23,11 +23,11 @@ def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
     named = (*(variant.url for variant in read.variants), *(each.url for each in read.renditions))
     playlist.children = {playlist.place(url, each).url.partition("?")[0] for each in named if each}
     for key in read.session_keys:
-        playlist.companion(url, key)
+        playlist.add_resource(url, key)
 
     def encryption_of(resource: Resource | None) -> Encryption | None:
         return (
-            Encryption(playlist.companion(url, resource.key.url), resource.key.iv)
+            Encryption(playlist.add_resource(url, resource.key.url), resource.key.iv)
             if resource and resource.key
             else None
         )
@@ -36,7 +36,7 @@ def read_hls(url: str, data: bytes, known: list[Playlist]) -> Playlist:
         media, init = segment.media, segment.init
         playlist.segments[playlist.place(url, media.url, media.start)] = SegmentListing(
             stream,
-            playlist.companion(url, init.url, init.start) if init else None,
+            playlist.add_resource(url, init.url, init.start) if init else None,
             encryption_of(media),
             encryption_of(init),
             segment.drm,

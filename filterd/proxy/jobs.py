@@ -33,7 +33,7 @@ class Job:
 
     policy: str
     data: bytes
-    task: JobKind = JobKind.FILE
+    kind: JobKind = JobKind.FILE
     init: bytes = b""
     lead: bytes = b""
     lead_ends_blocked: bool = False

@@ -25,7 +25,7 @@ _MAX_HEADER_BYTES = 1 << 20
 def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
     """Does a job, and returns its result. `new_analyzer` takes the keywords of `Engine.analyzer`."""
     try:
-        match job.task:
+        match job.kind:
             case JobKind.PICTURE:
                 return judge_picture(job.data, partial(new_analyzer, genres=False))
             case JobKind.INDEX:
@@ -41,14 +41,14 @@ def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
     if not found.videos:
         silent = silence_for(found, job.data, job.silenced_s) if job.silenced_s and found.sounds else None
         return JobResult(slate=silent, has_video=False, times_s=found.times_s)
-    if job.task is JobKind.SILENCE:
+    if job.kind is JobKind.SILENCE:
         return JobResult(problem="it is not sound alone")
-    if job.task is JobKind.FILE:
+    if job.kind is JobKind.FILE:
         return judge_whole(job.data, new_analyzer)
-    outcome = replace(_judge_segment(job, found.videos[0], new_analyzer), times_s=found.times_s)
-    if outcome.reason or outcome.problem:
-        return replace(outcome, slate=slate_for(found, job.data, outcome.reason or UNJUDGED))
-    return outcome
+    result = replace(_judge_segment(job, found.videos[0], new_analyzer), times_s=found.times_s)
+    if result.reason or result.problem:
+        return replace(result, slate=slate_for(found, job.data, result.reason or UNJUDGED))
+    return result
 
 
 def _judge_segment(job: Job, video: SurveyedTrack, new_analyzer: Callable[[], Analyzer]) -> JobResult:

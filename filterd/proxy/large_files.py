@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from filterd.proxy.body import MAX_RELEASED_BYTES, Body
-from filterd.proxy.downloads import JudgedFile, judged, outcome_of_part
+from filterd.proxy.downloads import JudgedFile, judged, result_of_range
 from filterd.proxy.exchange import Client, Response, UnreadableError
 from filterd.proxy.jobs import Job, JobKind, JobResult, SampleIndex
 from filterd.proxy.verdict_cache import JobRunner
@@ -96,7 +96,7 @@ class LargeFileTransfer:
         self.has_erased = False
         self._end = self._base + (response.length or 0)
 
-    async def outcomes(self, policy: str, judge: JobRunner) -> AsyncGenerator[JobResult, None]:
+    async def results(self, policy: str, judge: JobRunner) -> AsyncGenerator[JobResult, None]:
         """Yields a result for each span, which leaves only if the next is asked for.
 
         After the last come no pictures.
@@ -135,7 +135,7 @@ class LargeFileTransfer:
             return stop, result
         if known and start <= at:
             stop = min(stop, self._end)
-            return stop, await outcome_of_part(known, at - start, await self._read(at, stop))
+            return stop, await result_of_range(known, at - start, await self._read(at, stop))
         if self._end < index.ends[-1]:
             raise UnreadableError("it is a range that ends among pictures that were not judged")
         await self._erase(index, at, key)

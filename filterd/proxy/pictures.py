@@ -19,16 +19,16 @@ _LONGEST_SIDE = 4096
 def judge_picture(data: bytes, new_analyzer: Callable[[], Analyzer]) -> JobResult:
     if is_icon(data):
         return JobResult(has_video=False)
-    outcome = judge_whole(data, new_analyzer)
-    stand_in = plain_picture(*size_of(data) or ()) if outcome.reason or outcome.problem else None
-    return JobResult(outcome.reason, outcome.problem, stand_in, is_picture=True)
+    result = judge_whole(data, new_analyzer)
+    stand_in = plain_picture(*size_of(data) or ()) if result.reason or result.problem else None
+    return JobResult(result.reason, result.problem, stand_in, is_picture=True)
 
 
-def plain_picture(size: tuple[int, int] = _UNKNOWN_SIZE, form: str = "PNG") -> bytes:
+def plain_picture(size: tuple[int, int] = _UNKNOWN_SIZE, picture_format: str = "PNG") -> bytes:
     """It has the shape of the original, so that the page keeps its layout."""
     scale = min(1, _LONGEST_SIDE / max(*size, 1))
     image = Image.new("RGB", (max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)), _GREY)
-    image.save(written := io.BytesIO(), _KEPT_FORMATS.get(form, "PNG"))
+    image.save(written := io.BytesIO(), _KEPT_FORMATS.get(picture_format, "PNG"))
     return written.getvalue()
 
 

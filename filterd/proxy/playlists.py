@@ -55,13 +55,13 @@ class SegmentTemplate(NamedTuple):
 class Playlist:
     """An HLS playlist or a DASH manifest, reduced to the URLs that it names.
 
-    `companions` are its keys and initialisation segments. A master lists other playlists as `children`.
+    `resources` are its keys and initialisation segments. A master lists other playlists as `children`.
     """
 
     url: str
     segments: dict[UrlRange, SegmentListing] = field(default_factory=dict)
     templates: dict[SegmentTemplate, None] = field(default_factory=dict)
-    companions: set[UrlRange] = field(default_factory=set)
+    resources: set[UrlRange] = field(default_factory=set)
     children: set[str] = field(default_factory=set)
     hls: HlsPlaylist | None = None
     characters: int = 0
@@ -87,12 +87,12 @@ class Playlist:
         """Resolves a reference. Raises `ValueError` once the playlist has grown too large."""
         url = reference if reference.startswith("data:") else canonical(urljoin(base, reference))
         self.characters += len(url)
-        full = len(self.segments) + len(self.companions) > MAX_ENTRIES or len(self.templates) > _MAX_TEMPLATES
+        full = len(self.segments) + len(self.resources) > MAX_ENTRIES or len(self.templates) > _MAX_TEMPLATES
         if full or len(url) > MAX_URL or self.characters > 2 * MAX_PLAYLIST_BYTES:
             raise ValueError("the playlist is too large")
         return UrlRange(url, offset)
 
-    def companion(self, base: str, reference: str, offset: int = 0) -> UrlRange:
+    def add_resource(self, base: str, reference: str, offset: int = 0) -> UrlRange:
         """Notes a key or an initialisation segment, and returns its place."""
-        self.companions.add(place := self.place(base, reference, offset))
+        self.resources.add(place := self.place(base, reference, offset))
         return place

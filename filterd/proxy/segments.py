@@ -66,8 +66,8 @@ class SegmentJudge:
             result = await self._blocked.note(programme, judging, policy not in self._lenient)
         if not result.has_video and (blocks := await self._blocked.of(programme)):
             sound = Job(policy, data, JobKind.SILENCE, init)
-            result = await self._silenced(sound, result, blocks, must_fit=bool(response.part))
-        slate = padded(result.slate, len(data)) if result.slate and response.part else result.slate
+            result = await self._silenced(sound, result, blocks, must_fit=bool(response.content_range))
+        slate = padded(result.slate, len(data)) if result.slate and response.content_range else result.slate
         return replace(result, slate=cipher.encrypt(slate) if cipher and slate else slate)
 
     async def _silenced(
@@ -93,7 +93,7 @@ class SegmentJudge:
     async def _init(self, response: Response, listing: SegmentListing) -> bytes:
         if not listing.init:
             return b""
-        init = await self._sessions.companion(response.client, listing.init, "initialisation segment")
+        init = await self._sessions.resource(response.client, listing.init, "initialisation segment")
         # Packagers put the key on either side of the map, whether or not they encrypt it.
         if (encryption := listing.init_encryption or listing.encryption) and not kind_of(init):
             init = (await self._sessions.cipher(response.client, encryption)).decrypt(init)

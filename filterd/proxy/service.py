@@ -19,7 +19,7 @@ from filterd.proxy import sniff
 from filterd.proxy.audience import is_bypassed, policy_for
 from filterd.proxy.body import Body
 from filterd.proxy.dash import read_dash
-from filterd.proxy.downloads import Downloads, outcome_of_part
+from filterd.proxy.downloads import Downloads, result_of_range
 from filterd.proxy.exchange import Reply, Response, UnreadableError, refusal
 from filterd.proxy.hls import read_hls
 from filterd.proxy.jobs import Job, JobKind, JobResult
@@ -33,13 +33,13 @@ from filterd.proxy.sessions import ClientSessions
 from filterd.proxy.verdict_cache import JobRunner, VerdictCache
 
 _PROBE_BYTES = 64  # Safari asks for a video's first two bytes
-_PLAIN_COMPANION_BYTES = 4096
+_PLAIN_RESOURCE_BYTES = 4096
 _ICON_BYTES = 1 << 16
 _FIRST_FRAGMENT = re.compile(rb"(?s)\0...(?:sidx|styp|moof)\0")
 
 
 class SegmentService:
-    """`sessions` and `films` outlive it, so that players carry on when the settings change."""
+    """`sessions` and `large_files` outlive it, so that players carry on when the settings change."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class SegmentService:
         judge: JobRunner,
         report: ProxyReporter,
         sessions: ClientSessions,
-        films: LargeFiles,
+        large_files: LargeFiles,
     ) -> None:
         assert config.proxy
         self._settings, self._report, self._judge = config.proxy, report, judge
@@ -57,7 +57,7 @@ class SegmentService:
         }
         self._lenient = {name for name, policy in policies if policy.unjudged == "allow"}
         self._verdicts = VerdictCache(judge, self._rules)
-        self._sessions, self._films = sessions, films
+        self._sessions, self._large_files = sessions, large_files
         self._segments = SegmentJudge(self._verdicts, sessions, self._lenient)
         self._downloads = Downloads()
         self._reader = BodyReader(config.proxy)
@@ -71,37 +71,37 @@ class SegmentService:
             return None
         policy = policy_for(self._settings, response.client)
         try:
-            outcome = await self._examine(response, body, policy)
+            result = await self._examine(response, body, policy)
         except (UnreadableError, SourceError) as error:
-            outcome = JobResult(problem=str(error))
+            result = JobResult(problem=str(error))
         finally:
             self._reader.release(body)
-        reply = self._reply(response, policy, outcome) if isinstance(outcome, JobResult) else outcome
+        reply = self._reply(response, policy, result) if isinstance(result, JobResult) else result
         if reply is None and body.opened and body.releasable is not None and body.ended:
             with suppress(UnreadableError):  # the reply has begun without its Content-Encoding
                 return response.replaced(await self._reader.whole(response, body))
         return reply
 
-    def _reply(self, response: Response, policy: str, outcome: JobResult) -> Reply | None:
+    def _reply(self, response: Response, policy: str, result: JobResult) -> Reply | None:
         """Reports the outcome. Rules by the hour are applied anew, since it may be an old one."""
-        if not outcome.has_video:
-            return response.replaced(outcome.slate) if outcome.slate else None
+        if not result.has_video:
+            return response.replaced(result.slate) if result.slate else None
         rules, now = self._rules.get(policy), datetime.now(UTC)
-        by_rules = (rules.reason(genre_finding(stretch), now) for stretch in outcome.genres if rules)
-        objection = outcome.reason or next(filter(None, by_rules), None)
-        reason = objection or (UNJUDGED if outcome.problem else "clean")
-        blocked = objection or (outcome.problem and policy not in self._lenient)
+        by_rules = (rules.reason(genre_finding(stretch), now) for stretch in result.genres if rules)
+        objection = result.reason or next(filter(None, by_rules), None)
+        reason = objection or (UNJUDGED if result.problem else "clean")
+        blocked = objection or (result.problem and policy not in self._lenient)
         address, user, _ = response.client
-        detail = outcome.problem if outcome.problem and not objection else ""
+        detail = result.problem if result.problem and not objection else ""
         event = Media("block" if blocked else "allow", reason, policy, address, user, response.host, detail)
-        self._report.add(event, outcome.is_picture)
+        self._report.add(event, result.is_picture)
         if not blocked:
             return None
-        if outcome.is_picture and not response.part:
-            reply = response.replaced(plain := outcome.slate or plain_picture())
+        if result.is_picture and not response.content_range:
+            reply = response.replaced(plain := result.slate or plain_picture())
             reply.headers["Content-Type"] = media_type_of(plain)
             return reply
-        return response.replaced(outcome.slate) if outcome.slate else refusal(reason)
+        return response.replaced(result.slate) if result.slate else refusal(reason)
 
     async def _examine(self, response: Response, body: Body, policy: str) -> JobResult | Reply | None:
         """An outcome for whatever may be video or a picture."""
@@ -118,27 +118,35 @@ class SegmentService:
         if kind in (MediaKind.PICTURE, MediaKind.OTHER_PICTURE) and not listed:
             return await self._picture(response, body, policy, head, kind)
         suspect = (sniff.claims_video(response) and not is_text(head)) or (
-            response.part and (self._downloads.is_video(response, policy) or self._films.of(response))
+            response.content_range
+            and (self._downloads.is_video(response, policy) or self._large_files.of(response))
         )
         if not (kind or listed or suspect):
             return None
-        is_probe = response.part and response.part.offset == 0 and body.ended and len(head) < _PROBE_BYTES
+        is_probe = (
+            response.content_range
+            and response.content_range.offset == 0
+            and body.ended
+            and len(head) < _PROBE_BYTES
+        )
         if is_probe and not listed:
             return None
         self._downloads.note(response, policy)
         if kind is MediaKind.TS or (isinstance(listed, SegmentListing) and kind is not MediaKind.FILE):
             _make_replaceable(response, body, head, response.replaced(b""))
         if isinstance(listed, UrlRange):
-            return await self._companion(response, body, policy, listed)
+            return await self._resource(response, body, policy, listed)
         if (file := self._downloads.whole(response, policy)) and not (listed and kind is MediaKind.FRAGMENT):
-            return await outcome_of_part(file, response.offset, await self._reader.whole(response, body))
+            return await result_of_range(file, response.offset, await self._reader.whole(response, body))
         if listed:
             return await self._segments.listed(
                 response, policy, await self._reader.whole(response, body), listed
             )
-        if (response.total or 0) > self._reader.max_bytes and (response.part or kind is MediaKind.FILE):
-            return await self._film(response, body, policy)
-        if response.part:
+        if (response.total or 0) > self._reader.max_bytes and (
+            response.content_range or kind is MediaKind.FILE
+        ):
+            return await self._large_file(response, body, policy)
+        if response.content_range:
             raise UnreadableError("it is a range of a file that was not judged whole")
         require_readable(kind, has_init=False)
         return await self._unlisted(response, policy, await self._reader.whole(response, body))
@@ -158,7 +166,7 @@ class SegmentService:
         self, response: Response, body: Body, policy: str, head: bytes, kind: MediaKind
     ) -> JobResult | None:
         try:
-            if response.part or kind is MediaKind.OTHER_PICTURE:
+            if response.content_range or kind is MediaKind.OTHER_PICTURE:
                 raise UnreadableError("it is a range of a picture, or a picture of an unknown kind")
             _make_replaceable(response, body, head, Reply(response.status, response.headers, b""))
             data = await self._reader.whole(response, body)
@@ -170,7 +178,7 @@ class SegmentService:
             return None
         return replace(await self._verdicts.of(Job(policy, data, JobKind.PICTURE)), is_picture=True)
 
-    async def _companion(
+    async def _resource(
         self, response: Response, body: Body, policy: str, place: UrlRange
     ) -> JobResult | Reply:
         """A key or an initialisation segment. That may come at the head of a file with all the segments."""
@@ -178,37 +186,39 @@ class SegmentService:
         kind = kind_of(data)
         fragment = _FIRST_FRAGMENT.search(data) if kind is MediaKind.FILE else None
         await self._sessions.keep(response.client, place, data[: fragment.start()] if fragment else data)
-        if len(data) <= _PLAIN_COMPANION_BYTES and b"mdat" not in data and kind is not MediaKind.PICTURE:
+        if len(data) <= _PLAIN_RESOURCE_BYTES and b"mdat" not in data and kind is not MediaKind.PICTURE:
             return response.uncached(bytes(body.data))
         return await self._unlisted(response, policy, data)
 
     async def _unlisted(self, response: Response, policy: str, data: bytes) -> JobResult:
         if kind_of(data) is not MediaKind.FILE:
             return await self._segments.unlisted(response, policy, data)
-        outcome = await self._verdicts.of(Job(policy, data))
-        if not response.part:
-            await self._downloads.add(response, policy, data, outcome)
-        return outcome
+        result = await self._verdicts.of(Job(policy, data))
+        if not response.content_range:
+            await self._downloads.add(response, policy, data, result)
+        return result
 
-    async def _film(self, response: Response, body: Body, policy: str) -> Reply | None:
+    async def _large_file(self, response: Response, body: Body, policy: str) -> Reply | None:
         """A file that is too large to hold, or a range of one. It breaks off where it is blocked."""
         if response.length is None or "Content-Encoding" in response.headers:
             raise self._reader.too_large()
-        fill, film = partial(self._reader.fill, body), self._films.of(response)
+        fill, large_file = partial(self._reader.fill, body), self._large_files.of(response)
         if body.opening:  # a player must show us the index again each time
             body.opening = Reply(response.status, response.headers.copy(), b"")
             body.opening.headers["Cache-Control"] = "no-store"
-        if not response.part or (response.part.offset == 0 and not film):
+        if not response.content_range or (response.content_range.offset == 0 and not large_file):
             header = await header_of(body, fill)
-            film = await self._films.open(response, header, policy, self._judge) if header else None
-        if film is None:
+            large_file = (
+                await self._large_files.open(response, header, policy, self._judge) if header else None
+            )
+        if large_file is None:
             raise UnreadableError(f"{self._reader.too_large()}, and no index of it has come first")
-        passage = LargeFileTransfer(self._films, film, response, body, fill)
-        async with aclosing(passage.outcomes(policy, self._verdicts.of)) as outcomes:
-            async for outcome in outcomes:
-                if refused := self._reply(response, policy, outcome):
+        transfer = LargeFileTransfer(self._large_files, large_file, response, body, fill)
+        async with aclosing(transfer.results(policy, self._verdicts.of)) as results:
+            async for result in results:
+                if refused := self._reply(response, policy, result):
                     return refused
-        if passage.has_erased and not body.opened:  # the proxy's own copy must not be used
+        if transfer.has_erased and not body.opened:  # the proxy's own copy must not be used
             await fill(response.length)
             return response.uncached(bytes(body.data))
         return None
@@ -216,6 +226,6 @@ class SegmentService:
 
 def _make_replaceable(response: Response, body: Body, head: bytes, opening: Reply) -> None:
     """If the reply has to begin early, it does so in a way that a slate can follow."""
-    if body.opening and not body.opened and not response.part:
+    if body.opening and not body.opened and not response.content_range:
         body.opening = opening.without("Content-Length", "Content-Encoding")
         body.releasable = head if "Content-Encoding" in response.headers else None

@@ -68,11 +68,11 @@ class ClientSessions:
         def has_passed(init: UrlRange | None) -> bool:
             return (response.client, init) in self._companions
 
-        offset = response.part.offset if response.part else 0
+        offset = response.content_range.offset if response.content_range else 0
         for url in self._spellings(response) if playlists else ():
             place = UrlRange(url, offset)
             for playlist in playlists:
-                if found := place if place in playlist.companions else playlist.find(place, has_passed):
+                if found := place if place in playlist.resources else playlist.find(place, has_passed):
                     return found
         return None
 
@@ -92,7 +92,7 @@ class ClientSessions:
             async with self._arrived:
                 self._arrived.notify_all()
 
-    async def companion(self, client: Client, place: UrlRange, name: str) -> bytes:
+    async def resource(self, client: Client, place: UrlRange, name: str) -> bytes:
         """Returns a key or an initialisation segment that the client has fetched.
 
         It waits a moment, since a player may ask for that and for a segment at once.
@@ -107,7 +107,7 @@ class ClientSessions:
             raise UnreadableError(f"its {name} did not pass through the proxy") from None
 
     async def cipher(self, client: Client, encryption: Encryption) -> SegmentCipher:
-        return SegmentCipher(await self.companion(client, encryption.key, "key"), encryption.iv)
+        return SegmentCipher(await self.resource(client, encryption.key, "key"), encryption.iv)
 
     def _spellings(self, response: Response) -> Iterator[str]:
         """Yields a response's URL and the one that led to it.

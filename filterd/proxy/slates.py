@@ -46,7 +46,7 @@ def slate_for(found: MediaSurvey, original: bytes, reason: str) -> bytes | None:
     It returns None if no slate can be made in this container, codec or size.
     """
     video = found.videos[0]
-    if video.form.codec not in _CODECS.get(found.container, ()):
+    if video.coding.codec not in _CODECS.get(found.container, ()):
         return None
     with suppress(*_FAILURES):
         return _segment([_pictures(video, reason, found.container), *_silences(found)], found, original)
@@ -65,10 +65,10 @@ def silence_for(found: MediaSurvey, original: bytes, times_s: Sequence[tuple[flo
     with suppress(*_FAILURES):
         covers = _silences(found)
         for surveyed, samples in covers:
-            assert isinstance(surveyed.form, Track)
+            assert isinstance(surveyed.coding, Track)
             for number, (stamp, _) in enumerate(samples):
                 if is_heard(surveyed, stamp):
-                    samples[number] = stamp, framed(surveyed.form, surveyed.sound[number])
+                    samples[number] = stamp, framed(surveyed.coding, surveyed.sound[number])
         if found.container in PACKED_FORMATS:
             return original[: tag_bytes(original)] + b"".join(data for _, data in covers[0].samples)
         return _segment(covers, found, original) if covers and found.container in _CODECS else None
@@ -107,29 +107,29 @@ def _opening(original: bytes) -> bytes:
 
 
 def _pictures(surveyed: SurveyedTrack, reason: str, container: str) -> _Cover:
-    assert isinstance(surveyed.form, VideoFormat)
+    assert isinstance(surveyed.coding, VideoFormat)
     # In MP4 the source's parameter sets are stated once, so the slate's must not take their id.
     set_id = _SPARE_SET_ID if container == "mov" else 0
-    frames = slate(surveyed.form, reason, round(surveyed.frame_s, 3) or 0.001, set_id)
-    shown = sorted(stamp.pts for stamp in surveyed.stamps)
+    frames = slate(surveyed.coding, reason, round(surveyed.frame_s, 3) or 0.001, set_id)
+    shown = sorted(stamp.pts for stamp in surveyed.times)
     samples = [
         (stamp._replace(pts=pts, key=index % len(frames) == 0), frames[index % len(frames)])
-        for index, (stamp, pts) in enumerate(zip(surveyed.stamps, shown, strict=True))
+        for index, (stamp, pts) in enumerate(zip(surveyed.times, shown, strict=True))
     ]
     return _Cover(surveyed, samples)
 
 
 def _silence(surveyed: SurveyedTrack) -> _Cover:
-    assert isinstance(surveyed.form, Track)
-    packet, _ = silence(surveyed.form)
-    return _Cover(surveyed, [(stamp._replace(key=True), packet) for stamp in surveyed.stamps])
+    assert isinstance(surveyed.coding, Track)
+    packet, _ = silence(surveyed.coding)
+    return _Cover(surveyed, [(stamp._replace(key=True), packet) for stamp in surveyed.times])
 
 
 def _transport_stream(covers: list[_Cover], original: bytes) -> bytes:
     first = covers[0].surveyed
-    video_format = first.form if isinstance(first.form, VideoFormat) else None
-    sounds = tuple(cover.surveyed.form for cover in covers if isinstance(cover.surveyed.form, Track))
-    wrap = _TS_CLOCK_WRAP if min(cover.surveyed.stamps[0].dts for cover in covers) < 0 else 0
+    video_format = first.coding if isinstance(first.coding, VideoFormat) else None
+    sounds = tuple(cover.surveyed.coding for cover in covers if isinstance(cover.surveyed.coding, Track))
+    wrap = _TS_CLOCK_WRAP if min(cover.surveyed.times[0].dts for cover in covers) < 0 else 0
     packets = [
         TimedPacket(track, stamp.pts + wrap, stamp.dts + wrap, stamp.duration, data, stamp.key)
         for track, cover in enumerate(covers, 0 if video_format else 1)
@@ -180,18 +180,18 @@ def _fragment(covers: list[_Cover], original: bytes) -> bytes:
 
 
 def _track_run(cover: _Cover, samples: list[bytes], offset: int) -> bytes:
-    stamps = [stamp for stamp, _ in cover.samples]
-    durations = [*(later.dts - earlier.dts for earlier, later in pairwise(stamps)), stamps[-1].duration]
+    times = [stamp for stamp, _ in cover.samples]
+    durations = [*(later.dts - earlier.dts for earlier, later in pairwise(times)), times[-1].duration]
     rows = (
         struct.pack(
             ">3Ii", duration, len(data), _SYNC_SAMPLE if at.key else _DEPENDENT_SAMPLE, at.pts - at.dts
         )
-        for at, duration, data in zip(stamps, durations, samples, strict=True)
+        for at, duration, data in zip(times, durations, samples, strict=True)
     )
     return _box(
         b"traf",
         _box(b"tfhd", struct.pack(">2I", _BASE_IS_MOOF, cover.surveyed.number)),
-        _box(b"tfdt", struct.pack(">IQ", 1 << 24, max(stamps[0].dts, 0))),
+        _box(b"tfdt", struct.pack(">IQ", 1 << 24, max(times[0].dts, 0))),
         _box(b"trun", struct.pack(">3I", _RUN_WITH_EVERY_FIELD, len(samples), offset), *rows),
     )
 
@@ -199,7 +199,7 @@ def _track_run(cover: _Cover, samples: list[bytes], offset: int) -> bytes:
 def _stored(cover: _Cover) -> list[bytes]:
     """Returns the samples as MP4 holds them (ISO/IEC 14496-15)."""
     codec, record, samples = (
-        cover.surveyed.form.codec,
+        cover.surveyed.coding.codec,
         cover.surveyed.extradata,
         [data for _, data in cover.samples],
     )

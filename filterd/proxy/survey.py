@@ -30,36 +30,36 @@ class PacketTimes(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SurveyedTrack:
-    """A track's packets, in decoding order. `number` is its PID or track id, and `form` how it is coded."""
+    """A track's packets, in decoding order. `number` is its PID or track id, and `coding` how it is coded."""
 
     number: int
     tick: Fraction
-    form: VideoFormat | Track
+    coding: VideoFormat | Track
     extradata: bytes
-    stamps: list[PacketTimes] = field(default_factory=list)
+    times: list[PacketTimes] = field(default_factory=list)
     sound: list[bytes] = field(default_factory=list)
 
     @property
     def start_s(self) -> float:
-        return float(min(stamp.pts for stamp in self.stamps) * self.tick)
+        return float(min(stamp.pts for stamp in self.times) * self.tick)
 
     @property
     def end_s(self) -> float:
-        return float(max(stamp.pts + stamp.duration for stamp in self.stamps) * self.tick)
+        return float(max(stamp.pts + stamp.duration for stamp in self.times) * self.tick)
 
     @property
     def frame_s(self) -> float:
-        return (self.end_s - self.start_s) / len(self.stamps) or 1 / 30
+        return (self.end_s - self.start_s) / len(self.times) or 1 / 30
 
     @property
     def key_s(self) -> float | None:
         """When its first key picture is shown."""
-        return next((float(stamp.pts * self.tick) for stamp in self.stamps if stamp.key), None)
+        return next((float(stamp.pts * self.tick) for stamp in self.times if stamp.key), None)
 
     @property
     def stands_alone(self) -> bool:
         """Whether none of its pictures needs one from the segment before."""
-        return self.stamps[0].key and self.key_s == self.start_s
+        return self.times[0].key and self.key_s == self.start_s
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ class MediaSurvey:
         """
         for track in self.videos or self.sounds:
             start_s = (
-                float(track.stamps[0].dts * track.tick)
+                float(track.times[0].dts * track.tick)
                 if self.container == "mov"
                 else track.start_s + self.shift_s
             )
@@ -111,8 +111,8 @@ def survey(data: bytes) -> MediaSurvey:
                     _add(track, packet, changed=part.offset > 0)
     except av.FFmpegError:
         raise SourceError("it is damaged") from None
-    videos = [track for track in tracks.values() if track and isinstance(track.form, VideoFormat)]
-    sounds = [track for track in tracks.values() if track and isinstance(track.form, Track)]
+    videos = [track for track in tracks.values() if track and isinstance(track.coding, VideoFormat)]
+    sounds = [track for track in tracks.values() if track and isinstance(track.coding, Track)]
     return MediaSurvey(container, videos, sounds, not tracks, start_in(data[: tag_bytes(data)]) or 0.0)
 
 
@@ -126,31 +126,31 @@ def _parts(data: bytes) -> Iterator[SourcePart]:
 
 def _add(track: SurveyedTrack, packet: "av.Packet[Any]", changed: bool) -> None:
     """Adds a packet to its track. A clock that goes back at a change of tracks is made to run on."""
-    if isinstance(track.form, VideoFormat) and packet.has_sidedata("encryption_info"):
+    if isinstance(track.coding, VideoFormat) and packet.has_sidedata("encryption_info"):
         raise SourceError("it is protected by DRM")
-    last = track.stamps[-1] if track.stamps else None
+    last = track.times[-1] if track.times else None
     follows = last.dts + max(last.duration, 1) if last else packet.pts or 0
     dts = follows if packet.dts is None else packet.dts
     pts = dts if packet.pts is None else packet.pts
     if changed and last and dts <= last.dts:
         dts, pts = follows, follows + max(pts - dts, 0)
-    track.stamps.append(PacketTimes(dts, pts, packet.duration or 0, packet.is_keyframe))
-    if isinstance(track.form, Track):
+    track.times.append(PacketTimes(dts, pts, packet.duration or 0, packet.is_keyframe))
+    if isinstance(track.coding, Track):
         track.sound.append(bytes(packet))
 
 
 def _surveyed_track(stream: Stream) -> SurveyedTrack | None:
     if stream.type == "video" and stream.codec_context is None:
         raise SourceError("its video codec is not supported")
-    form: VideoFormat | Track
+    coding: VideoFormat | Track
     if isinstance(stream, av.VideoStream) and not stream.disposition & Disposition.attached_pic:
-        form = _video_format(stream)
+        coding = _video_format(stream)
     elif isinstance(stream, av.AudioStream) and stream.codec_context is not None:
-        form = _sound_format(stream)
+        coding = _sound_format(stream)
     else:
         return None
     return SurveyedTrack(
-        stream.id, stream.time_base or Fraction(1), form, stream.codec_context.extradata or b""
+        stream.id, stream.time_base or Fraction(1), coding, stream.codec_context.extradata or b""
     )
 
 

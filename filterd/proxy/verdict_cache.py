@@ -49,7 +49,7 @@ class VerdictCache:
         if before and before.init != job.init:
             before = None
         tail = _Tail(job.init, job.data, asyncio.create_task(self._after(before, job)))
-        if job.task is JobKind.SEGMENT and len(job.data) <= _MAX_LEAD_BYTES:
+        if job.kind is JobKind.SEGMENT and len(job.data) <= _MAX_LEAD_BYTES:
             self._tails[viewing] = tail
         result = await asyncio.shield(tail.result)
         continues = before and not result.has_key and self._tails.get(viewing) is tail
@@ -58,9 +58,9 @@ class VerdictCache:
         return result
 
     async def _after(self, before: _Tail | None, job: Job) -> JobResult:
-        timed = job.policy in self._scheduled and job.task not in (JobKind.PICTURE, JobKind.SILENCE)
+        timed = job.policy in self._scheduled and job.kind not in (JobKind.PICTURE, JobKind.SILENCE)
         minute = time.time() // 60 if timed else None
-        key = await asyncio.to_thread(_digest, job), job.task, job.offset, job.silenced_s, job.policy, minute
+        key = await asyncio.to_thread(_digest, job), job.kind, job.offset, job.silenced_s, job.policy, minute
         if before and key not in self._known:
             job = replace(job, lead=before.data, lead_ends_blocked=(await before.result).ends_blocked)
         if running := self._running.get(key):

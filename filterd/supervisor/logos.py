@@ -36,10 +36,10 @@ class LogoJudge:
         if is_text(logo) and not kind_of(logo) and b"<svg" in logo and not _INNER_PICTURE.search(logo):
             return logo, media_type
         lenient = self._config.policies[policy].unjudged == "allow"
-        outcome = await self._verdicts.of(Job(policy, logo, JobKind.PICTURE))
-        if not outcome.reason and (lenient or not outcome.problem):
+        result = await self._verdicts.of(Job(policy, logo, JobKind.PICTURE))
+        if not result.reason and (lenient or not result.problem):
             return logo, media_type
-        return (plain := outcome.slate or plain_picture()), media_type_of(plain)
+        return (plain := result.slate or plain_picture()), media_type_of(plain)
 
     async def _judge(self, job: Job) -> JobResult:
         self._was_asked = True

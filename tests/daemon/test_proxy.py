@@ -33,8 +33,8 @@ async def test_a_failed_decoder_leaves_video_unjudged_and_is_replaced(action):
     judges = JudgePool(config, metrics, ProxyReporter(metrics.registry, print))
     await judges.start()
     try:
-        outcome = await judges.judge(Job("default", Mishap(action)))
-        assert (outcome.problem, outcome.lasting) == ("its decoder crashed, or took over 2 s", False)
+        result = await judges.judge(Job("default", Mishap(action)))
+        assert (result.problem, result.lasting) == ("its decoder crashed, or took over 2 s", False)
         assert "damaged" in (await judges.judge(Job("default", b"no video"))).problem
         assert metrics.registry.get_sample_value("filterd_worker_restarts_total") == 1
     finally:

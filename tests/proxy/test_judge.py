@@ -33,7 +33,7 @@ def cut(clip, folder, packaging, *extra):
 
 def times(data):
     found = survey(data)
-    return [(lane.number, [s.dts for s in lane.stamps], lane.start_s) for lane in found.videos + found.sounds]
+    return [(lane.number, [s.dts for s in lane.times], lane.start_s) for lane in found.videos + found.sounds]
 
 
 @pytest.mark.parametrize(
@@ -78,10 +78,10 @@ def test_pictures_that_need_the_segment_before_are_judged_with_it_or_not_at_all(
 ):
     _, (lead, segment, later) = cut(Clip(60, (), kind, gop, fps=10), tmp_path, "ts", *extra)
     assert (judge(segment, lead=lead).problem, judge(segment, lead=lead).reason) == (None, None)
-    for outcome in (judge(segment), judge(segment, lead=later)):
-        assert "segment before" in outcome.problem
-        assert outcome.slate
-        assert not outcome.lasting
+    for result in (judge(segment), judge(segment, lead=later)):
+        assert "segment before" in result.problem
+        assert result.slate
+        assert not result.lasting
 
 
 def test_a_face_ahead_of_a_segments_first_key_picture_is_found(judge, tmp_path):
@@ -120,8 +120,8 @@ def test_media_that_names_a_file_or_url_opens_neither(judge, tmp_path):
                 f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{target}\n#EXT-X-ENDLIST\n",
                 f"ffconcat version 1.0\nfile '{target}'\n",
             ):
-                outcome = judge(text.encode())
-                assert (outcome.reason, outcome.problem) == (
+                result = judge(text.encode())
+                assert (result.reason, result.problem) == (
                     None,
                     "it is damaged, or not MPEG-TS, MP4 or WebM",
                 )

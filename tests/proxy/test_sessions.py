@@ -70,7 +70,7 @@ async def test_hls_gives_each_segment_its_key_vector_and_header():
     assert second.encryption == (UrlRange("https://tv.example/keys?a=1,2"), (8).to_bytes(16))
     assert sessions.find(fetch(url, 1701)) is None
     part = sessions.find(fetch("https://tv.example/a/part%201.m4s?id=1&CMCD=x"))
-    assert (await sessions.companion(ADA, part.encryption.key, "key"), part.encryption.iv) == (
+    assert (await sessions.resource(ADA, part.encryption.key, "key"), part.encryption.iv) == (
         bytes(range(16)),
         (255).to_bytes(16),
     )
@@ -103,7 +103,7 @@ async def test_one_clients_playlists_and_keys_are_not_anothers():
     assert sessions.find(fetch("https://cdn.example/locked.m4s", client=other)) is None
     await sessions.keep(ADA, UrlRange("key"), b"secret")
     with pytest.raises(UnreadableError, match="key did not pass"):
-        await sessions.companion(other, UrlRange("key"), "key")
+        await sessions.resource(other, UrlRange("key"), "key")
 
 
 def test_a_live_playlist_is_remembered_for_one_more_version():

@@ -18,8 +18,8 @@ def recording(outcome_of, scheduled=()):
 async def test_a_verdict_is_shared_by_content_and_policy():
     verdicts, jobs = recording(lambda job: JobResult(job.policy))
     asked = [Job("a", b"1"), Job("b", b"1"), Job("a", b"2"), Job("a", b"1", init=b"i")]
-    outcomes = await asyncio.gather(*map(verdicts.of, asked * 10))
-    assert [outcome.reason for outcome in outcomes] == ["a", "b", "a", "a"] * 10
+    results = await asyncio.gather(*map(verdicts.of, asked * 10))
+    assert [result.reason for result in results] == ["a", "b", "a", "a"] * 10
     assert len(jobs) == 4
 
 
@@ -39,10 +39,10 @@ async def test_a_newcomers_missing_lead_does_not_block_those_who_have_one():
         lambda job: JobResult() if job.lead else JobResult(problem="no lead", lasting=False)
     )
     await verdicts.of(Job("p", b"A", JobKind.SEGMENT), "ada")
-    outcomes = await asyncio.gather(
+    results = await asyncio.gather(
         *(verdicts.of(Job("p", b"b", JobKind.SEGMENT), who) for who in ("bob", "ada"))
     )
-    assert outcomes[1].problem is None
+    assert results[1].problem is None
 
 
 async def test_a_verdict_under_a_schedule_holds_for_its_minute(monkeypatch):
