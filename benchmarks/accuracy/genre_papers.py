@@ -79,7 +79,7 @@ def by_node(examples: Examples) -> None:
     }
     shipped = load_genre_model(None, with_embedding=True)
     forks = {
-        path: [child.name for child in node.children] for path, node in shipped.root.walk() if node.chooser
+        path: [child.name for child in node.children] for path, node in shipped.root.walk() if node.classifier
     }
     table = defaultdict(list)
     for data, candidates in columns.values():
@@ -118,7 +118,12 @@ def on_demand(examples: Examples) -> None:
         "genre": load_genre_model(None, True),
         "genre-basic": load_genre_model(None, False),
     }.items():
-        used = {feature for _, node in model.root.walk() if node.chooser for feature in node.chooser.features}
+        used = {
+            feature
+            for _, node in model.root.walk()
+            if node.classifier
+            for feature in node.classifier.features
+        }
         every = FEATURES.keys() - (set() if model.needs_embedding else {EMBEDDING})
         ways |= {
             (name, "on demand"): (model, ()),

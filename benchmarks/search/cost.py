@@ -28,22 +28,22 @@ def timed(costs, function):
 
 def measure(path, analyzer, costs, pipe):
     """As a worker does it, except that it takes notes after every frame."""
-    recorder, films = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=False), []
+    recorder, to_outline = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=False), []
     context = analyzer.context
     context.on_look, context.on_stretch = timed(costs, context.on_look), timed(costs, context.on_stretch)
 
     def send(events):
-        if (notes := recorder.take(events)).shots or notes.looks:
-            pipe.write(pipes.encode(notes))
+        if (archive_batch := recorder.take(events)).shots or archive_batch.looks:
+            pipe.write(pipes.encode(archive_batch))
             pipe.flush()
-            films.extend(shot.film for shot in notes.shots)
+            to_outline.extend(shot.frames for shot in archive_batch.shots)
 
     for picture in read_pictures(path):
         timed(costs, send)(analyzer.feed(picture, datetime.now(UTC)))
     timed(costs, send)(analyzer.finish())
     with costs.of(_IDLE):
-        for film in films:
-            outline(film)
+        for frames in to_outline:
+            outline(frames)
     return analyzer.judge.judged_until
 
 

@@ -58,11 +58,17 @@ def play(recording, certificate, addresses, sent_bytes):
         key = start.key
         reports = recording[random.Random(key).randrange(len(recording) // 3) :]
         began_s = time.monotonic() - reports[0][0]
-        writer.write(pipes.encode(replace(reports[0][1], key=key, events=tuple(verdicts[:1]), notes=None)))
+        writer.write(
+            pipes.encode(replace(reports[0][1], key=key, events=tuple(verdicts[:1]), archive_batch=None))
+        )
         for at_s, report in reports[1:]:
             await asyncio.sleep(began_s + at_s - time.monotonic())
-            shots = tuple(shot if start.outlined else replace(shot, film=None) for shot in report.notes.shots)
-            data = pipes.encode(replace(report, key=key, notes=replace(report.notes, shots=shots)))
+            shots = tuple(
+                shot if start.outlined else replace(shot, frames=None) for shot in report.archive_batch.shots
+            )
+            data = pipes.encode(
+                replace(report, key=key, archive_batch=replace(report.archive_batch, shots=shots))
+            )
             writer.write(data)
             sent_bytes.value += len(data)
             await writer.drain()

@@ -79,7 +79,7 @@ class EpisodeTracker:
         return EpisodeSample(
             sample.position_s,
             structure(sample),
-            VolumeSlice.of(sample, last.layer if last else None),
+            VolumeSlice.of(sample, last.volume_slice if last else None),
             SkinPatch.of(sample, self._previous),
             last.appearance if last and self.appearance and seen is None else seen,
         )

@@ -37,7 +37,7 @@ class LookRecord:
 
 @dataclass(frozen=True, slots=True)
 class AllowedShot:
-    """`film` is five grey samples a second, to find the moving object in. It is never stored."""
+    """`frames` is five grey samples a second, to find the moving object in. It is never stored."""
 
     start_s: float
     end_s: float
@@ -46,7 +46,7 @@ class AllowedShot:
     confidence: float
     likeness: bytes
     jpeg: bytes | None = None
-    film: Image | None = None
+    frames: Image | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ class _HeldStretch:
     positions_s: list[float]
     vector: Image | None
     views: list[Image]
-    film: list[Image]
+    frames: list[Image]
     ends_shot: bool = False
 
 
@@ -92,9 +92,9 @@ class ShotRecorder:
         shots = []
         with self._contained():
             shots = self._finished_shots(events)
-        notes = ArchiveBatch(tuple(self._looks), tuple(shots), self._failure)
+        archive_batch = ArchiveBatch(tuple(self._looks), tuple(shots), self._failure)
         self._looks, self._failure = [], None
-        return notes
+        return archive_batch
 
     @contextmanager
     def _contained(self) -> Iterator[None]:
@@ -154,7 +154,7 @@ class ShotRecorder:
         if not vectors or parts[-1].genre.end - parts[0].genre.start < SHORTEST_S:
             return []
         genre = parts[-1].genre
-        views, film = [v for part in parts for v in part.views], [f for part in parts for f in part.film]
+        views, frames = [v for part in parts for v in part.views], [f for part in parts for f in part.frames]
         shot = AllowedShot(
             parts[0].genre.start,
             genre.end,
@@ -163,7 +163,7 @@ class ShotRecorder:
             genre.shot_confidence,
             packed(np.sum(vectors, axis=0)),
             _jpeg(views[len(views) // 2]) if views else None,
-            np.array(film) if film else None,
+            np.array(frames) if frames else None,
         )
         return [shot]
 

@@ -27,7 +27,7 @@ _WRITE_EVERY_S = 1.0
 _BLOCKS_EVERY_S = 5.0
 _PRUNE_EVERY_S = 60.0
 _MAX_WAITING = 10_000
-_MAX_FILMS = 32
+_MAX_PENDING_OUTLINES = 32
 _CLOCK_SLACK_S = 2.0
 _FAULT_SHOWN_S = 600.0
 _FAULTS_OF_THE_FILE = (sqlite3.DatabaseError, sqlite3.OperationalError)
@@ -58,7 +58,7 @@ class ArchiveWriter:
     def __init__(self, settings: ArchiveSettings, store_thread: StoreThread, states: StreamStates) -> None:
         self.error: str | None = None
         self.dropped = 0
-        self.films: asyncio.Queue[PendingOutline] = asyncio.Queue(_MAX_FILMS)
+        self.pending_outlines: asyncio.Queue[PendingOutline] = asyncio.Queue(_MAX_PENDING_OUTLINES)
         self._settings, self._store_thread, self._states = settings, store_thread, states
         self._streams: dict[str, _StreamHistory] = {}
         self._waiting: deque[PendingWrite] = deque()
@@ -67,7 +67,7 @@ class ArchiveWriter:
 
     def publish(self, published: StreamEvent[Event]) -> None:
         with self._contained():
-            stream = self._follow(published.stream)
+            stream = self._history_of(published.stream)
             self._put(
                 published.stream, partial(ArchiveStore.add_event, at=time.time(), message=published.message)
             )
@@ -78,20 +78,24 @@ class ArchiveWriter:
         if known := self._streams.pop(stream, None):
             self._put_spans(known.timeline.reach(time.time()))
 
-    def note(self, name: str, notes: ArchiveBatch) -> None:
-        stream = self._follow(name)
-        if notes.failure:
-            self._lose(f"{name}: {notes.failure}")
-        if notes.looks:
+    def add_batch(self, name: str, archive_batch: ArchiveBatch) -> None:
+        stream = self._history_of(name)
+        if archive_batch.failure:
+            self._lose(f"{name}: {archive_batch.failure}")
+        if archive_batch.looks:
             self._put(
-                name, partial(ArchiveStore.add_looks, stream=name, origin=stream.origin, looks=notes.looks)
+                name,
+                partial(ArchiveStore.add_looks, stream=name, origin=stream.origin, looks=archive_batch.looks),
             )
-        for shot in notes.shots:
+        for shot in archive_batch.shots:
             if shot.start_s >= stream.forced_until_s:
                 self._put_shot(name, stream.origin + shot.start_s, shot)
 
-    def outlined(self, film: PendingOutline, outline: bytes) -> None:
-        self._put(film.stream, lambda store: store.add_outline(film.stream, film.at, film.start_s, outline))
+    def add_outline(self, pending: PendingOutline, outline: bytes) -> None:
+        self._put(
+            pending.stream,
+            lambda store: store.add_outline(pending.stream, pending.at, pending.start_s, outline),
+        )
 
     async def erase(self, name: str) -> int:
         """Deletes a stream's history, and returns how many rows it had."""
@@ -184,7 +188,7 @@ class ArchiveWriter:
             log.error("%s; filtering goes on without the archive", cause)
         self.error = cause
 
-    def _follow(self, name: str) -> _StreamHistory:
+    def _history_of(self, name: str) -> _StreamHistory:
         """Ties positions to the clock, and notes an adult's block, of which the Analyzer knows nothing."""
         stream, state = self._streams.setdefault(name, _StreamHistory()), self._states.streams[name]
         origin = time.time() - state.position_s
@@ -195,9 +199,9 @@ class ArchiveWriter:
         return stream
 
     def _put_shot(self, name: str, at: float, shot: AllowedShot) -> None:
-        self._put(name, partial(ArchiveStore.add_shot, stream=name, at=at, shot=replace(shot, film=None)))
-        if shot.film is not None and not self.films.full():
-            self.films.put_nowait(PendingOutline(name, at, shot.start_s, shot.film))
+        self._put(name, partial(ArchiveStore.add_shot, stream=name, at=at, shot=replace(shot, frames=None)))
+        if shot.frames is not None and not self.pending_outlines.full():
+            self.pending_outlines.put_nowait(PendingOutline(name, at, shot.start_s, shot.frames))
 
     def _put_spans(self, spans: Iterable[TimelineSpan]) -> None:
         for span in spans:

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from filterd.classify.fuzzy_svm import FuzzyClusters, sigmoid
-from filterd.classify.model_files import SHIPPED, ModelFiles, load_model, nest, part
+from filterd.classify.model_files import SHIPPED, ModelFiles, load_model, nest, unnest
 from filterd.classify.svm import Floats
 from filterd.features.skin.episode import FEATURE_VERSION, EpisodeFeatures
 
@@ -95,7 +95,7 @@ class EpisodeModel:
             str(settings["name"]),
             str(settings["category"]),
             arrays["projection"],
-            FuzzyClusters.from_arrays(part("clusters", arrays)),
+            FuzzyClusters.from_arrays(unnest("clusters", arrays)),
             arrays.get("weights"),
             skin_bands,
             bands,

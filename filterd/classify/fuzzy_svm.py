@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from filterd.classify.model_files import Arrays, nest, part
+from filterd.classify.model_files import Arrays, nest, unnest
 from filterd.classify.svm import Floats, Svm
 
 
@@ -57,5 +57,5 @@ class FuzzyClusters:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        svms = tuple(Svm.from_arrays(part(f"svm{index}", arrays)) for index in range(len(arrays["means"])))
+        svms = tuple(Svm.from_arrays(unnest(f"svm{index}", arrays)) for index in range(len(arrays["means"])))
         return cls(arrays["means"], arrays["whitening"], arrays["log_heights"], arrays["spans"], svms)

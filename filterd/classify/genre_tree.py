@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from filterd.classify.model_files import SHIPPED, Arrays, ModelFiles, load_model, nest, part
+from filterd.classify.model_files import SHIPPED, Arrays, ModelFiles, load_model, nest, unnest
 from filterd.classify.svm import Floats, Svm
 from filterd.features.genre.stretch import EMBEDDING, FEATURE_VERSION, FEATURES
 
@@ -62,7 +62,7 @@ class GenreNode:
     name: str
     genre: str | None
     children: tuple["GenreNode", ...] = ()
-    chooser: NodeClassifier | None = None
+    classifier: NodeClassifier | None = None
 
     def walk(self, path: GenrePath = ()) -> Iterator[tuple[GenrePath, "GenreNode"]]:
         yield path, self
@@ -71,9 +71,9 @@ class GenreNode:
 
     def choices(self, features: FeatureLookup) -> list[tuple["GenreNode", float]]:
         """Returns each child with its probability, or nothing if a feature cannot be had."""
-        if self.chooser is None:  # a leaf, or a node with one child
+        if self.classifier is None:  # a leaf, or a node with one child
             return [(child, 1.0) for child in self.children]
-        probabilities = self.chooser.probabilities(features)
+        probabilities = self.classifier.probabilities(features)
         return [] if probabilities is None else list(zip(self.children, probabilities.tolist(), strict=True))
 
 
@@ -102,7 +102,7 @@ class GenreModel:
 
     @property
     def needs_embedding(self) -> bool:
-        return any(node.chooser and EMBEDDING in node.chooser.features for _, node in self.root.walk())
+        return any(node.classifier and EMBEDDING in node.classifier.features for _, node in self.root.walk())
 
     def read(self, features: FeatureLookup) -> GenreReading:
         ends = sorted(_descend(self.root, (), 1.0, features), key=lambda end: end[0])
@@ -159,7 +159,7 @@ def _refine(node: GenreNode, features: FeatureLookup) -> GenrePath:
 def _describe(node: GenreNode, key: str, arrays: Arrays) -> dict[str, Any]:
     """Returns the node as JSON. Its arrays are added to `arrays`."""
     description: dict[str, Any] = {"name": node.name, "genre": node.genre}
-    if classifier := node.chooser:
+    if classifier := node.classifier:
         arrays |= nest(key, {"centre": classifier.centre, "scale": classifier.scale})
         for index, machine in enumerate(classifier.machines):
             halved = {"vectors": machine.vectors.astype(np.float16)}  # they are most of the file
@@ -179,8 +179,8 @@ def _build(description: dict[str, Any], key: str, arrays: Arrays) -> GenreNode:
         return GenreNode(description["name"], description["genre"], children)
     if unknown := set(description["features"]) - set(FEATURES):
         raise ValueError(f"it asks for the unknown feature {unknown.pop()}")
-    own, answers = part(key, arrays), tuple(description["child_of_machine"])
-    machines = tuple(Svm.from_arrays(part(f"machine{index}", own)) for index in range(len(answers)))
+    own, answers = unnest(key, arrays), tuple(description["child_of_machine"])
+    machines = tuple(Svm.from_arrays(unnest(f"machine{index}", own)) for index in range(len(answers)))
     classifier = NodeClassifier(
         tuple(description["features"]),
         own["centre"],

@@ -111,7 +111,7 @@ def nest(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def part(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+def unnest(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
     """Undoes `nest`."""
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}

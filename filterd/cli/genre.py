@@ -68,7 +68,7 @@ def evaluate_genre(
     """Measure a genre model on video that it was not trained on."""
     from filterd.classify.genre_tree import load_genre_model
     from filterd.training import genre_report
-    from filterd.training.dataset import flattery
+    from filterd.training.dataset import training_overlap_warning
     from filterd.training.genre_examples import read_clips, read_examples
     from filterd.training.genre_results import play
 
@@ -77,7 +77,7 @@ def evaluate_genre(
     examples = read_examples(clips, tree.needs_embedding, models_dir, cache, jobs, copies=0)
     outcomes = [play(tree, examples, clip) for clip in range(len(examples.clips))]
     method = f"The model {model or 'that ships with filterd'}, on {len(outcomes)} clips."
-    method += flattery(examples.clips, tree.trained_on)
+    method += training_overlap_warning(examples.clips, tree.trained_on)
     if unknown := sorted({clip.labels[-1] for clip in clips} - tree.genres):
         method += f" It does not know {', '.join(unknown)}: those count as their parent, or as `other`."
     genre_report.report(examples, outcomes, method).write(report)

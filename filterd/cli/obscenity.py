@@ -90,7 +90,7 @@ def evaluate_obscenity(
     import numpy as np
 
     from filterd.classify.episode_model import load_episode_model
-    from filterd.training.dataset import flattery
+    from filterd.training.dataset import training_overlap_warning
     from filterd.training.episode_report import Evaluation
     from filterd.training.episode_set import read_episodes, read_labelled
 
@@ -99,7 +99,7 @@ def evaluate_obscenity(
     episodes = read_episodes(labelled, judge.needs_embedding, models_dir, cache, jobs)
     evaluation = Evaluation.of(episodes, [(np.ones(len(episodes.clip), bool), judge)])
     method = f"The model {judge.name} for {judge.category}, on {len(episodes.clips)} clips."
-    method += flattery(episodes.clips, judge.trained_on)
+    method += training_overlap_warning(episodes.clips, judge.trained_on)
     _show(method, evaluation.summary())
     evaluation.report(f"Episode model {judge.name}", method).write(report)
     print(f"Wrote {report}")

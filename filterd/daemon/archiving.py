@@ -31,15 +31,18 @@ async def archiving(config: Config, states: StreamStates) -> AsyncIterator[Archi
         async with JobProcess(_UPLOAD_NICENESS) as process:
             return await process.run(partial(read_example, upload, config.models))
 
-    with closing(StoreThread(config.state_dir)) as writer, closing(StoreThread(config.state_dir)) as reader:
-        archive_writer = ArchiveWriter(config.archive, writer, states)
+    with (
+        closing(StoreThread(config.state_dir)) as write_thread,
+        closing(StoreThread(config.state_dir)) as read_thread,
+    ):
+        archive_writer = ArchiveWriter(config.archive, write_thread, states)
         states.bus.subscribe(archive_writer)
         tasks = [
             asyncio.create_task(archive_writer.run()),
             asyncio.create_task(_outline_shots(archive_writer)),
         ]
         try:
-            yield ArchiveAccess(archive_writer, reader, describe)
+            yield ArchiveAccess(archive_writer, read_thread, describe)
         finally:
             for task in tasks:
                 task.cancel()
@@ -53,9 +56,9 @@ async def _outline_shots(archive_writer: ArchiveWriter) -> None:
     backoff = Backoff(300)
     async with JobProcess(IDLE_NICENESS) as process:
         while True:
-            shot = await archive_writer.films.get()
+            shot = await archive_writer.pending_outlines.get()
             try:
-                archive_writer.outlined(shot, await process.run(partial(outline, shot.frames)))
+                archive_writer.add_outline(shot, await process.run(partial(outline, shot.frames)))
             except (JobProcessError, OSError) as error:
                 log.error("a shot could not be outlined for the search by sketch: %s", error)
                 await asyncio.sleep(backoff.after())

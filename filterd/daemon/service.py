@@ -63,7 +63,7 @@ async def running(config: Config) -> AsyncIterator[Service]:
             stack.push_async_callback(publisher.stop)
             archive = await stack.enter_async_context(archiving(config, states))
             supervisor = Supervisor(config, states, metrics, tasks)
-            supervisor.on_notes = archive.archive_writer.note
+            supervisor.on_archive_batch = archive.archive_writer.add_batch
             stack.callback(supervisor.stop)
             sources, gates = StreamSources(config, supervisor, states, metrics, tasks), supervisor.gates
             stack.callback(sources.stop)

@@ -9,7 +9,7 @@ import onnx.utils
 from onnx.helper import make_node
 
 
-def part(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
+def subgraph(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
     """Returns the ONNX model of the part of a network that lies between these tensors."""
     model = onnx.load(network)
     nodes = list(_without_splits(model.graph))

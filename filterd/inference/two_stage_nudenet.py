@@ -27,8 +27,8 @@ class TwoStageNudeNet:
     size = None  # any
 
     def __init__(self, network: Path, keep: GraphCache) -> None:
-        scores = keep("nudenet-320n-scores-2.onnx", partial(_part, network, ["images"], _BETWEEN))
-        boxes = keep("nudenet-320n-boxes-1.onnx", partial(_part, network, _BETWEEN, ["output0"]))
+        scores = keep("nudenet-320n-scores-2.onnx", partial(_subgraph, network, ["images"], _BETWEEN))
+        boxes = keep("nudenet-320n-boxes-1.onnx", partial(_subgraph, network, _BETWEEN, ["output0"]))
         self._scores, self._boxes = open_session(scores), open_session(boxes)
 
     def run(self, pixels: Image, rows: Sequence[int], least_score: float, memo: Memo) -> Image | None:
@@ -48,7 +48,7 @@ class TwoStageNudeNet:
         return np.asarray(self._boxes.run(None, dict(zip(_BETWEEN, maps, strict=True)))[0])
 
 
-def _part(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
-    from filterd.inference.nudenet_graphs import part
+def _subgraph(network: Path, inputs: list[str], outputs: list[str]) -> bytes:
+    from filterd.inference.nudenet_graphs import subgraph
 
-    return part(network, inputs, outputs)
+    return subgraph(network, inputs, outputs)

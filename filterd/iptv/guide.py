@@ -28,7 +28,7 @@ class GuideFilter:
     """
 
     def __init__(self, lineup: Lineup) -> None:
-        self._scrubber = scrubber = lineup.privacy
+        self._scrubber = scrubber = lineup.scrubber
         channels = lineup.channels.values()
         self._ids = {_key(entry.attributes.get("tvg-id", "")) for entry in channels} - {""}
         self._hidden_ids = {_key(scrubber.cleared(each)) for each in lineup.hidden_ids} - {""}

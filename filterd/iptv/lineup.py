@@ -54,7 +54,7 @@ class Lineup:
             url.strip() for key in _GUIDE_KEYS for url in re.split(r",(?=\s*http)", header.get(key, ""))
         )
         self.guides = [url for url in dict.fromkeys(listed) if url.startswith(_WEB)]
-        self.privacy = scrubber = LoginScrubber(
+        self.scrubber = scrubber = LoginScrubber(
             [settings.with_login, *self.guides, *own_guide], [entry.url for entry in entries]
         )
         self.guides = own_guide or self.guides
@@ -115,7 +115,7 @@ class Lineup:
         return "\n".join([*lines, ""])
 
     def _add(self, entry: M3uEntry) -> None:
-        given, cleared = entry.attributes, self.privacy.cleared
+        given, cleared = entry.attributes, self.scrubber.cleared
         entry.attributes = {key: cleared(value) for key, value in given.items() if key in _KEPT}
         entry.title = cleared(entry.title).strip() or entry.attributes.get("tvg-name") or "Channel"
         name = self._name_for(entry.title)
@@ -123,7 +123,7 @@ class Lineup:
         if (logo := given.get("tvg-logo") or given.get("logo", "")).startswith(_WEB):
             # The last part of the path is the channel's id, after which its logo is often named.
             without_id = re.sub(r"/[^/?]*(?=\?|$)", "", entry.url, count=1)
-            self.logos[name] = Logo(logo, self.privacy.is_public(logo, without_id))
+            self.logos[name] = Logo(logo, self.scrubber.is_public(logo, without_id))
 
     def _name_for(self, title: str) -> str:
         """Makes a stream's name from a channel's title.

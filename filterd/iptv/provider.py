@@ -35,8 +35,8 @@ class Provider:
     `lineup` is the last playlist that could be read. `problem` says why there is none.
     """
 
-    def __init__(self, name: str, settings: PlaylistSettings, vet: LogoCheck | None = None) -> None:
-        self.name, self.settings, self._vet = name, settings, vet
+    def __init__(self, name: str, settings: PlaylistSettings, check_logo: LogoCheck | None = None) -> None:
+        self.name, self.settings, self._check_logo = name, settings, check_logo
         self.lineup: Lineup | None = None
         self.problem = ""
         self.tried = asyncio.Event()
@@ -68,13 +68,13 @@ class Provider:
 
     async def logo(self, url: str) -> tuple[bytes, str]:
         """Fetches a logo and has it judged. Returns what may be shown, and its media type."""
-        assert self._vet
+        assert self._check_logo
         async with self._turns:
             async with self._get(url) as reply:
                 if not reply.content_type.startswith("image/"):
                     raise SourceError("it is not a picture")
                 logo = await read_at_most(reply, MAX_LOGO_MIB)
-            return await self._vet(self.settings.policy, logo, reply.content_type)
+            return await self._check_logo(self.settings.policy, logo, reply.content_type)
 
     async def guide(self, url: str, lineup: Lineup) -> AsyncGenerator[bytes, None]:
         """Yields XMLTV in pieces. A small guide comes in one, so its faults are known before it leaves."""

@@ -33,10 +33,10 @@ def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Ite
     recorder, unused = ShotRecorder(main, ArchiveSettings(), thumbnails=True), [main]
     for item in scan_media(address, lambda: unused.pop() if unused else new_analyzer()):
         if isinstance(item, Event):
-            notes = recorder.take([item])
-            if notes.failure:
-                raise ArchiveError(notes.failure)
-            yield from notes.shots
+            archive_batch = recorder.take([item])
+            if archive_batch.failure:
+                raise ArchiveError(archive_batch.failure)
+            yield from archive_batch.shots
         if isinstance(item, Summary) and item.error:
             raise SourceError(item.error)
 
@@ -44,9 +44,9 @@ def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Ite
 def add_recording(store: ArchiveStore, address: Address, new_analyzer: Callable[[], Analyzer]) -> int:
     """Replaces what was known of this recording, all at once or not at all. Returns the number of shots."""
     described = [
-        (replace(shot, film=None), outline(shot.film))
+        (replace(shot, frames=None), outline(shot.frames))
         for shot in allowed_shots(address, new_analyzer)
-        if shot.film is not None
+        if shot.frames is not None
     ]
     name, now = name_of(address), time.time()
     with store.writing():

@@ -31,7 +31,7 @@ class LogoJudge:
         if self._keeper:
             self._keeper.cancel()
 
-    async def vet(self, policy: str, logo: bytes, media_type: str) -> tuple[bytes, str]:
+    async def check_logo(self, policy: str, logo: bytes, media_type: str) -> tuple[bytes, str]:
         """The logo, or a plain picture in its place. An SVG drawing with no picture inside it passes."""
         if is_text(logo) and not kind_of(logo) and b"<svg" in logo and not _INNER_PICTURE.search(logo):
             return logo, media_type

@@ -100,5 +100,5 @@ class StreamSources:
         for name, playlist in self.config.playlists.items():
             if name not in self.tuners:
                 self.tuners[name] = Tuner(
-                    Provider(name, playlist, self.logos.vet), self._supervisor, self._tasks
+                    Provider(name, playlist, self.logos.check_logo), self._supervisor, self._tasks
                 )

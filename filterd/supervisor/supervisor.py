@@ -60,7 +60,7 @@ class Supervisor:
         self._config = config
         self._states, self._metrics = states, metrics
         self.names = StreamNames(states)
-        self.on_notes: Callable[[str, ArchiveBatch], None] = lambda *_: None
+        self.on_archive_batch: Callable[[str, ArchiveBatch], None] = lambda *_: None
         self._answers: dict[str, asyncio.Future[WhipAnswer]] = {}
         self._pausing: dict[int, StreamRun] = {}
         self.gates = GateManager(config.state_dir, states, metrics, tasks, self._control_gate)
@@ -240,8 +240,8 @@ class Supervisor:
         if report.retracts:
             self.gates.channels.withdraw(run.name)
         self._states.update(run.name, report.status, report.position_s, report.events)
-        if report.notes:
-            self.on_notes(run.name, report.notes)
+        if report.archive_batch:
+            self.on_archive_batch(run.name, report.archive_batch)
         self._states.streams[run.name].judged_s = report.judged_s
         run.shed = report.usage.shed if report.usage else 0
         if report.status.status == "ended":

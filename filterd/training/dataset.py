@@ -67,7 +67,7 @@ def fingerprints(clips: Sequence[Clip]) -> tuple[int, ...]:
     return tuple(digests)
 
 
-def flattery(clips: Sequence[Clip], trained_on: Collection[int]) -> str:
+def training_overlap_warning(clips: Sequence[Clip], trained_on: Collection[int]) -> str:
     """Returns a sentence to follow one that counts the clips, if the model has seen any of them."""
     seen = set(trained_on)
     known = sum(fingerprint in seen for fingerprint in fingerprints(clips))

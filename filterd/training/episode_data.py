@@ -91,8 +91,8 @@ def load_appearance(models_dir: Path | None) -> Appearance:
 def measure(path: Path, embed: bool, models_dir: Path | None) -> Arrays:
     """A row for each episode of each of `COPIES`. `span` is its start and end."""
     appearance = load_appearance(models_dir) if embed else None
-    recorder = _FeatureCollector()
-    copies = [(alter, Sampler(), EpisodeTracker(recorder, appearance)) for alter in COPIES.values()]
+    collector = _FeatureCollector()
+    copies = [(alter, Sampler(), EpisodeTracker(collector, appearance)) for alter in COPIES.values()]
     rows = []
     picture = None
     for picture in read_pictures(path):
@@ -105,6 +105,6 @@ def measure(path: Path, embed: bool, models_dir: Path | None) -> Arrays:
     return {
         "copy": np.array([copy for copy, _ in rows]),
         "span": np.array([(event.start, event.end) for _, event in rows if isinstance(event, Episode)]),
-        "skin": np.array([features.skin for features in recorder.seen], np.float32),
-        "appearance": np.array([f.appearance if embed else () for f in recorder.seen], np.float16),
+        "skin": np.array([features.skin for features in collector.seen], np.float32),
+        "appearance": np.array([f.appearance if embed else () for f in collector.seen], np.float16),
     }

@@ -34,11 +34,11 @@ class ArchiveAccess:
     """`describe` reads an uploaded clip or picture."""
 
     archive_writer: ArchiveWriter
-    reader: StoreThread
+    read_thread: StoreThread
     describe: Callable[[bytes], Awaitable[ExampleQuery]]
 
     async def read(self, job: Callable[[ArchiveStore], T]) -> T:
-        return await _or_unavailable(self.reader.do(job))
+        return await _or_unavailable(self.read_thread.do(job))
 
     async def read_current(self, job: Callable[[ArchiveStore], T]) -> T:
         """First writes what is waiting, lest a block that still stands should seem to be over."""

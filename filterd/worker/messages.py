@@ -102,7 +102,7 @@ class StreamReport:
     position_s: float
     events: tuple[Event, ...] = ()
     usage: StreamUsage | None = None
-    notes: ArchiveBatch | None = None
+    archive_batch: ArchiveBatch | None = None
     judged_s: float = 0.0
     finite: bool | None = None
     retracts: bool = False

@@ -198,7 +198,7 @@ class StreamLoop:
         usage.looks, context.looks = context.looks, 0
         usage.stage_s = dict(context.costs.seconds)
         context.costs.seconds.clear()
-        notes = self._recorder.take(self._events) if self._recorder else None
+        archive_batch = self._recorder.take(self._events) if self._recorder else None
         retracts, judge.retracted = judge.retracted, False
         self._send(
             StreamReport(
@@ -207,7 +207,7 @@ class StreamLoop:
                 self.playhead.end_s,
                 tuple(self._events),
                 usage,
-                notes,
+                archive_batch,
                 judge.judged_until,
                 self._finite,
                 retracts,

@@ -16,10 +16,10 @@ def record(seconds, faces=(), thumbnails=True, lost_at=None, **settings):
     shots, looks = [], []
 
     def take(events):
-        notes = recorder.take(events)
-        assert all(shot.end_s <= analyzer.judge.judged_until for shot in notes.shots)
-        shots.extend(notes.shots)
-        looks.extend(notes.looks)
+        archive_batch = recorder.take(events)
+        assert all(shot.end_s <= analyzer.judge.judged_until for shot in archive_batch.shots)
+        shots.extend(archive_batch.shots)
+        looks.extend(archive_batch.looks)
 
     for picture in pictures(with_faces(seconds, faces, fps=10), fps=10):
         if lost_at and lost_at <= picture.position_s < lost_at + 1:
@@ -48,13 +48,13 @@ def test_nothing_is_kept_of_a_span_that_a_block_covers_or_reaches_back_over(seed
 
 def test_a_long_shot_comes_in_pieces_that_stop_at_lost_pictures():
     shots, *_ = record(16, lost_at=13)
-    spans = [(round(shot.start_s, 1), round(shot.end_s, 1), len(shot.film)) for shot in shots]
+    spans = [(round(shot.start_s, 1), round(shot.end_s, 1), len(shot.frames)) for shot in shots]
     assert spans == [(0, 10.8, 54), (10.8, 12.9, 11), (14, 16, 10)]
 
 
 def test_only_what_is_asked_for_is_kept():
     [shot], *_ = record(1, thumbnails=False, sketches=False)
-    assert (shot.jpeg, shot.film) == (None, None)
+    assert (shot.jpeg, shot.frames) == (None, None)
     shots, looks, _ = record(1, shots=False)
     assert not shots
     assert looks
@@ -65,6 +65,6 @@ def test_a_fault_in_it_costs_the_analysis_nothing_and_is_told(monkeypatch, part)
     monkeypatch.setattr(f"filterd.archive.recorder.{part}", lambda *_: 1 / 0)
     analyzer = faces_engine().analyzer("faces")
     recorder = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=True)
-    notes = recorder.take(run(analyzer, pictures(with_faces(7, [(6, 7)], fps=10), fps=10)))
-    assert "ZeroDivisionError" in notes.failure
+    archive_batch = recorder.take(run(analyzer, pictures(with_faces(7, [(6, 7)], fps=10), fps=10)))
+    assert "ZeroDivisionError" in archive_batch.failure
     assert analyzer.judge.reason_at(6.5).startswith("FACE")

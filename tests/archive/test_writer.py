@@ -29,7 +29,7 @@ async def parts(tmp_path):
 async def test_what_a_full_disk_refused_is_written_once_there_is_room(parts):
     archive_writer, _, store_thread = parts
     await store_thread.do(lambda store: store.db.execute("PRAGMA max_page_count = 1"))
-    archive_writer.note("tv", ArchiveBatch((), (shot(jpeg=bytes(100_000)),)))
+    archive_writer.add_batch("tv", ArchiveBatch((), (shot(jpeg=bytes(100_000)),)))
     await archive_writer.flush()
     assert "disk is full" in archive_writer.error
     await archive_writer.flush()  # the limit went with the failed connection
@@ -52,9 +52,9 @@ async def test_no_shot_is_kept_from_under_an_adults_block(parts):
     archive_writer, states, store_thread = parts
     states.force("tv", ForcedVerdict("block", "override"))
     states.update("tv", Status("live"), 10)
-    archive_writer.note("tv", ArchiveBatch((), (shot(start_s=1),)))
+    archive_writer.add_batch("tv", ArchiveBatch((), (shot(start_s=1),)))
     states.force("tv", None)
-    archive_writer.note("tv", ArchiveBatch((), (shot(start_s=9), shot(start_s=11))))
+    archive_writer.add_batch("tv", ArchiveBatch((), (shot(start_s=9), shot(start_s=11))))
     await archive_writer.flush()
     assert await store_thread.do(lambda store: store.db.execute("SELECT start FROM shots").fetchall()) == [
         (11,)
@@ -64,7 +64,7 @@ async def test_no_shot_is_kept_from_under_an_adults_block(parts):
 async def test_erasing_takes_what_still_waits_too(parts):
     archive_writer, _, store_thread = parts
     await archive_writer.flush()
-    archive_writer.note("tv", ArchiveBatch((), (shot(),)))
+    archive_writer.add_batch("tv", ArchiveBatch((), (shot(),)))
     assert await archive_writer.erase("tv") == 3
     await archive_writer.flush()
     assert await store_thread.do(lambda store: counts(store, "shots", "events", "spans")) == [0, 0, 0]
@@ -74,7 +74,7 @@ async def test_a_shots_outline_follows_it_from_the_idle_helper(tmp_path):
     states = MeteredStates()
     async with archiving(Config(state_dir=tmp_path), states) as archive:
         states.add("tv", "default", "block")
-        archive.archive_writer.note("tv", ArchiveBatch((), (replace(shot(), film=Scene().film()),)))
+        archive.archive_writer.add_batch("tv", ArchiveBatch((), (replace(shot(), frames=Scene().film()),)))
         while await archive.read(lambda store: counts(store, "outlines")) != [1]:
             await asyncio.sleep(0.05)
         assert await archive.read(
@@ -84,11 +84,11 @@ async def test_a_shots_outline_follows_it_from_the_idle_helper(tmp_path):
 
 async def test_a_faulty_entry_is_reported_and_holds_up_no_other(parts):
     archive_writer, _, store_thread = parts
-    archive_writer.note(
+    archive_writer.add_batch(
         "tv", ArchiveBatch((), (replace(shot(), path={"not JSON"}), replace(shot(), likeness=None), shot()))
     )
     await archive_writer.flush()
-    archive_writer.note("tv", ArchiveBatch((), (shot(),)))
+    archive_writer.add_batch("tv", ArchiveBatch((), (shot(),)))
     await archive_writer.flush()
     assert ("TypeError" in archive_writer.error, archive_writer.dropped) == (True, 2)
     assert await store_thread.do(lambda store: counts(store, "shots")) == [2]
@@ -101,7 +101,7 @@ async def test_writing_goes_on_after_a_fault_in_pruning(parts, monkeypatch):
     running = asyncio.create_task(archive_writer.run())
     while not archive_writer.error:
         await asyncio.sleep(0.01)
-    archive_writer.note("tv", ArchiveBatch((), (shot(),)))
+    archive_writer.add_batch("tv", ArchiveBatch((), (shot(),)))
     while await store_thread.do(lambda store: counts(store, "shots")) != [1]:
         assert not running.done()
     assert "ZeroDivisionError" in archive_writer.error

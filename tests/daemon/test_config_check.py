@@ -11,7 +11,7 @@ BROKEN = "policies: {typo: {block: [explicid]}}\n"
 
 
 @pytest.fixture
-def vet(tmp_path):
+def try_reload(tmp_path):
     def attempt(old_text, new_text, added=None):
         (path := tmp_path / "config.yaml").write_text(old_text)
         old = load_config(path)
@@ -34,18 +34,18 @@ def vet(tmp_path):
         (TV.replace("2.5", "1"), "streams.tv: delay_s is 1"),
     ],
 )
-def test_a_bad_configuration_is_refused_with_its_cause(vet, text, cause):
+def test_a_bad_configuration_is_refused_with_its_cause(try_reload, text, cause):
     with pytest.raises(FilterdError, match=cause):
-        vet(TV, text)
+        try_reload(TV, text)
 
 
-def test_a_policy_may_not_outgrow_the_delay_of_a_stream_added_by_api(vet):
+def test_a_policy_may_not_outgrow_the_delay_of_a_stream_added_by_api(try_reload):
     added = {"guest": StreamSettings(url="whip:", delay_s=2.5)}
     with pytest.raises(FilterdError, match=r"guest: delay_s is 2\.5"):
-        vet("", "policies: {default: {block: [revealing]}}", added)
+        try_reload("", "policies: {default: {block: [revealing]}}", added)
 
 
-def test_an_old_fault_holds_up_only_the_changes_that_touch_it(vet):
-    assert list(vet(BROKEN, BROKEN + TV).streams) == ["tv"]
+def test_an_old_fault_holds_up_only_the_changes_that_touch_it(try_reload):
+    assert list(try_reload(BROKEN, BROKEN + TV).streams) == ["tv"]
     with pytest.raises(FilterdError, match="explicid"):
-        vet(BROKEN, BROKEN + "streams: {tv: {url: 'whip:', policy: typo}}")
+        try_reload(BROKEN, BROKEN + "streams: {tv: {url: 'whip:', policy: typo}}")

@@ -72,7 +72,7 @@ def test_a_guides_own_token_is_taken_out_of_it():
     lineup = lineup_of('#EXTM3U url-tvg="http://epg.example/x.xml?key=T0K3N"\n' + titled("A"))
     guide = '<tv for="T0K3N"><icon src="http://epg.example/Q7/a.png"/><icon src="http://cdn.example/a.png"/>'
     assert (
-        lineup.privacy.cleared(guide) == '<tv for="***"><icon src=""/><icon src="http://cdn.example/a.png"/>'
+        lineup.scrubber.cleared(guide) == '<tv for="***"><icon src=""/><icon src="http://cdn.example/a.png"/>'
     )
 
 

@@ -37,7 +37,7 @@ class MovingObject:
     panned: Image
 
 
-def sightings(frames: Image) -> list[MovingObject]:
+def find_moving_object(frames: Image) -> list[MovingObject]:
     """Returns the moving object in some of a shot's frames: in none, or in at least two.
 
     `frames` are grey, at five a second.

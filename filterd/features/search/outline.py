@@ -11,7 +11,7 @@ import numpy as np
 
 from filterd.core.picture import Image, resize
 from filterd.features.genre.edges import gradients
-from filterd.features.search.moving import MovingObject, sightings
+from filterd.features.search.moving import MovingObject, find_moving_object
 
 PATH_POINTS, RAYS, MOST_PATCHES = 8, 24, 11
 EDGE_MAP_SIZE = (96, 54)
@@ -40,7 +40,7 @@ OUTLINE = np.dtype(
 def outline(frames: Image) -> bytes:
     """Returns one `OUTLINE` record for a shot. `frames` are grey, at five a second."""
     frames = _without_borders(frames)
-    seen = sightings(frames)
+    seen = find_moving_object(frames)
     values = {"background": _background(frames)} | (_object(seen) if seen else {})
     record = np.zeros((), OUTLINE)
     for name, value in values.items():

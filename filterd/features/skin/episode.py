@@ -26,8 +26,8 @@ class EpisodeSample:
 
     position_s: float
     structure: tuple[float, ...]
-    layer: VolumeSlice
-    glimpse: SkinPatch
+    volume_slice: VolumeSlice
+    patch: SkinPatch
     appearance: NDArray[Any] | None
 
 
@@ -46,8 +46,8 @@ class EpisodeFeatures:
         """Reduces an episode's samples to its features. Fewer than a whole episode's are stretched."""
         stretched = (samples[index * len(samples) // EPISODE_SAMPLES] for index in range(EPISODE_SAMPLES))
         skin = [value for sample in stretched for value in sample.structure]
-        skin += volume([sample.layer for sample in samples]) + periodicity(
-            [sample.glimpse for sample in samples]
+        skin += volume([sample.volume_slice for sample in samples]) + periodicity(
+            [sample.patch for sample in samples]
         )
         seen = [sample.appearance for sample in samples if sample.appearance is not None]
         return cls(np.array(skin), np.mean(seen, axis=0) if seen else None)
