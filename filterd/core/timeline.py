@@ -36,7 +36,7 @@ class Timeline:
         self._genre: TimelineSpan | None = None
         self._block: TimelineSpan | None = None
         self._ended: deque[TimelineSpan] = deque(maxlen=_RECENT_BLOCKS)
-        self._resting = False
+        self._paused = False
         self._restates: tuple[str, float] | None = None  # a verdict with this reason and `since` is the same
 
     def add(self, published: StreamEvent[Event], origin: float = 0.0) -> list[TimelineSpan]:
@@ -47,8 +47,8 @@ class Timeline:
             case Verdict():
                 return self._add_verdict(published, event, origin + event.since, origin + event.position)
             case Status():
-                self._resting = event.status in ("idle", "ended")
-                if self._resting and self._block and self._block.name == UNJUDGED:
+                self._paused = event.status in ("idle", "ended")
+                if self._paused and self._block and self._block.name == UNJUDGED:
                     self._block = None
         return []
 
@@ -88,7 +88,7 @@ class Timeline:
         for span in changed:
             span.end = max(span.start, since)
         self._block = None
-        if blocks and not (self._resting and verdict.reason == UNJUDGED):
+        if blocks and not (self._paused and verdict.reason == UNJUDGED):
             self._block = TimelineSpan(
                 published.id, published.stream, "block", verdict.reason, since, decided, cause
             )

@@ -42,7 +42,7 @@ class Reloader:
             self._environment = environment or self._environment
             notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
             try:
-                refusal, news = None, await self._take_up(await self._checked(path))
+                refusal, news = None, await self._apply(await self._checked(path))
             except FilterdError as error:
                 refusal = news = f"reload refused, and the old configuration stays: {error}"
             log.log(logging.ERROR if refusal else logging.INFO, "%s", news)
@@ -68,13 +68,13 @@ class Reloader:
         except OSError as error:
             raise FilterdError(f"no process could be started to try it: {error.strerror}") from None
 
-    async def _take_up(self, new: Config) -> str:
+    async def _apply(self, new: Config) -> str:
         old, api_streams = self._sources.config, self._sources.api_streams
         async with api_streams.changing:
             api_streams.refuse_conflicts(new)
             # Nothing after the making of the tokens can fail, and nothing waits.
             self._tokens.adopt(Tokens(new.http, new.state_dir))
             streams = self._sources.reconfigure(new, redefined_policies(old, new))
-            for tell in self.listeners:
-                tell(new)
+            for listener in self.listeners:
+                listener(new)
         return f"reloaded, with changes to {', '.join(changed_keys(old, new)) or 'nothing'}: {streams}"

@@ -82,7 +82,7 @@ async def running(config: Config) -> AsyncIterator[Service]:
                 proxy = serving_proxy(config, metrics, publisher.publish)
                 reloader.listeners.append(await stack.enter_async_context(proxy))
             http = await stack.enter_async_context(serving(site, config.http.listen))
-            sources.follow()
+            sources.start_discovery()
             publisher.offer(config.policies)
             reloader.listeners.append(lambda new: publisher.offer(new.policies))
             publisher.start(tasks, MqttCommands(mqtt, states, gates.overrides, supervisor.choose_policy))

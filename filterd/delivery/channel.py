@@ -117,7 +117,7 @@ class Channel:
         self, renewed: Callable[[], None], state: Callable[[], tuple[str, str]], expected: TrackLayout
     ) -> None:
         self.layout = expected
-        self.feeds: set[ViewerQueue] = set()
+        self.queues: set[ViewerQueue] = set()
         self.started = asyncio.Event()
         # Players may outlast a channel, and must never be given one number for two segments.
         self.segmenter = Segmenter(first_number=int(2 * time.time()))
@@ -156,15 +156,15 @@ class Channel:
         self._wanted_until_s = time.monotonic() + LINGER_S
 
     @contextmanager
-    def feed(self) -> Iterator[ViewerQueue]:
-        feed = ViewerQueue(self.segmenter.since_key)
+    def subscribe(self) -> Iterator[ViewerQueue]:
+        queue = ViewerQueue(self.segmenter.since_key)
         if self._closed:
-            feed.end()
-        self.feeds.add(feed)
+            queue.end()
+        self.queues.add(queue)
         try:
-            yield feed
+            yield queue
         finally:
-            self.feeds.remove(feed)
+            self.queues.remove(queue)
 
     def deliver(self, viewing: int, items: Sequence[GateItem]) -> None:
         """A `TrackLayout` comes only at the head of the items."""
@@ -178,7 +178,7 @@ class Channel:
         """Until nobody has watched for a while."""
         try:
             programme = await self._start()
-            while self.feeds or time.monotonic() < self._wanted_until_s:
+            while self.queues or time.monotonic() < self._wanted_until_s:
                 await self._wait(_TICK_S)
                 if self.may_end and not (self._waiting or self._closed) and self._state()[0] == "ended":
                     self._finish(programme)
@@ -195,15 +195,15 @@ class Channel:
     def close(self) -> None:
         self._closed = True
         self.started.set()
-        for feed in self.feeds:
-            feed.end()
+        for queue in self.queues:
+            queue.end()
 
     def _finish(self, programme: _ChannelOutput) -> None:
         self._send([], programme.close())
         self.segmenter.end(programme.playout.end_s, self.layout)
         self._closed = True
-        for feed in self.feeds:
-            feed.end(at_once=False)
+        for queue in self.queues:
+            queue.end(at_once=False)
 
     async def _start(self) -> _ChannelOutput:
         began_s = time.monotonic()
@@ -271,8 +271,8 @@ class Channel:
         for piece in slices:
             self.segmenter.add(piece, self.layout)
         batch = OutputBatch(self.layout, packets, b"".join(piece.data for piece in slices), time.monotonic())
-        for feed in self.feeds:
-            feed.put(batch)
+        for queue in self.queues:
+            queue.put(batch)
 
 
 def _covered(items: Sequence[GateItem], reason: str, video_format: VideoFormat) -> list[GateItem]:

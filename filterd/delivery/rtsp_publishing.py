@@ -30,8 +30,8 @@ async def keep_publishing(
     backoff, logged = Backoff(), None
     while True:
         began_s = time.monotonic()
-        with (await channels.watch(name)).feed() as feed:
-            cause = await _session(settings, feed)
+        with (await channels.watch(name)).subscribe() as queue:
+            cause = await _session(settings, queue)
         lasted_s = time.monotonic() - began_s
         if cause:
             metrics.publish_failures.labels(name).inc()
@@ -40,12 +40,12 @@ async def keep_publishing(
         await asyncio.sleep(backoff.after(lasted_s))
 
 
-async def _session(settings: PublishSettings, feed: ViewerQueue) -> str | None:
+async def _session(settings: PublishSettings, queue: ViewerQueue) -> str | None:
     """Publishes until the session fails, and returns why. It also ends, with None, when the tracks change."""
     try:
         async with await ChildProcess.start("filterd.delivery.rtsp_sender", Limits()) as sender:
             sender.send((settings, MAX_BEHIND_S))
-            while (batch := await feed.take()) and sender.listens:
+            while (batch := await queue.take()) and sender.listens:
                 sender.send((batch.layout, batch.packets))
                 await asyncio.wait_for(sender.drain(), MAX_BEHIND_S)
             cause, status = await asyncio.wait_for(sender.finish(), MAX_BEHIND_S)
@@ -53,4 +53,4 @@ async def _session(settings: PublishSettings, feed: ViewerQueue) -> str | None:
         return _TOO_SLOW
     except OSError as error:
         return error.strerror
-    return cause or (_TOO_SLOW if status or feed.overrun else None)
+    return cause or (_TOO_SLOW if status or queue.overrun else None)

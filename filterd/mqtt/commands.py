@@ -30,9 +30,9 @@ class MqttCommands:
         self._counted_since_s, self._count = -math.inf, 0
         self.subscription = f"{settings.prefix}/+/+/set"
 
-    def hear(self, topic: str, payload: bytes, retained: bool, policies: Collection[str]) -> None:
+    def on_message(self, topic: str, payload: bytes, retained: bool, policies: Collection[str]) -> None:
         """An empty payload is how a retained command is deleted, and no command."""
-        if not payload or not self._has_turn():
+        if not payload or not self._within_rate_limit():
             return
         stream, kind, _ = topic.split("/")[-3:]
         word = payload.decode(errors="replace").strip()
@@ -61,7 +61,7 @@ class MqttCommands:
                 log.info("%s: policy %s", stream, word)
                 self._choose_policy(stream, word)
 
-    def _has_turn(self) -> bool:
+    def _within_rate_limit(self) -> bool:
         """Each command writes to the disk or the log."""
         if (now_s := time.monotonic()) - self._counted_since_s > PER_S:
             self._counted_since_s, self._count = now_s, 0

@@ -58,7 +58,7 @@ class HomeAssistantDiscovery:
             if (device := self._device(stream)) != self._retained.content[topic]:
                 self._retained.set(topic, device)
 
-    def hear(self, topic: str, payload: bytes, retained: bool) -> None:
+    def on_message(self, topic: str, payload: bytes, retained: bool) -> None:
         if topic == self._birth:
             if payload == b"online" and not retained:
                 self._retained.resend(self._streams)

@@ -94,11 +94,11 @@ class MqttPublisher:
 
     async def _run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            securing = tasks.create_task(self._keep_securing())
+            syncing = tasks.create_task(self._keep_syncing())
             await self._keep_connected()
-            securing.cancel()
+            syncing.cancel()
 
-    async def _keep_securing(self) -> None:
+    async def _keep_syncing(self) -> None:
         while True:
             await asyncio.sleep(_SYNC_S)
             await self._outbox.sync()
@@ -164,9 +164,9 @@ class MqttPublisher:
                 if payload == b"offline" and not retained:
                     await client.publish(topic, "online", 1, retain=True)
             elif self._commands and message.topic.matches(self._commands.subscription):
-                self._commands.hear(topic, payload, retained, self._policies)
+                self._commands.on_message(topic, payload, retained, self._policies)
             elif any(map(message.topic.matches, self._discovery.subscriptions)):
-                self._discovery.hear(topic, payload, retained)
+                self._discovery.on_message(topic, payload, retained)
             elif retained and payload and topic not in self._retained.content:
                 self._retained.resend([topic])
             self._wake.set()

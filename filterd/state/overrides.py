@@ -71,11 +71,11 @@ class _StreamOverride:
 
 
 class Overrides:
-    """Kept on disk, so that a restart lifts nothing. `tell` passes a change on to the stream's gate."""
+    """Kept on disk, so that a restart lifts nothing. `on_change` passes a change on to the stream's gate."""
 
-    def __init__(self, state_dir: Path, states: StreamStates, tell: Callable[[str], None]) -> None:
+    def __init__(self, state_dir: Path, states: StreamStates, on_change: Callable[[str], None]) -> None:
         self._path = state_dir / "overrides.json"
-        self._states, self._tell = states, tell
+        self._states, self._on_change = states, on_change
         self._streams: dict[str, _StreamOverride] = {}
         self._configured: dict[str, str] = {}
         self._originals: dict[str, str] = {}
@@ -234,7 +234,7 @@ class Overrides:
         forced = ForcedVerdict("block", LATCHED) if stream.latched else None
         for showing in self.showings(name):
             self._states.force(showing, ForcedVerdict(record.verdict, OVERRIDE) if record.verdict else forced)
-            self._tell(showing)
+            self._on_change(showing)
 
     def _save(self) -> None:
         try:

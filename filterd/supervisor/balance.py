@@ -37,9 +37,9 @@ def moves(slots: list[WorkerSlot], watched: Callable[[str], bool]) -> Iterator[t
     for slot in sorted(ready, key=lambda slot: -len(slot.runs)):
         if not _evens(slot, target := _lightest(ready)):
             break
-        if not target.strained:
+        if not target.overloaded:
             movable = (run for run in slot.runs.values() if run.movable)
-            if spare := next((run for run in movable if slot.strained or not watched(run.name)), None):
+            if spare := next((run for run in movable if slot.overloaded or not watched(run.name)), None):
                 yield spare, target
 
 

@@ -36,7 +36,7 @@ class MediaMtxDiscovery:
     ) -> None:
         self._config = config
         self._supervisor, self._states, self._metrics = supervisor, states, metrics
-        self._followed: dict[str, _DiscoveredStream] = {}
+        self._discovered: dict[str, _DiscoveredStream] = {}
         self._waiting: list[str] = []  # in order of arrival
 
     @property
@@ -46,17 +46,19 @@ class MediaMtxDiscovery:
 
     @property
     def streams(self) -> dict[str, StreamSettings]:
-        return {each.name: stream_settings(self._settings, path) for path, each in self._followed.items()}
+        return {each.name: stream_settings(self._settings, path) for path, each in self._discovered.items()}
 
     def reconfigure(self, config: Config) -> list[str]:
         """Not during `run`. Lets go of the streams that must be removed, and returns their names."""
         self._config = config
         if not config.discover:
             self._metrics.waiting_streams.set(0)
-        ousted = [
-            path for path, each in self._followed.items() if not config.discover or config.claim_on(each.name)
+        dropped = [
+            path
+            for path, each in self._discovered.items()
+            if not config.discover or config.claim_on(each.name)
         ]
-        return [self._followed.pop(path).name for path in ousted]
+        return [self._discovered.pop(path).name for path in dropped]
 
     async def run(self) -> None:
         problem = None
@@ -66,7 +68,7 @@ class MediaMtxDiscovery:
             except SourceError as error:
                 if str(error) != problem:
                     log.warning("MediaMTX's API: %s; no new stream gets a public path", problem := str(error))
-                self._expire({path for path in self._followed if self._status(path) in ("live", "stalled")})
+                self._expire({path for path in self._discovered if self._status(path) in ("live", "stalled")})
             else:
                 if problem:
                     log.info("MediaMTX's API answers again")
@@ -78,51 +80,51 @@ class MediaMtxDiscovery:
             await asyncio.sleep(POLL_S)
 
     def _status(self, path: str) -> str:
-        return self._states.streams[self._followed[path].name].status.status
+        return self._states.streams[self._discovered[path].name].status.status
 
     def _expire(self, present: set[str]) -> None:
         now_s = time.monotonic()
-        for path, followed in list(self._followed.items()):
+        for path, discovered in list(self._discovered.items()):
             if path in present:
-                followed.seen_s = now_s
-            elif now_s - followed.seen_s > GRACE_S:
-                del self._followed[path]
-                self._states.lose(followed.name, Status("ended"))
-                self._supervisor.remove(followed.name)
+                discovered.seen_s = now_s
+            elif now_s - discovered.seen_s > GRACE_S:
+                del self._discovered[path]
+                self._states.lose(discovered.name, Status("ended"))
+                self._supervisor.remove(discovered.name)
 
     def _admit(self, present: dict[str, PathPublisher]) -> None:
         waited, self._waiting = dict.fromkeys(self._waiting), []
         for path in waited | present:
-            if path in self._followed or path not in present:
+            if path in self._discovered or path not in present:
                 continue
             name = stream_name(path)
-            if obstacle := self._obstacle(name):
+            if refusal := self._refusal(name):
                 if path not in waited:
-                    log.warning("%s gets no public path: %s", name, obstacle)
+                    log.warning("%s gets no public path: %s", name, refusal)
                 self._waiting.append(path)
             else:
                 self._supervisor.add(name, stream_settings(self._settings, path))
-                self._followed[path] = _DiscoveredStream(name, time.monotonic())
+                self._discovered[path] = _DiscoveredStream(name, time.monotonic())
         self._metrics.waiting_streams.set(len(self._waiting))
 
-    def _obstacle(self, name: str) -> str | None:
+    def _refusal(self, name: str) -> str | None:
         if refusal := self._supervisor.names.refusal(name, self._config):
             return refusal
-        if len(self._followed) >= (limit := self._settings.limit(self._config.workers)):
+        if len(self._discovered) >= (limit := self._settings.limit(self._config.workers)):
             return f"max_streams is {limit}"
         return "the workers are overloaded" if self._supervisor.overloaded else None
 
     async def _kick_latched(self, present: dict[str, PathPublisher]) -> None:
-        for path, followed in self._followed.items():
+        for path, discovered in self._discovered.items():
             publisher = present.get(path)
-            if self._states.streams[followed.name].forced == ("block", LATCHED) and publisher:
-                first_try, followed.kicked = publisher != followed.kicked, publisher
+            if self._states.streams[discovered.name].forced == ("block", LATCHED) and publisher:
+                first_try, discovered.kicked = publisher != discovered.kicked, publisher
                 try:
                     await kick(self._settings, publisher)
-                    log.info("%s: latched, so its publisher was kicked", followed.name)
+                    log.info("%s: latched, so its publisher was kicked", discovered.name)
                 except SourceError as error:
                     if first_try:
-                        log.warning("%s: its publisher cannot be kicked: %s", followed.name, error)
+                        log.warning("%s: its publisher cannot be kicked: %s", discovered.name, error)
 
 
 def stream_name(path: str) -> str:

@@ -23,7 +23,7 @@ class StreamRun:
     reported: bool = False
     ended: bool = False
     shed: int = 0
-    released: asyncio.Event = field(default_factory=asyncio.Event)
+    source_closed: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def movable(self) -> bool:
@@ -48,18 +48,18 @@ class WorkerSlot:
     hung: list[StreamRun] = field(default_factory=list)
 
     @property
-    def strained(self) -> bool:
+    def overloaded(self) -> bool:
         """Its worker is leaving out looks, or whole streams."""
         return any(run.shed >= SHED_STREAM - 1 for run in self.runs.values())
 
-    def tell(self, run: StreamRun, command: WorkerCommand) -> None:
+    def send(self, run: StreamRun, command: WorkerCommand) -> None:
         """Only a worker that has the run is told."""
         if self.link and not run.ended:
             self.link.send(command)
 
     def vacate(self, run: StreamRun) -> None:
         del self.runs[run.key]
-        self.tell(run, StopStream(run.key))
+        self.send(run, StopStream(run.key))
 
     def suspects(self, now_s: float) -> list[StreamRun]:
         """Notes a failure. After repeated ones, returns the streams to move to a new worker.

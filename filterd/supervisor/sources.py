@@ -30,18 +30,18 @@ class StreamSources:
         self.logos = LogoJudge(config, tasks)
         self.tuners: dict[str, Tuner] = {}
         self._discovery = MediaMtxDiscovery(config, supervisor, states, metrics)
-        self._following: asyncio.Task[None] | None = None
+        self._discovering: asyncio.Task[None] | None = None
         states.directories.append(lambda name: any(tuner.register(name) for tuner in self.tuners.values()))
         self._start_missing()
         self.api_streams = ApiStreams(config, states, supervisor.names, supervisor)
 
-    def follow(self) -> None:
+    def start_discovery(self) -> None:
         """MediaMTX's hook may ask our web server about us, so this comes once that is up."""
         if self.config.discover:
-            self._following = self._tasks.create_task(self._discovery.run())
+            self._discovering = self._tasks.create_task(self._discovery.run())
 
     def stop(self) -> None:
-        self._stop_following()
+        self._stop_discovery()
         self.logos.stop()
         for tuner in self.tuners.values():
             tuner.stop()
@@ -49,7 +49,7 @@ class StreamSources:
     def reconfigure(self, config: Config, redefined: Container[str]) -> str:
         """Says what it did. A stream goes on unless its settings differ or its policy is `redefined`."""
         before = self._streams()
-        self._stop_following()
+        self._stop_discovery()
         self._supervisor.reconfigure(config)
         self._remove_all_but(config)
         kept = list(self._states.streams)
@@ -65,7 +65,7 @@ class StreamSources:
             self._supervisor.change(name, after[name])
         self._start_missing()
         self.api_streams.reconfigure(config)
-        self.follow()
+        self.start_discovery()
         return (
             f"{len(self._states.streams) - len(kept)} stream(s) added, {len(before) - len(kept)} removed, "
             f"{len(changed)} changed, {len(kept) - len(changed)} untouched"
@@ -75,9 +75,9 @@ class StreamSources:
         channels = {name: stream for tuner in self.tuners.values() for name, stream in tuner.streams.items()}
         return channels | self._discovery.streams | self.api_streams.streams | self.config.streams
 
-    def _stop_following(self) -> None:
-        if self._following:
-            self._following.cancel()
+    def _stop_discovery(self) -> None:
+        if self._discovering:
+            self._discovering.cancel()
 
     def _remove_all_but(self, config: Config) -> None:
         gone = self._discovery.reconfigure(config)

@@ -35,7 +35,7 @@ from filterd.worker.messages import (
 )
 
 _ANSWER_S = 10.0
-_RELEASE_S = 10.0
+_CLOSING_S = 10.0
 _IDLE = Status("idle", "nobody is watching")
 _MAX_OFFERS = 16
 
@@ -84,7 +84,7 @@ class Supervisor:
     def overloaded(self) -> bool:
         """Whether the worker that would take another stream has had to leave out looks."""
         slot = self._workers.least_busy()
-        return slot is not None and slot.strained
+        return slot is not None and slot.overloaded
 
     def reconfigure(self, config: Config) -> None:
         """For the streams that start from now on. Those that are running are not touched."""
@@ -134,7 +134,7 @@ class Supervisor:
             self._pausing[run.key] = run
             try:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(run.released.wait(), _RELEASE_S)
+                    await asyncio.wait_for(run.source_closed.wait(), _CLOSING_S)
             finally:
                 del self._pausing[run.key]
 
@@ -173,11 +173,11 @@ class Supervisor:
 
     def trickle(self, name: str, session: str, fragment: str) -> None:
         slot, run = self._places[name]
-        slot.tell(run, WhipCandidates(run.key, session, fragment))
+        slot.send(run, WhipCandidates(run.key, session, fragment))
 
     def hang_up(self, name: str, session: str) -> None:
         slot, run = self._places[name]
-        slot.tell(run, WhipHangUp(run.key, session))
+        slot.send(run, WhipHangUp(run.key, session))
 
     def _policy_of(self, name: str, settings: StreamSettings) -> str:
         choices = self._config.policies if self._config.mqtt.commands else ()
@@ -195,7 +195,7 @@ class Supervisor:
             slot, run = self._places[name]
             if same_but_for_policy(run.settings, settings or run.settings):
                 run.settings = run.settings.model_copy(update={"policy": policy})
-                slot.tell(run, ChangePolicy(run.key, policy))
+                slot.send(run, ChangePolicy(run.key, policy))
                 return self._states.update(name, status)
         self._restart(name, settings)
 
@@ -211,7 +211,7 @@ class Supervisor:
     def _control_gate(self, name: str) -> None:
         if name in self._places:
             slot, run = self._places[name]
-            slot.tell(run, ControlGate(run.key, self.gates.gate_control(name)))
+            slot.send(run, ControlGate(run.key, self.gates.gate_control(name)))
 
     def _on_reply(self, slot: WorkerSlot, reply: WorkerMessage) -> None:
         match reply:
@@ -222,7 +222,7 @@ class Supervisor:
             case PolicyRefused() if refused := slot.runs.get(reply.key):
                 self._restart(refused.name)
             case SourceClosed() if left := slot.runs.get(reply.key) or self._pausing.get(reply.key):
-                left.released.set()
+                left.source_closed.set()
             case WhipAnswer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
                 waiting.set_result(reply)
 
@@ -245,5 +245,5 @@ class Supervisor:
         self._states.streams[run.name].judged_s = report.judged_s
         run.shed = report.usage.shed if report.usage else 0
         if report.status.status == "ended":
-            slot.tell(run, StopStream(run.key))
+            slot.send(run, StopStream(run.key))
             run.ended = True

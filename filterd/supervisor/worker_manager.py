@@ -74,7 +74,7 @@ class WorkerManager:
     def least_busy(self) -> WorkerSlot | None:
         """None if a further worker would be better."""
         shared = self._shared
-        slot = min(shared, key=lambda slot: (slot.unavailable, slot.strained, len(slot.runs)), default=None)
+        slot = min(shared, key=lambda slot: (slot.unavailable, slot.overloaded, len(slot.runs)), default=None)
         return None if slot and slot.runs and len(shared) < self._pool.size else slot
 
     def add(self, run: StreamRun) -> None:
@@ -87,7 +87,7 @@ class WorkerManager:
         self.places[run.name] = slot, run
         if slot.link and not run.ended:
             run.heard_s, run.reported = time.monotonic(), False
-            run.released.clear()
+            run.source_closed.clear()
             slot.link.send(
                 StartStream(run.key, run.settings, run.playhead.resume_s(), run.name in self._outlined)
             )
@@ -192,7 +192,7 @@ class WorkerManager:
         """Otherwise every bad moment in months of running would leave another worker behind."""
         run = next((run for run in slot.runs.values() if run.movable and not self._watched(run.name)), None)
         target = self.least_busy()
-        if run and target and target.link and not target.strained:
+        if run and target and target.link and not target.overloaded:
             self._move(run, target, "moving back to a shared worker")
             if not slot.runs:
                 self._close(slot)

@@ -54,13 +54,13 @@ def live_routes(
             return await send_stream(request, name, channel)
 
     async def send_stream(request: web.Request, name: str, channel: Channel) -> web.StreamResponse:
-        if len(channel.feeds) >= MAX_VIEWERS:
+        if len(channel.queues) >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"the stream has its limit of {MAX_VIEWERS} viewers\n")
         response = web.StreamResponse(headers={"Content-Type": _TS, "X-Accel-Buffering": "no"})
         response.force_close()
-        with channel.feed() as feed, metrics.viewers.labels(name).track_inprogress():
+        with channel.subscribe() as queue, metrics.viewers.labels(name).track_inprogress():
             await response.prepare(request)
-            if await _falls_behind(feed, response) and request.transport:
+            if await _falls_behind(queue, response) and request.transport:
                 metrics.dropped_viewers.labels(name).inc()
                 request.transport.abort()
         return response
@@ -127,14 +127,14 @@ async def _write(response: web.StreamResponse, data: bytes) -> None:
             await response.write(data[start : start + _PIECE_BYTES])
 
 
-async def _falls_behind(feed: ViewerQueue, response: web.StreamResponse) -> bool:
+async def _falls_behind(queue: ViewerQueue, response: web.StreamResponse) -> bool:
     """Sends until the viewer leaves or is too slow, or the channel closes."""
     try:
-        while feed.backlog:
-            await _write(response, feed.backlog.pop(0))
-        while batch := await feed.take():
+        while queue.backlog:
+            await _write(response, queue.backlog.pop(0))
+        while batch := await queue.take():
             await _write(response, batch.data)
-        return feed.overrun
+        return queue.overrun
     except ConnectionError:
         return False
     except TimeoutError:

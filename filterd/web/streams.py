@@ -59,8 +59,8 @@ def stream_routes(states: StreamStates, overrides: Overrides, tokens: Tokens) ->
         return web.json_response(overrides.describe(stream_of(request, states)))
 
     async def override(request: web.Request) -> web.Response:
-        wish = await from_body(_OverrideRequest, request)
-        overrides.set(stream_of(request, states), wish.verdict, wish.duration_s)
+        asked = await from_body(_OverrideRequest, request)
+        overrides.set(stream_of(request, states), asked.verdict, asked.duration_s)
         return await show(request)
 
     async def lift(request: web.Request) -> web.Response:

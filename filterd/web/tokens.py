@@ -33,8 +33,8 @@ class Tokens:
         """Tells `on_revoked` of the roles whose tokens have changed."""
         revoked = {role for role, token in self._tokens.items() if token != other._tokens[role]}
         self._tokens = other._tokens
-        for tell in self.on_revoked:
-            tell(revoked)
+        for listener in self.on_revoked:
+            listener(revoked)
 
     def of(self, role: Role) -> str:
         return self._tokens[role].decode()

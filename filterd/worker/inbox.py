@@ -68,13 +68,13 @@ class Inbox:
         self._put_bytes += arrival.size + _OVERHEAD_BYTES
         self._queue.put(arrival)
 
-    def tell(self, status: Status | None) -> StatusNotice:
+    def put_status(self, status: Status | None) -> StatusNotice:
         self._queue.put(notice := StatusNotice(status))
         return notice
 
     def settle(self, status: Status | None) -> None:
         """Tells, and returns once the loop has finished with all that was put before."""
-        notice = self.tell(status)
+        notice = self.put_status(status)
         while not (self.closed.is_set() or notice.taken.wait(0.2)):
             pass
 

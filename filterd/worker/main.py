@@ -74,7 +74,7 @@ class Worker:
                     case StartStream():
                         self._gate_controls[command.key] = GateControl()
                         self._runs[command.key] = tasks.create_task(self._run(command))
-                        self._runs[command.key].add_done_callback(partial(self._release, command.key))
+                        self._runs[command.key].add_done_callback(partial(self._report_closed, command.key))
                     case ChangePolicy():
                         self._change_policy(command)
                     case ControlGate():
@@ -107,7 +107,7 @@ class Worker:
         else:
             self._send(PolicyRefused(command.key))
 
-    def _release(self, key: int, _: object) -> None:
+    def _report_closed(self, key: int, _: object) -> None:
         """A run that is stopped at once never begins, so this is no part of it. A puller tells for itself."""
         if key not in self._pulling:
             self._send(SourceClosed(key))

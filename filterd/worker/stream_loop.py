@@ -125,7 +125,7 @@ class StreamLoop:
 
     def _judge(self, chunk: Chunk) -> None:
         self._analyzer.context.shed = self.shed
-        self._note(self._analyzer.feed_chunk(chunk, datetime.now(UTC)))
+        self._keep_events(self._analyzer.feed_chunk(chunk, datetime.now(UTC)))
         self._usage.dropped += chunk.lost
         self._usage.frames += len(chunk.pictures)
         if chunk.pictures:
@@ -171,12 +171,12 @@ class StreamLoop:
             self._interrupt(Status("stalled", "no pictures are arriving"))
 
     def _interrupt(self, status: Status) -> None:
-        self._note(self._analyzer.interrupt())
+        self._keep_events(self._analyzer.interrupt())
         self._gate.interrupt()
         self._stall_at_s = math.inf
         self.status = status
 
-    def _note(self, events: list[Event]) -> None:
+    def _keep_events(self, events: list[Event]) -> None:
         """Keeps events for the next report, but for an `allow` that a loss of pictures ends at once."""
         allow = None
         for event in events:

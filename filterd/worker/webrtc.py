@@ -27,9 +27,9 @@ async def pull_whep(settings: StreamSettings, inbox: Inbox, playhead: Playhead) 
             async with whep_session(settings, settings.timeout_s) as session:
                 async for arrival in _arrivals(session, settings.timeout_s, inbox, playhead):
                     inbox.put(arrival)
-                inbox.tell(Status("offline", CLOSED))
+                inbox.put_status(Status("offline", CLOSED))
         except SourceError as error:
-            inbox.tell(Status("offline", str(error)))
+            inbox.put_status(Status("offline", str(error)))
         await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
 
@@ -40,7 +40,7 @@ class WhipEndpoint:
         self._inbox = inbox
         self._playhead = playhead
         self._current: tuple[str, asyncio.Task[None], WebrtcSession] | None = None
-        inbox.tell(Status("idle", _WAITING))
+        inbox.put_status(Status("idle", _WAITING))
 
     async def answer(self, name: str, offer: str) -> str:
         session = WebrtcSession()
@@ -50,7 +50,7 @@ class WhipEndpoint:
             await session.close()
             raise
         self.hang_up()
-        self._inbox.tell(Status("connecting"))
+        self._inbox.put_status(Status("connecting"))
         self._current = name, asyncio.create_task(self._serve(session)), session
         await asyncio.sleep(0)  # a task that is cancelled before it starts would never close its session
         return answer
@@ -63,20 +63,20 @@ class WhipEndpoint:
         if self._current and name in (None, self._current[0]):
             self._current[1].cancel()
             self._current = None
-            self._inbox.tell(Status("idle", _WAITING))
+            self._inbox.put_status(Status("idle", _WAITING))
 
     async def _serve(self, session: WebrtcSession) -> None:
         """Publishers seldom reconnect by themselves, so a silent one is kept until ICE gives it up."""
-        later = partial(asyncio.get_running_loop().call_later, _SILENT_S, self._inbox.tell, _SILENT)
+        later = partial(asyncio.get_running_loop().call_later, _SILENT_S, self._inbox.put_status, _SILENT)
         alarm = later()
         try:
             async for arrival in _arrivals(session, None, self._inbox, self._playhead):
                 self._inbox.put(arrival)
                 alarm.cancel()
                 alarm = later()
-            self._inbox.tell(Status("idle", _WAITING))
+            self._inbox.put_status(Status("idle", _WAITING))
         except SourceError as error:
-            self._inbox.tell(Status("idle", str(error)))
+            self._inbox.put_status(Status("idle", str(error)))
         finally:
             alarm.cancel()
             await asyncio.shield(session.close())

@@ -20,7 +20,7 @@ async def test_a_server_that_never_answers_costs_only_its_session(monkeypatch, c
             publisher = tasks.create_task(
                 rtsp_publishing.keep_publishing("tv", settings, channels, states, states.metrics)
             )
-            with (await channels.watch("tv")).feed() as viewer:
+            with (await channels.watch("tv")).subscribe() as viewer:
                 while "cannot publish" not in caplog.text:
                     assert await viewer.take()
             publisher.cancel()

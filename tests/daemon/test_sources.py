@@ -75,7 +75,7 @@ async def running(folder, **settings):
             StreamSources(config, supervisor, rig.states, rig.states.metrics, tasks),
             supervisor.gates.overrides,
         )
-        rig.sources.follow()
+        rig.sources.start_discovery()
         yield rig
         rig.sources.stop()
         supervisor.stop()

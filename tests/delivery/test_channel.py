@@ -13,12 +13,12 @@ from tests.support.numbered import SLATE, Clip, numbers, watch
 
 
 async def test_a_viewer_who_falls_behind_is_ended():
-    feed = ViewerQueue([])
-    feed.put(OutputBatch(UNKNOWN_LAYOUT, [], b"first", 0))
-    feed.put(OutputBatch(UNKNOWN_LAYOUT, [], b"second", 1))
-    assert (await feed.take()).data == b"first"
-    feed.put(OutputBatch(UNKNOWN_LAYOUT, [], b"third", MAX_BEHIND_S + 2))
-    assert (await feed.take(), feed.overrun) == (None, True)
+    queue = ViewerQueue([])
+    queue.put(OutputBatch(UNKNOWN_LAYOUT, [], b"first", 0))
+    queue.put(OutputBatch(UNKNOWN_LAYOUT, [], b"second", 1))
+    assert (await queue.take()).data == b"first"
+    queue.put(OutputBatch(UNKNOWN_LAYOUT, [], b"third", MAX_BEHIND_S + 2))
+    assert (await queue.take(), queue.overrun) == (None, True)
 
 
 async def test_an_idle_channel_shows_slate_takes_up_the_programme_and_closes(tmp_path, monkeypatch):
@@ -30,7 +30,7 @@ async def test_an_idle_channel_shows_slate_takes_up_the_programme_and_closes(tmp
         gated(Clip(9, kind="hevc", size=(160, 96), first=500).write(tmp_path / "in.ts"), marker_analyzer())
     )
     channel = Channel(lambda: None, lambda: ("offline", "unjudged"), UNKNOWN_LAYOUT)
-    with channel.feed() as feed:
+    with channel.subscribe() as queue:
         running = asyncio.create_task(channel.run())
         await channel.started.wait()
         assert sum(segment.duration_s for segment in channel.segmenter.segments) >= 3 * TARGET_S
@@ -38,13 +38,13 @@ async def test_an_idle_channel_shows_slate_takes_up_the_programme_and_closes(tmp
         channel.deliver(first.number, hevc)
         data = b""
         while channel.viewing == first:
-            data += (await feed.take()).data
+            data += (await queue.take()).data
         assert channel.viewing.codec == "h264"
         channel.deliver(first.number, items)
         channel.deliver(channel.viewing.number, items[:40])
         channel.deliver(channel.viewing.number, items[40:])
         while (seen := watch(io.BytesIO(data)))[-1].number is not SLATE or not numbers(seen):
-            data += (await feed.take()).data
+            data += (await queue.take()).data
     await running
     assert seen[0].number is SLATE
     assert numbers(seen) == list(range(60))
@@ -68,15 +68,15 @@ async def test_a_block_takes_back_what_is_kept_for_new_viewers(tmp_path, before,
     channel.force(before and ForcedVerdict(*before))
     running = asyncio.create_task(channel.run())
     await channel.started.wait()
-    with channel.feed() as feed:
+    with channel.subscribe() as queue:
         channel.deliver(channel.viewing.number, items[:300])
-        await feed.take()
+        await queue.take()
         shown = await kept()
         channel.force(after and ForcedVerdict(*after))
         withdrawn = await kept()
         if after:
             channel.deliver(channel.viewing.number, items[300:])  # these were on their way
-        await feed.take()
+        await queue.take()
     assert len(numbers(shown)) > 100
     assert numbers(withdrawn) == numbers(await kept()) == []
     assert [each.time_s for each in withdrawn] == pytest.approx(

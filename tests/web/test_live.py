@@ -27,12 +27,12 @@ async def test_a_viewer_who_stops_reading_is_dropped_and_fifty_others_go_on(tmp_
             url = f"http://{listen}/live/tv.ts?token=v"
             stuck = await session.get(url)
             channel = await channels.watch("tv")
-            (feed,) = channel.feeds
+            (queue,) = channel.queues
             others = [await session.get(url) for _ in range(50)]
-            while feed in channel.feeds:
-                feed.put(OutputBatch(channel.layout, [], bytes(4 << 20), time.monotonic()))
+            while queue in channel.queues:
+                queue.put(OutputBatch(channel.layout, [], bytes(4 << 20), time.monotonic()))
                 assert all([await other.content.readany() for other in others])
-            assert len(channel.feeds) == 50
+            assert len(channel.queues) == 50
             assert (
                 states.metrics.registry.get_sample_value("filterd_dropped_viewers_total", {"stream": "tv"})
                 == 1

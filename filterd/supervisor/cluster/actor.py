@@ -32,25 +32,25 @@ class WorkerActor:
         import_module(_WORKER_MODULE)
         identity = TlsIdentity()
         self._context = identity.context(daemon_certificate, server=True)
-        self._address = socket.create_server(
+        self._listener = socket.create_server(
             (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
-        return self._address.getsockname()[1], identity.certificate
+        return self._listener.getsockname()[1], identity.certificate
 
     def work(self) -> None:
         """Ends the process once the daemon's connection does, so that Ray starts a fresh one."""
         (commands, to_worker), (replies, from_worker) = socket.socketpair(), socket.socketpair()
         # A loop of its own, as the worker's may be waiting for room to write.
-        relay = _relay(self._address, self._context, to_worker, from_worker)
-        threading.Thread(target=asyncio.run, args=[relay], daemon=True).start()
+        forwarding = _forward(self._listener, self._context, to_worker, from_worker)
+        threading.Thread(target=asyncio.run, args=[forwarding], daemon=True).start()
         asyncio.run(serve_pipes(_WORKER_MODULE, commands.makefile("rb"), replies.makefile("wb")))
 
 
-async def _relay(
-    address: socket.socket, context: SSLContext, commands: socket.socket, replies: socket.socket
+async def _forward(
+    listener: socket.socket, context: SSLContext, commands: socket.socket, replies: socket.socket
 ) -> None:
     arrivals = asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]]()
-    server = await asyncio.start_server(lambda *ends: arrivals.put_nowait(ends), sock=address, ssl=context)
+    server = await asyncio.start_server(lambda *ends: arrivals.put_nowait(ends), sock=listener, ssl=context)
     from_daemon, to_daemon = await arrivals.get()
     server.close()
     give_up_after(_ORPHANED_S, to_daemon)

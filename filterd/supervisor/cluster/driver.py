@@ -25,15 +25,15 @@ _EXIT_S = 1.0
 _PLACING_S = 120.0
 _SHUN_S = 20.0
 _RETRY_S = 10.0
-_COUNT_S = 1.0
+_CAPACITY_EVERY_S = 1.0
 _ACTOR: Any = ray.remote(WorkerActor)
 
 
 class ActorKeeper:
     """Keeps one post's actor."""
 
-    def __init__(self, join: JoinCluster, tell: Send) -> None:
-        self._join, self._tell = join, tell
+    def __init__(self, join: JoinCluster, send: Send) -> None:
+        self._join, self._send = join, send
         self._actor: Any = None
         self._node: str | None = None
         self._working: asyncio.Future[Any] | None = None
@@ -46,12 +46,12 @@ class ActorKeeper:
         while True:
             try:
                 async with asyncio.timeout(_SHUN_S if shunned else _PLACING_S):
-                    return self._tell(await self._next_address(request, shunned))
+                    return self._send(await self._next_address(request, shunned))
             except TimeoutError:
                 self.dismiss()
                 shunned = None  # it may be back, and have the only room
             except (RayError, FilterdError) as error:
-                self._tell(ClusterProblem(_cause(error), request.worker_id))
+                self._send(ClusterProblem(_cause(error), request.worker_id))
                 shunned = self._node
                 self.dismiss()
                 await asyncio.sleep(_RETRY_S)
@@ -97,36 +97,36 @@ def _cause(error: Exception) -> str:
     return text.strip().rpartition("\n")[2][:300]
 
 
-async def _count(tell: Send) -> None:
+async def _report_capacity(send: Send) -> None:
     while True:
         resources = await asyncio.to_thread(ray.cluster_resources)
-        tell(ClusterCapacity(int(resources.get("CPU", 0))))
-        await asyncio.sleep(_COUNT_S)
+        send(ClusterCapacity(int(resources.get("CPU", 0))))
+        await asyncio.sleep(_CAPACITY_EVERY_S)
 
 
-async def _drive(messages: AsyncIterator[Any], tell: Send) -> None:
+async def _drive(messages: AsyncIterator[Any], send: Send) -> None:
     join: JoinCluster = await anext(messages)
     os.chdir("/")  # Ray puts the driver's folder on every worker's import path
     ray.init(join.address, log_to_driver=False)
     keepers: dict[int, ActorKeeper] = {}
     providing: dict[int, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_count(tell))
+        tasks.create_task(_report_capacity(send))
         async for message in messages:
             match message:
                 case WorkerRequest(worker_id) as request:
-                    keeper = keepers.setdefault(worker_id, ActorKeeper(join, tell))
+                    keeper = keepers.setdefault(worker_id, ActorKeeper(join, send))
                     providing[worker_id] = tasks.create_task(keeper.provide(request))
                 case ReleaseWorker(worker_id) if worker_id in keepers:
                     providing.pop(worker_id).cancel()
                     keepers.pop(worker_id).dismiss()
 
 
-async def serve(messages: AsyncIterator[Any], tell: Send) -> None:
+async def serve(messages: AsyncIterator[Any], send: Send) -> None:
     """Joins the cluster and keeps the daemon's workers, in the driver's process."""
     for output in (1, 2):  # Ray's own chatter is in its log folder
         os.dup2(os.open(os.devnull, os.O_WRONLY), output)
     try:
-        await _drive(messages, tell)
+        await _drive(messages, send)
     except Exception as error:  # Ray raises built-in errors of many kinds
-        tell(ClusterProblem(_cause(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)))
+        send(ClusterProblem(_cause(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)))

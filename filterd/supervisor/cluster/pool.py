@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 _PLACING_S = 10.0
 _RESTART_S = 30.0  # longer, as one of the streams may be at fault, and would harm the workers that took it
-_LOOK_S = 0.5
+_POLL_S = 0.5
 # As on one machine, workers that are apart come on top of one for each core, but not on a node without CPUs.
 _SHARED_CPUS, _ISOLATED_CPUS = 0.99, 0.001
 
@@ -101,7 +101,7 @@ class RequestedWorker:
     async def _address(self) -> WorkerAddress:
         while True:
             try:
-                async with asyncio.timeout(_LOOK_S):
+                async with asyncio.timeout(_POLL_S):
                     return await self.addresses.get()
             except TimeoutError:
                 if cause := self._cluster.problem or self.problem:
@@ -160,18 +160,18 @@ class ClusterPool:
                 log.info("%s has %d CPU(s)", self.driver.name, cpus)
                 if self._cpus is None:
                     for request in filter(
-                        None, (worker_id.request for worker_id in self._requested.values())
+                        None, (requested.request for requested in self._requested.values())
                     ):
                         self.driver.send(request)
                 self._cpus, self.problem, self.size = cpus, "", min(max(cpus, 1), self._most)
-            case WorkerAddress(number) if worker_id := self._requested.get(number):
-                worker_id.request = None
-                worker_id.addresses.put_nowait(message)
+            case WorkerAddress(number) if requested := self._requested.get(number):
+                requested.request = None
+                requested.addresses.put_nowait(message)
             case ClusterProblem(text, int(number)) if (
-                worker_id := self._requested.get(number)
-            ) and text != worker_id.problem:
+                requested := self._requested.get(number)
+            ) and text != requested.problem:
                 log.error("a worker cannot start: %s", text)
-                worker_id.problem = text
+                requested.problem = text
 
 
 async def try_cluster(settings: ClusterSettings) -> str:
