@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class StreamRunner(Protocol):
-    """What the roster needs of the supervisor."""
+    """The part of the supervisor that `ApiStreams` needs."""
 
     def add(self, name: str, settings: StreamSettings) -> None: ...
 
@@ -24,7 +24,10 @@ class StreamRunner(Protocol):
 
 
 class ApiStreams:
-    """Starts the streams that were added earlier. Those of the configuration must be running already."""
+    """The streams that were added through the API, which are saved so that they outlast a restart.
+
+    Making one starts those that were added earlier. Those of the configuration must be running already.
+    """
 
     def __init__(
         self, config: Config, states: StreamStates, names: StreamNames, runner: StreamRunner
@@ -36,7 +39,7 @@ class ApiStreams:
         self.reconfigure(config)
 
     def refuse_conflicts(self, config: Config) -> None:
-        """A reload must not take away what a running stream needs."""
+        """Raises ConfigError if a reload would take away what a running stream needs."""
         for name, stream in self.streams.items():
             if problem := config.claim_on(name) or _missing_policy(stream, config):
                 raise ConfigError(f"the stream {name}, added by API, must be removed first: {problem}")
@@ -55,7 +58,7 @@ class ApiStreams:
 
     @property
     def policies(self) -> list[str]:
-        """Those that a new stream may name."""
+        """The policies that a new stream may name."""
         return list(self._config.policies)
 
     async def add(self, name: str, stream: NetworkStream) -> None:

@@ -1,4 +1,4 @@
-"""Which streams change workers, as a cluster's nodes come and go."""
+"""Decides which streams change workers, as a cluster's nodes come and go."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,7 +8,7 @@ CROWD = 32  # so many streams, or twice its share, are all that a worker takes o
 
 
 def moves(slots: list[WorkerSlot], watched: Callable[[str], bool]) -> Iterator[tuple[StreamRun, WorkerSlot]]:
-    """Each move is to be made before the next is drawn."""
+    """Yields each stream that should move, with its new slot. Make each move before drawing the next."""
     ready = [slot for slot in slots if slot.link]
     coming = [slot for slot in slots if slot.link is None and slot.fresh and not slot.unavailable]
     unavailable = [slot for slot in slots if slot.unavailable]

@@ -25,12 +25,16 @@ GRACE_S = 5.0  # the held end of a stream plays out, and a publisher who lost th
 
 @dataclass(slots=True)
 class _DiscoveredStream:
+    """A path's stream: its name, when its publisher was last seen, and the last one that was kicked."""
+
     name: str
     seen_s: float
     kicked: PathPublisher | None = None
 
 
 class MediaMtxDiscovery:
+    """Polls MediaMTX's API, and adds and removes streams as their publishers come and go."""
+
     def __init__(
         self, config: Config, supervisor: Supervisor, states: StreamStates, metrics: Metrics
     ) -> None:
@@ -49,7 +53,10 @@ class MediaMtxDiscovery:
         return {each.name: stream_settings(self._settings, path) for path, each in self._discovered.items()}
 
     def reconfigure(self, config: Config) -> list[str]:
-        """Not during `run`. Lets go of the streams that must be removed, and returns their names."""
+        """Lets go of the streams that must be removed, and returns their names.
+
+        Never call it during `run`.
+        """
         self._config = config
         if not config.discover:
             self._metrics.waiting_streams.set(0)
@@ -128,7 +135,10 @@ class MediaMtxDiscovery:
 
 
 def stream_name(path: str) -> str:
-    """The path itself if it can be. Publishers choose paths, and names go into topics, URLs and the log."""
+    """Returns the name of a path's stream, which is the path itself if it can be.
+
+    Publishers choose paths, and names go into topics, URLs and the log.
+    """
     if is_stream_name(path):
         return path
     words = "-".join(re.findall(r"\w+", path))[:48]

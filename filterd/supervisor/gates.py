@@ -19,7 +19,10 @@ from filterd.worker.messages import GateControl
 
 
 def refuse_short_delays(config: Config) -> None:
-    """What a policy needs depends on its models, so they are loaded, but only if a delay is configured."""
+    """Raises ConfigError if a configured delay is shorter than its policy needs.
+
+    That depends on the policy's models, so they are loaded, but only if a delay is configured.
+    """
     delayed = {
         place: stream for place, stream in config.stream_sections.items() if stream.delay_s is not None
     }
@@ -38,7 +41,10 @@ def refuse_short_delays(config: Config) -> None:
 
 
 class GateManager:
-    """`changed` is called with a stream's name when its `gate_control` is no longer the same."""
+    """Keeps every stream's channel, RTSP publishing and overrides.
+
+    `changed` is called with a stream's name when its `gate_control` is no longer the same.
+    """
 
     def __init__(
         self,
@@ -63,7 +69,7 @@ class GateManager:
             self._publishers[name] = settings.publish, self._tasks.create_task(publishing)
 
     def change(self, name: str, settings: StreamSettings) -> None:
-        """Its viewers stay, also those of a server to which it is still published."""
+        """Takes a stream's new settings. Its viewers stay, also those of a server that it still goes to."""
         if name in self._publishers and self._publishers[name][0] != settings.publish:
             self._stop_publishing(name)
         self.add(name, settings)

@@ -18,6 +18,8 @@ _INNER_PICTURE = re.compile(rb"(?i)[<:](?:fe)?image\b|foreignObject|data:")
 
 
 class LogoJudge:
+    """Judges playlists' logos in a process that is started on demand, and stopped when it is idle."""
+
     def __init__(self, config: Config, tasks: asyncio.TaskGroup) -> None:
         self._tasks, self._process, self._turn = tasks, JudgeProcess(), asyncio.Lock()
         self._was_asked = False
@@ -32,7 +34,10 @@ class LogoJudge:
             self._keeper.cancel()
 
     async def check_logo(self, policy: str, logo: bytes, media_type: str) -> tuple[bytes, str]:
-        """The logo, or a plain picture in its place. An SVG drawing with no picture inside it passes."""
+        """Returns the logo or a plain picture in its place, with its media type.
+
+        An SVG drawing with no picture inside it passes.
+        """
         if is_text(logo) and not kind_of(logo) and b"<svg" in logo and not _INNER_PICTURE.search(logo):
             return logo, media_type
         lenient = self._config.policies[policy].unjudged == "allow"

@@ -17,23 +17,29 @@ _KICKABLE = ("rtspSession", "rtspsSession", "rtmpConn", "rtmpsConn", "srtConn", 
 
 
 class PathPublisher(BaseModel):
+    """The connection that publishes to a path, as MediaMTX names it."""
+
     type: str
     id: str
 
 
 class _Path(BaseModel):
+    """One path in MediaMTX's list."""
+
     name: str
     available: bool = Field(validation_alias=AliasChoices("available", "ready"))
     source: PathPublisher | None = None
 
 
 class _PathList(BaseModel):
+    """One page of MediaMTX's list of paths."""
+
     pages: int = Field(alias="pageCount")
     items: list[_Path]
 
 
 async def publishers(settings: DiscoverSettings) -> dict[str, PathPublisher]:
-    """By the part of the path that follows `raw`."""
+    """Returns the publisher of each private path, by the part of the path that follows `raw`."""
     found = {}
     for number in itertools.count():
         answer = await _ask(settings, "GET", f"paths/list?itemsPerPage={_PAGE}&page={number}")

@@ -15,6 +15,8 @@ _REPEAT_S = 600.0  # two failures this close together are taken to have one caus
 
 @dataclass(eq=False)
 class StreamRun:
+    """One run of a stream on a worker. A stream that restarts or moves gets a new one, with a new `key`."""
+
     key: int
     name: str
     settings: StreamSettings
@@ -27,7 +29,7 @@ class StreamRun:
 
     @property
     def movable(self) -> bool:
-        """A file would start again, and a WHIP publisher would be cut off."""
+        """Whether it can change workers. A file would start again, and a WHIP publisher would be cut off."""
         return self.reported and self.settings.scheme not in ("", "whip")
 
 
@@ -49,15 +51,16 @@ class WorkerSlot:
 
     @property
     def overloaded(self) -> bool:
-        """Its worker is leaving out looks, or whole streams."""
+        """Whether its worker is leaving out looks, or whole streams."""
         return any(run.shed >= SHED_STREAM - 1 for run in self.runs.values())
 
     def send(self, run: StreamRun, command: WorkerCommand) -> None:
-        """Only a worker that has the run is told."""
+        """Sends a command about a run, but only to a worker that has the run."""
         if self.link and not run.ended:
             self.link.send(command)
 
     def vacate(self, run: StreamRun) -> None:
+        """Stops a run, and takes it off this slot."""
         del self.runs[run.key]
         self.send(run, StopStream(run.key))
 

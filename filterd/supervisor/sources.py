@@ -17,6 +17,8 @@ from filterd.supervisor.supervisor import Supervisor
 
 
 class StreamSources:
+    """Adds, changes and removes streams of all origins: the file, playlists, MediaMTX and the API."""
+
     def __init__(
         self,
         config: Config,
@@ -36,7 +38,7 @@ class StreamSources:
         self.api_streams = ApiStreams(config, states, supervisor.names, supervisor)
 
     def start_discovery(self) -> None:
-        """MediaMTX's hook may ask our web server about us, so this comes once that is up."""
+        """Begins to poll MediaMTX. Its hook may ask our web server about us, so that must be up."""
         if self.config.discover:
             self._discovering = self._tasks.create_task(self._discovery.run())
 
@@ -47,7 +49,10 @@ class StreamSources:
             tuner.stop()
 
     def reconfigure(self, config: Config, redefined: Container[str]) -> str:
-        """Says what it did. A stream goes on unless its settings differ or its policy is `redefined`."""
+        """Brings the streams into line with a new configuration, and returns in words what it did.
+
+        A stream goes on unless its settings differ or its policy is `redefined`.
+        """
         before = self._streams()
         self._stop_discovery()
         self._supervisor.reconfigure(config)

@@ -49,6 +49,8 @@ def _pool_for(config: Config, tasks: asyncio.TaskGroup) -> WorkerPool:
 
 
 class Supervisor:
+    """Runs the streams on workers, and turns the workers' reports into state, metrics and gated output."""
+
     def __init__(
         self,
         config: Config,
@@ -77,7 +79,7 @@ class Supervisor:
 
     @property
     def healthy(self) -> bool:
-        """False if no worker at all is analysing. Dead sources and brokers do not count."""
+        """Whether any worker is analysing, or none has to. Dead sources and brokers do not count."""
         return self._workers.healthy
 
     @property
@@ -87,7 +89,7 @@ class Supervisor:
         return slot is not None and slot.overloaded
 
     def reconfigure(self, config: Config) -> None:
-        """For the streams that start from now on. Those that are running are not touched."""
+        """Sets the configuration for streams that start from now on. Running ones are not touched."""
         self._config = config
         self._workers.reconfigure(config)
 
@@ -96,18 +98,19 @@ class Supervisor:
         self.start(name, settings)
 
     def register(self, name: str, settings: StreamSettings, status: Status = _IDLE) -> None:
-        """The stream exists, with its topics and outputs, but is not pulled until `start`."""
+        """Gives a stream its topics and outputs. It is not pulled until `start`."""
         policy = self._policy_of(name, settings)
         self._states.add(name, policy, self._config.policies[policy].unjudged, status)
         self.gates.add(name, settings)
 
     def register_copy(self, name: str, original: str, settings: StreamSettings) -> None:
-        """A further showing of a film. What an adult decides for either holds for both."""
+        """Registers a further showing of a film. What an adult decides for either holds for both."""
         self.gates.overrides.share(name, original)
         self.register(name, settings)
         self._states.streams[name].finite = True
 
     def is_film(self, name: str) -> bool | None:
+        """Returns whether a stream's source is known to end, or None before it has been opened."""
         return self._states.streams[name].finite
 
     def start(self, name: str, settings: StreamSettings) -> None:
@@ -154,7 +157,10 @@ class Supervisor:
         return name in self._places and self._places[name][1].settings.scheme == "whip"
 
     async def offer(self, name: str, sdp: str) -> tuple[str, str] | None:
-        """The new session's name and the answer, or None if the stream cannot take a publisher just now."""
+        """Passes a WHIP offer to the stream's worker, and returns the new session's name and the answer.
+
+        Returns None if the stream cannot take a publisher just now.
+        """
         slot, run = self._places[name]
         if slot.link is None or len(self._answers) >= _MAX_OFFERS:
             return None

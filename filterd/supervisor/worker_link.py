@@ -10,17 +10,20 @@ from filterd.worker.messages import WORKER_LIMITS, WorkerCommand, WorkerMessage
 
 
 class NoWorkerError(FilterdError):
-    """There is no worker for now, through no fault of its streams."""
+    """The error for a slot that has no worker for now, through no fault of its streams."""
 
 
 class WorkerLink(Protocol):
     """Anything that runs a `Worker` somewhere and carries its messages."""
 
     def send(self, command: WorkerCommand) -> None:
-        """Never waits, and never fails: a dead worker shows in `receive`."""
+        """Sends a command without waiting or failing. A dead worker shows in `receive`."""
 
     async def receive(self) -> WorkerMessage | None:
-        """None once the worker is gone. Raises NoWorkerError if its machine went with it."""
+        """Returns the next message, or None once the worker is gone.
+
+        Raises NoWorkerError if its machine went with it.
+        """
 
     def kill(self) -> None: ...
 
@@ -32,18 +35,23 @@ WorkerStarter = Callable[[], Awaitable[WorkerLink]]
 
 
 class WorkerPool(Protocol):
-    """Where workers come from. Streams are shared among `size` of them, which changes if it is `elastic`."""
+    """A source of workers. Streams are shared among `size` of them, which changes if it is `elastic`."""
 
     size: int
     elastic: bool
 
     def reserve(self, isolated: bool) -> AbstractContextManager[WorkerStarter]:
-        """Room for one worker after another. Its starter may raise NoWorkerError, and be called again."""
+        """Reserves room for one worker after another, and gives the function that starts each.
+
+        That may raise NoWorkerError, and be called again.
+        """
 
     def close(self) -> None: ...
 
 
 class LocalPool:
+    """A `WorkerPool` whose workers are child processes on this machine."""
+
     elastic = False
 
     def __init__(self, size: int) -> None:

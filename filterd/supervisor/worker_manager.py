@@ -22,12 +22,15 @@ SILENT_S = 3.0
 HUNG_S = 8.0
 REJOIN_S = 3600.0
 _START_S = 60.0
-# The archive's helper can outline no more, and films are 98% of what an unwatched stream sends.
+# One job process can outline no more, and the frames for it are 98% of what an unwatched stream sends.
 MOST_OUTLINED = 128
 
 
 class WorkerManager:
-    """`on_message` is given all that the workers say. `gate_control` tells what a stream's gate is to do."""
+    """Keeps the workers running, and knows which of them has each stream.
+
+    `on_message` is given all that the workers say. `gate_control` tells what a stream's gate is to do.
+    """
 
     def __init__(
         self,
@@ -61,7 +64,10 @@ class WorkerManager:
 
     @property
     def _kept_ready(self) -> int:
-        """A worker takes seconds to start, which a viewer who has just chosen a channel does not have."""
+        """The number of workers that run even without streams.
+
+        A worker takes seconds to start, which a viewer who has just chosen a channel does not have.
+        """
         return min(self._pool.size, self._transient)
 
     def reconfigure(self, config: Config) -> None:
@@ -72,7 +78,7 @@ class WorkerManager:
         self._open_up_to(self._kept_ready)
 
     def least_busy(self) -> WorkerSlot | None:
-        """None if a further worker would be better."""
+        """Returns the shared slot that should take the next stream, or None if a new one would be better."""
         shared = self._shared
         slot = min(shared, key=lambda slot: (slot.unavailable, slot.overloaded, len(slot.runs)), default=None)
         return None if slot and slot.runs and len(shared) < self._pool.size else slot
@@ -94,7 +100,7 @@ class WorkerManager:
             slot.link.send(ControlGate(run.key, self._gate_control(run.name)))
 
     def remove(self, name: str) -> bool:
-        """Whether a worker has yet to close the stream's source."""
+        """Stops a stream's run, and returns whether a worker has yet to close its source."""
         slot, run = self.places.pop(name)
         self._outlined.discard(name)
         slot.vacate(run)
@@ -189,7 +195,10 @@ class WorkerManager:
             self._move(run, target, "moving to a less busy worker")
 
     def _rejoin(self, slot: WorkerSlot) -> None:
-        """Otherwise every bad moment in months of running would leave another worker behind."""
+        """Moves one stream of an isolated worker back to a shared one.
+
+        Otherwise every bad moment in months of running would leave another worker behind.
+        """
         run = next((run for run in slot.runs.values() if run.movable and not self._watched(run.name)), None)
         target = self.least_busy()
         if run and target and target.link and not target.overloaded:

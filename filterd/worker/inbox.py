@@ -18,7 +18,7 @@ _OVERHEAD_BYTES = 4096
 
 
 class Connection(Protocol):
-    """A `Source`, or a WebRTC session's `Frames`."""
+    """The decoder of a connection's arrivals: a `Source`, or a WebRTC session's `FrameChunker`."""
 
     def decode(self, payload: Any, /) -> list[Chunk]: ...
 
@@ -47,7 +47,10 @@ class StatusNotice:
 
 
 class Inbox:
-    """One thread puts and one takes. Each writes only its own counter, so no lock is needed."""
+    """One stream's queue of arrivals and status notices, bounded in bytes.
+
+    One thread puts and one takes. Each writes only its own counter, so no lock is needed.
+    """
 
     def __init__(self) -> None:
         self.closed = threading.Event()
@@ -60,7 +63,7 @@ class Inbox:
         return self._put_bytes - self._taken_bytes >= MAX_BYTES
 
     def put(self, arrival: Arrival) -> None:
-        """Drops it if there is no room."""
+        """Queues an arrival, or drops it if there is no room."""
         if self.full:
             self._overflowed = True
             return
@@ -73,7 +76,7 @@ class Inbox:
         return notice
 
     def settle(self, status: Status | None) -> None:
-        """Tells, and returns once the loop has finished with all that was put before."""
+        """Queues a status, and returns once the loop has finished with all that was put before."""
         notice = self.put_status(status)
         while not (self.closed.is_set() or notice.taken.wait(0.2)):
             pass
@@ -89,7 +92,10 @@ class Inbox:
 
 
 class Playhead:
-    """Where a stream has got to. Positions run on through an outage, once there has been a first picture."""
+    """The position that a stream has got to.
+
+    Positions run on through an outage, once there has been a first picture.
+    """
 
     def __init__(self, end_s: float = 0.0) -> None:
         self.move(end_s)
@@ -99,4 +105,5 @@ class Playhead:
         self.moved_s = time.monotonic()
 
     def resume_s(self) -> float:
+        """Returns the position at which a new connection begins."""
         return self.end_s and self.end_s + time.monotonic() - self.moved_s

@@ -49,7 +49,7 @@ _CLOSING_S = 10.0
 
 
 class Worker:
-    """`send` is called from every stream's thread."""
+    """Runs the streams that the supervisor gives it. `send` is called from every stream's thread."""
 
     def __init__(self, config: Config, send: Callable[[WorkerMessage], None]) -> None:
         self._config = config
@@ -64,7 +64,7 @@ class Worker:
         self._collect_at_s = math.inf
 
     async def serve(self, commands: AsyncIterator[WorkerCommand]) -> None:
-        """Until the commands end. An unforeseen error ends it too, so that the worker is replaced."""
+        """Obeys commands until they end. An unforeseen error ends it too, so that the worker is replaced."""
         async with asyncio.TaskGroup() as tasks:
             shedding = tasks.create_task(self._shed_load())
             async for command in commands:
@@ -108,7 +108,10 @@ class Worker:
             self._send(PolicyRefused(command.key))
 
     def _report_closed(self, key: int, _: object) -> None:
-        """A run that is stopped at once never begins, so this is no part of it. A puller tells for itself."""
+        """Reports that a finished run has no source open, unless a `SourceReader` will do so itself.
+
+        A run that is stopped at once never begins, so this is no part of `_run`.
+        """
         if key not in self._pulling:
             self._send(SourceClosed(key))
 
@@ -155,7 +158,10 @@ class Worker:
             loading.cancel()
 
     async def _predecessor_closed(self, settings: StreamSettings) -> None:
-        """Providers and cameras limit connections, so a stream that starts again must not hold two."""
+        """Waits a while for a stopped run of the same URL to close its source.
+
+        Providers and cameras limit connections, so a stream that starts again must not hold two.
+        """
         deadline_s = time.monotonic() + _CLOSING_S
         while time.monotonic() < deadline_s and any(
             key not in self._runs and old.url == settings.url for key, old in self._pulling.copy().items()
@@ -215,7 +221,7 @@ class Worker:
 
 
 async def _on_thread(function: Callable[[], None]) -> None:
-    """On a thread of its own: these run for as long as their stream, and would exhaust a shared pool."""
+    """Runs a function on a thread of its own. One that lasts as long as a stream would exhaust a pool."""
     executor = ThreadPoolExecutor(1)
     done = executor.submit(function)
     executor.shutdown(wait=False)

@@ -1,4 +1,4 @@
-"""What the supervisor and its workers say to each other.
+"""The messages between the supervisor and its workers.
 
 A `key` names one run of one stream, so that late messages of a stopped run are not taken for its successor's.
 """
@@ -20,7 +20,10 @@ WORKER_LIMITS = Limits(capped=False)
 
 @dataclass(frozen=True, slots=True)
 class GateControl:
-    """What a stream's gate is to do. Without a viewing there is none. `override` is as a `Gate` takes it."""
+    """What a stream's gate is to do.
+
+    Without a viewing there is no gate. `override` is as a `Gate` takes it.
+    """
 
     viewing: Viewing | None = None
     override: str | None = None
@@ -28,21 +31,24 @@ class GateControl:
 
 @dataclass(frozen=True, slots=True)
 class Configure:
-    """A worker's first command. A later one is for the runs that start from then on."""
+    """The configuration, which is a worker's first command. A later one is for runs that start after it."""
 
     config: Config
     preload: bool = False
 
     @classmethod
     def of(cls, config: Config) -> "Configure":
-        """Leaves out what a worker has no use for: the tokens, and the logins of other workers' streams."""
+        """Makes one without what a worker has no use for: the tokens, and other streams' logins."""
         needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
         return cls(Config(**needed), bool(config.most_transient_streams or config.cluster))
 
 
 @dataclass(frozen=True, slots=True)
 class StartStream:
-    """Only if it is `outlined` do its shots come with the film that the search by sketch needs."""
+    """An order to run a stream from position `start_s`.
+
+    Only if it is `outlined` do its shots come with the frames that the search by sketch needs.
+    """
 
     key: int
     settings: StreamSettings
@@ -60,18 +66,22 @@ class ChangePolicy:
 
 @dataclass(frozen=True, slots=True)
 class ControlGate:
+    """An order that sets what a stream's gate is to do."""
+
     key: int
     gate_control: GateControl
 
 
 @dataclass(frozen=True, slots=True)
 class StopStream:
+    """An order to end a run."""
+
     key: int
 
 
 @dataclass(frozen=True, slots=True)
 class WhipOffer:
-    """A WHIP publisher's offer. It is met by an `WhipAnswer`."""
+    """A WHIP publisher's offer. It is met by a `WhipAnswer`."""
 
     key: int
     session: str
@@ -89,13 +99,18 @@ class WhipCandidates:
 
 @dataclass(frozen=True, slots=True)
 class WhipHangUp:
+    """An order to end a WHIP publisher's session."""
+
     key: int
     session: str
 
 
 @dataclass(frozen=True, slots=True)
 class StreamReport:
-    """Sent by a stream's own loop, at once for news and else every `REPORT_S`. Silence is a hang."""
+    """A stream's status, and all that it has produced since its last report.
+
+    The stream's own loop sends one at once for news, and else every `REPORT_S`. Silence is a hang.
+    """
 
     key: int
     status: Status
@@ -117,14 +132,14 @@ class PolicyRefused:
 
 @dataclass(frozen=True, slots=True)
 class SourceClosed:
-    """A run's connection to its source is closed for good."""
+    """The news that a run's connection to its source is closed for good."""
 
     key: int
 
 
 @dataclass(frozen=True, slots=True)
 class WhipAnswer:
-    """With neither `sdp` nor `refusal`, the stream is not ready yet."""
+    """The answer to a `WhipOffer`. With neither `sdp` nor `refusal`, the stream is not ready yet."""
 
     session: str
     sdp: str = ""

@@ -19,7 +19,7 @@ class ModelCache:
         self._lock = threading.Lock()
 
     def preload(self, settings: EngineSettings) -> None:
-        """Loads them now, so that a viewer's first channel does not wait. Its stream tells of any failure."""
+        """Loads the models now, so that a first viewer does not wait. A stream tells of any failure."""
         with self._lock, suppress(FilterdError):
             self.loaded = self.loaded or _load(settings)
 

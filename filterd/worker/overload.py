@@ -12,7 +12,10 @@ _LONGEST_PATIENCE_S = 120.0
 
 
 class LoadShedder:
-    """Level 1 sheds genre and 2 optional looks too. Each further level gives up one more stream."""
+    """Chooses a level of shedding from the lag of a worker's streams.
+
+    Level 1 sheds genre and 2 optional looks too. Each further level gives up one more stream.
+    """
 
     def __init__(self) -> None:
         self._level = 0

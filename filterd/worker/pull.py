@@ -38,6 +38,7 @@ class Pacer:
         self._stamp_s = -math.inf
 
     def due_s(self, stamp_s: float | None, now_s: float) -> float:
+        """Returns the monotonic time at which a packet with this timestamp is to be judged."""
         if stamp_s is not None:
             step_s = stamp_s - self._stamp_s
             if not -1 < step_s < LIVE_JUMP_S:
@@ -52,7 +53,10 @@ class Pacer:
 
 
 class SourceReader:
-    """Runs on a thread of its own until the inbox closes or the video ends."""
+    """Reads one stream's packets into its inbox, and connects again when the source fails.
+
+    It runs on a thread of its own until the inbox closes or the video ends.
+    """
 
     def __init__(self, settings: StreamSettings, inbox: Inbox, playhead: Playhead) -> None:
         self._settings = settings
@@ -64,7 +68,7 @@ class SourceReader:
 
     @property
     def hangs(self) -> bool:
-        """FFmpeg has ignored its timeouts. Only the end of the process frees such a thread."""
+        """Whether FFmpeg has ignored its timeouts. Only the end of the process frees such a thread."""
         return time.monotonic() - self._active_s > _HANG_S + 4 * self._timeout_s
 
     def run(self) -> None:

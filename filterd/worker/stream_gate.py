@@ -24,7 +24,10 @@ _MAX_SKEW_S = 0.2
 
 
 class StreamGate:
-    """A looped file's gates overlap, while one's end is being judged."""
+    """Runs a `Gate` for each of a stream's connections, and sends the daemon what leaves it.
+
+    A looped file's gates overlap, while one's end is being judged.
+    """
 
     def __init__(
         self,
@@ -50,7 +53,7 @@ class StreamGate:
         return self._settings.delay_for(self._analyzer.judge.policy.delay_s) if self._viewing else 0.0
 
     def feed(self, arrival: Arrival, chunk: Chunk) -> None:
-        """Call it after the Analyzer has seen the chunk's pictures."""
+        """Passes a chunk to the gate. Call it after the judge has weighed the chunk's pictures."""
         self._follow_gate_control()
         if self._viewing is None or chunk.position_s < self._failed_s + _RETRY_S:
             return
@@ -63,7 +66,10 @@ class StreamGate:
             self._gates, self._connection, self._failed_s = [], None, chunk.position_s
 
     def feed_sound(self, arrival: Arrival) -> None:
-        """WebRTC's sound. aiortc does not relate its clock to the video's, so their arrivals are lined up."""
+        """Passes WebRTC's sound to the gate.
+
+        aiortc does not relate its clock to the video's, so their arrivals are lined up.
+        """
         if arrival.connection is self._connection and self._newest_s > -math.inf:
             frame: av.AudioFrame = arrival.payload
             time_s = frame.time or 0.0
@@ -73,7 +79,10 @@ class StreamGate:
             self._gates[-1][0].feed_sound(frame, time_s + self._sound_offset_s)
 
     def interrupt(self) -> None:
-        """Call it after the Analyzer's own. Packets may be missing from here, so a new gate takes over."""
+        """Finishes the open gates. Call it after the analyzer's `interrupt`, so that the judge has settled.
+
+        Packets may be missing from here, so a new gate takes over.
+        """
         self._follow_gate_control()
         while self._gates:
             self._retire()
@@ -117,7 +126,7 @@ class StreamGate:
         self._flush([*items, *gate.finish()])
 
     def _flush(self, items: list[GateItem]) -> None:
-        """Each layout begins a message."""
+        """Sends the items, and begins a new message at each layout."""
         starts = [n for n, item in enumerate(items) if not n or isinstance(item, TrackLayout)]
         if self._viewing:
             for start, end in pairwise([*starts, len(items)]):

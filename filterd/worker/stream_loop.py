@@ -1,4 +1,4 @@
-"""One stream's loop: take from the inbox, decode, judge, gate, report. It alone touches the Analyzer."""
+"""One stream's loop: take from the inbox, decode, judge, gate, report. It alone touches the analyzer."""
 
 import math
 import time
@@ -89,7 +89,7 @@ class StreamLoop:
             self.inbox.closed.set()
 
     def take_lag_s(self) -> float:
-        """The least lag since the last call. A burst does not raise it; a standing queue does."""
+        """Returns the least lag since the last call. A burst does not raise it; a standing queue does."""
         lag_s, self._least_lag_s = self._least_lag_s, math.inf
         return lag_s if lag_s < math.inf else 0.0
 

@@ -34,7 +34,10 @@ async def pull_whep(settings: StreamSettings, inbox: Inbox, playhead: Playhead) 
 
 
 class WhipEndpoint:
-    """Has one publisher at a time. A new one replaces the old, which has usually just reloaded its page."""
+    """Takes one stream's WHIP publishers, one at a time.
+
+    A new one replaces the old, which has usually just reloaded its page.
+    """
 
     def __init__(self, inbox: Inbox, playhead: Playhead) -> None:
         self._inbox = inbox
@@ -66,7 +69,10 @@ class WhipEndpoint:
             self._inbox.put_status(Status("idle", _WAITING))
 
     async def _serve(self, session: WebrtcSession) -> None:
-        """Publishers seldom reconnect by themselves, so a silent one is kept until ICE gives it up."""
+        """Fills the inbox from one publisher.
+
+        Publishers seldom reconnect by themselves, so a silent one is kept until ICE gives it up.
+        """
         later = partial(asyncio.get_running_loop().call_later, _SILENT_S, self._inbox.put_status, _SILENT)
         alarm = later()
         try:
@@ -85,7 +91,7 @@ class WhipEndpoint:
 async def _arrivals(
     session: WebrtcSession, silence_s: float | None, inbox: Inbox, playhead: Playhead
 ) -> AsyncIterator[Arrival]:
-    """The pictures. Sound goes straight into the inbox."""
+    """Yields a session's pictures. Its sound goes straight into the inbox."""
     frames = FrameChunker(playhead.resume_s)
     session.on_sound = lambda sound: inbox.put(
         Arrival(frames, sound, 4 * sound.samples, time.monotonic(), is_video=False, is_key=False)

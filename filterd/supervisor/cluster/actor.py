@@ -20,14 +20,17 @@ _CHUNK_BYTES = 1 << 16
 
 
 class WorkerActor:
-    """Its methods are called in this order, once in each life. An `async` one would make Ray add a loop."""
+    """The Ray actor that hosts one worker.
+
+    Its methods are called in this order, once in each life. An `async` one would make Ray add a loop.
+    """
 
     def introduce(self) -> tuple[str, str]:
-        """Its node and its build."""
+        """Returns the ids of its node and its build."""
         return ray.get_runtime_context().get_node_id(), build_id()
 
     def listen(self, host: str, daemon_certificate: str) -> tuple[int, str]:
-        """Its port and its certificate."""
+        """Opens a port for the daemon, and returns that port and its own certificate."""
         # The driver loads this module too, and has no use for decoders and models.
         import_module(_WORKER_MODULE)
         identity = TlsIdentity()
@@ -38,7 +41,7 @@ class WorkerActor:
         return self._listener.getsockname()[1], identity.certificate
 
     def work(self) -> None:
-        """Ends the process once the daemon's connection does, so that Ray starts a fresh one."""
+        """Runs the worker. The process ends with the daemon's connection, so that Ray starts a fresh one."""
         (commands, to_worker), (replies, from_worker) = socket.socketpair(), socket.socketpair()
         # A loop of its own, as the worker's may be waiting for room to write.
         forwarding = _forward(self._listener, self._context, to_worker, from_worker)

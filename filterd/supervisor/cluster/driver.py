@@ -1,4 +1,4 @@
-"""The daemon's Ray driver. It is a process apart, because Ray ends a driver that has lost its cluster."""
+"""The daemon's Ray driver. It is a separate process, because Ray ends a driver that has lost its cluster."""
 
 import asyncio
 import os
@@ -30,7 +30,7 @@ _ACTOR: Any = ray.remote(WorkerActor)
 
 
 class ActorKeeper:
-    """Keeps one post's actor."""
+    """Keeps the Ray actor for one `worker_id`, and replaces it when it fails."""
 
     def __init__(self, join: JoinCluster, send: Send) -> None:
         self._join, self._send = join, send
@@ -39,6 +39,7 @@ class ActorKeeper:
         self._working: asyncio.Future[Any] | None = None
 
     async def provide(self, request: WorkerRequest) -> None:
+        """Starts a worker, trying until that succeeds, and sends the daemon its address."""
         # By default Ray takes up to a minute to miss a node, and until then would wait for it.
         shunned = self._node if request.elsewhere else None
         if shunned:
@@ -84,7 +85,7 @@ class ActorKeeper:
 
 
 def _cause(error: Exception) -> str:
-    """Ray's messages are pages long."""
+    """Returns an error's cause in one line. Ray's messages are pages long."""
     text = str(error)
     if isinstance(error, AuthenticationError):
         return "Ray's token is missing or wrong: RAY_AUTH_TOKEN must be the same here as on the head"

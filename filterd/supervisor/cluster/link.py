@@ -15,6 +15,8 @@ _CONNECT_S = 10.0
 
 
 class RemoteWorker:
+    """A `WorkerLink` to a worker on another machine, over TLS."""
+
     def __init__(
         self, address: WorkerAddress, replies: asyncio.StreamReader, commands: asyncio.StreamWriter
     ) -> None:
@@ -46,7 +48,7 @@ class RemoteWorker:
         return None
 
     def kill(self) -> None:
-        """The worker ends with its connection. One that cannot is killed when the next is asked for."""
+        """Cuts the connection, which ends the worker. One that hangs is killed when the next is asked for."""
         self._commands.transport.abort()
 
     async def stop(self) -> str:

@@ -1,4 +1,4 @@
-"""What the daemon and its Ray driver say to each other. A `worker_id` is a place for a worker."""
+"""The messages between the daemon and its Ray driver. A `worker_id` names one worker and its successors."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,7 +8,10 @@ import filterd
 
 
 def build_id() -> str:
-    """Names this code. All nodes need the same: messages are pickled, and verdicts must not vary."""
+    """Returns a hash of this code.
+
+    All nodes need the same: messages are pickled, and verdicts must not vary.
+    """
     digest, package = hashlib.sha256(), Path(filterd.__file__).parent
     for path in sorted(package.rglob("*.py")):
         digest.update(path.read_bytes())
@@ -17,7 +20,10 @@ def build_id() -> str:
 
 @dataclass(frozen=True, slots=True)
 class JoinCluster:
-    """The driver's first message. Workers admit only the holder of `certificate`."""
+    """The order to join a cluster, which the driver gets first.
+
+    Workers admit only the holder of `certificate`.
+    """
 
     address: str
     build_id: str
@@ -26,7 +32,10 @@ class JoinCluster:
 
 @dataclass(frozen=True, slots=True)
 class WorkerRequest:
-    """Ends the post's worker, if it has one, and is met by the `WorkerAddress` of the next."""
+    """A request for a worker, which ends any that has this `worker_id`.
+
+    It is answered by the `WorkerAddress` of the next. With `elsewhere`, another node is tried first.
+    """
 
     worker_id: int
     cpus: float
@@ -35,12 +44,14 @@ class WorkerRequest:
 
 @dataclass(frozen=True, slots=True)
 class ReleaseWorker:
+    """An order to end a worker, and to start no other in its place."""
+
     worker_id: int
 
 
 @dataclass(frozen=True, slots=True)
 class WorkerAddress:
-    """Where a worker waits for the daemon. At `node_port` is its node's Ray."""
+    """The address at which a worker waits for the daemon. At `node_port` is its node's Ray."""
 
     worker_id: int
     host: str
@@ -51,12 +62,14 @@ class WorkerAddress:
 
 @dataclass(frozen=True, slots=True)
 class ClusterCapacity:
+    """The number of CPUs in the cluster, which the driver reports every second."""
+
     cpus: int
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterProblem:
-    """Why a post has no worker yet or, without a post, why the driver ends."""
+    """The reason why a requested worker has not started or, without a `worker_id`, why the driver ends."""
 
     text: str
     worker_id: int | None = None

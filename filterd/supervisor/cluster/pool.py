@@ -31,12 +31,12 @@ log = logging.getLogger(__name__)
 _PLACING_S = 10.0
 _RESTART_S = 30.0  # longer, as one of the streams may be at fault, and would harm the workers that took it
 _POLL_S = 0.5
-# As on one machine, workers that are apart come on top of one for each core, but not on a node without CPUs.
+# As on one machine, isolated workers come on top of one for each core, but not on a node without CPUs.
 _SHARED_CPUS, _ISOLATED_CPUS = 0.99, 0.001
 
 
 class RayDriver:
-    """One driver process after another."""
+    """The daemon's hold on the Ray driver's process. Each `run` starts a new one."""
 
     def __init__(self, settings: ClusterSettings) -> None:
         if find_spec("ray") is None:
@@ -54,7 +54,7 @@ class RayDriver:
             self._child.send(message)
 
     async def run(self) -> AsyncGenerator[ClusterCapacity | WorkerAddress | ClusterProblem, None]:
-        """What one process says, which begins with a `ClusterCapacity`. Ends in a FilterdError."""
+        """Starts a driver and yields its messages, a `ClusterCapacity` first. Ends in a FilterdError."""
         try:
             await reach(*self._address)
             # Ray reserves far more memory than it uses.
@@ -75,7 +75,10 @@ class RayDriver:
 
 
 class RequestedWorker:
-    """Its `request` stands, through any number of drivers, until a `address` comes."""
+    """One worker that was asked of Ray.
+
+    Its `request` is repeated to each new driver, until the worker's address arrives.
+    """
 
     def __init__(self, number: int, cpus: float, cluster: "ClusterPool") -> None:
         self.request: WorkerRequest | None = None
@@ -111,6 +114,8 @@ class RequestedWorker:
 
 
 class ClusterPool:
+    """A `WorkerPool` whose workers are Ray actors, one for each CPU of the cluster up to a limit."""
+
     elastic = True
 
     def __init__(self, settings: ClusterSettings, tasks: asyncio.TaskGroup) -> None:

@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 
 class TlsIdentity:
+    """A key and a self-signed certificate, made anew in each process."""
+
     def __init__(self) -> None:
         key, name = Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string(f"CN={os.urandom(8).hex()}")
         # It ends with its process, so it needs no dates that a wrong clock could miss.
@@ -21,6 +23,7 @@ class TlsIdentity:
         self._key = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
     def context(self, peer_certificate: str, *, server: bool) -> ssl.SSLContext:
+        """Returns a TLS context that trusts this peer alone."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if server else ssl.PROTOCOL_TLS_CLIENT)
         context.minimum_version = ssl.TLSVersion.TLSv1_3
         context.check_hostname, context.verify_mode = False, ssl.CERT_REQUIRED
@@ -32,7 +35,10 @@ class TlsIdentity:
 
 
 def give_up_after(seconds: int, writer: StreamWriter) -> None:
-    """A machine that loses power closes no connection, so an idle one is probed every second."""
+    """Has the kernel close a connection whose peer is silent for so long.
+
+    A machine that loses power closes no connection, so an idle one is probed every second.
+    """
     link = writer.get_extra_info("socket")
     link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 1)
