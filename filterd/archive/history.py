@@ -15,7 +15,7 @@ _LONGEST_EXPLAINED_S = 300.0
 
 @dataclass(frozen=True, slots=True)
 class Period:
-    """Without a `stream`, all of them."""
+    """A range of time in the history of one `stream`, or without a name of all streams."""
 
     start: float
     end: float
@@ -27,12 +27,13 @@ def time_of(at: float) -> str:
 
 
 def describe(span: TimelineSpan) -> dict[str, Any]:
+    """Returns a span as the API gives it."""
     named = {"id": span.id, "stream": span.stream, "kind": span.kind, "name": span.name}
     return named | {"start": time_of(span.start), "end": time_of(span.end)} | span.cause
 
 
 def spans(store: ArchiveStore, period: Period) -> list[TimelineSpan]:
-    """Cut to the period, oldest first."""
+    """Returns the genres and blocks of a period, cut to it, oldest first."""
     rows = store.db.execute(
         "SELECT id, stream, kind, name, max(start, ?1) AS first, min(at, ?2), cause FROM spans "
         "WHERE at > ?1 AND start < min(at, ?2) AND stream = coalesce(?3, stream) ORDER BY first",
@@ -42,7 +43,7 @@ def spans(store: ArchiveStore, period: Period) -> list[TimelineSpan]:
 
 
 def events(store: ArchiveStore, period: Period, kind: str | None, after: int, limit: int) -> dict[str, Any]:
-    """One page, oldest first. `next` is the `after` of the following page."""
+    """Returns one page of events, oldest first. `next` is the `after` of the following page."""
     rows = store.db.execute(
         "SELECT seq, body FROM events WHERE seq > ? AND at >= ? AND at < ? "
         "AND stream = coalesce(?, stream) AND type = coalesce(?, type) ORDER BY seq LIMIT ?",
@@ -53,7 +54,10 @@ def events(store: ArchiveStore, period: Period, kind: str | None, after: int, li
 
 
 def why(store: ArchiveStore, block_id: str) -> dict[str, Any] | None:
-    """A block, and what was measured around it. Each `offset` is in seconds from the block's start."""
+    """Returns a block, and what was measured around it.
+
+    Each `offset` is in seconds from the block's start.
+    """
     query = "SELECT id, stream, kind, name, start, at, cause FROM spans WHERE id = ? AND kind = 'block'"
     if not (row := store.db.execute(query, (block_id,)).fetchone()):
         return None
@@ -81,7 +85,7 @@ def why(store: ArchiveStore, block_id: str) -> dict[str, Any] | None:
 
 
 def contents(store: ArchiveStore) -> dict[str, Any]:
-    """What is there to search, and to delete."""
+    """Returns the archive's format and size, and the streams that there are to search or to delete."""
     rows = store.db.execute(
         "SELECT stream, max(from_file), sum(shots) FROM ("
         "SELECT stream, max(from_file) AS from_file, count(*) AS shots FROM shots GROUP BY stream "
@@ -92,6 +96,7 @@ def contents(store: ArchiveStore) -> dict[str, Any]:
 
 
 def picture(store: ArchiveStore, shot: int) -> bytes | None:
+    """Returns a shot's JPEG, if one is kept."""
     row = store.db.execute("SELECT jpeg FROM pictures WHERE shot = ?", (shot,)).fetchone()
     return row[0] if row else None
 

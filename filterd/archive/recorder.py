@@ -1,4 +1,4 @@
-"""Watches one Analyzer, and hands over what may be kept once its verdict is final."""
+"""Collects one stream's looks and shots for the archive, and hands a shot over once its verdict is final."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,10 @@ _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 75)
 
 @dataclass(frozen=True, slots=True)
 class LookRecord:
-    """The strongest score among the labels that the policy forbids, and the share of skin colour."""
+    """One look, as the archive keeps it.
+
+    `score` is the strongest among the labels that the policy forbids, and `skin` the share of skin colour.
+    """
 
     position_s: float
     score: float
@@ -37,7 +40,10 @@ class LookRecord:
 
 @dataclass(frozen=True, slots=True)
 class AllowedShot:
-    """`frames` is five grey samples a second, to find the moving object in. It is never stored."""
+    """A shot that the policy allowed, with its genre and what the search needs of it.
+
+    `frames` are five grey samples a second, to find the moving object in. They are never stored.
+    """
 
     start_s: float
     end_s: float
@@ -51,7 +57,7 @@ class AllowedShot:
 
 @dataclass(frozen=True, slots=True)
 class ArchiveBatch:
-    """What a recorder hands over. `failure` tells that it has had to drop something, and why."""
+    """The looks and shots that a recorder hands over. `failure` tells why it had to drop something."""
 
     looks: tuple[LookRecord, ...]
     shots: tuple[AllowedShot, ...]
@@ -72,10 +78,11 @@ class _HeldStretch:
 
 
 class ShotRecorder:
-    """Runs on the Analyzer's thread, and so computes next to nothing that the analysis has not.
+    """Collects the looks and the allowed shots of one stream.
 
-    A stretch that a block touches is dropped whole. The allowed ones of a shot are joined.
-    A fault in here costs the shots that are held, and never the analysis.
+    It runs on the stream's own thread, and so computes next to nothing that the analysis has not. A stretch
+    that a block touches is dropped whole. The allowed ones of a shot are joined. A fault in here costs the
+    shots that are held, and never the analysis.
     """
 
     def __init__(self, analyzer: Analyzer, settings: ArchiveSettings, thumbnails: bool) -> None:
@@ -88,7 +95,7 @@ class ShotRecorder:
         analyzer.context.on_stretch = self._contained()(self._classified)
 
     def take(self, events: Iterable[Event]) -> ArchiveBatch:
-        """`events` are all that the Analyzer has given since the last call."""
+        """Returns what is ready for the archive. `events` are all of the analyzer's since the last call."""
         shots = []
         with self._contained():
             shots = self._finished_shots(events)

@@ -37,7 +37,10 @@ class ArchiveStore:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Opens the file if need be. After an error it is opened afresh."""
+        """Opens the file if need be, and turns its errors into `ArchiveError`.
+
+        After an error the file is opened afresh.
+        """
         try:
             if not self._open:
                 self.db, self._open = open_database(self.path, MIGRATIONS), True
@@ -49,7 +52,7 @@ class ArchiveStore:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """All that is done within it is stored, or nothing."""
+        """Makes a transaction: all that is done within it is stored, or nothing."""
         with self.reading(), self.db:
             yield
 
@@ -83,14 +86,14 @@ class ArchiveStore:
             self.db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (number, at, shot.jpeg))
 
     def add_outline(self, stream: str, at: float, start_s: float, outline: bytes) -> None:
-        """Nothing is added if the shot has been deleted meanwhile."""
+        """Stores a shot's outline, unless the shot has been deleted meanwhile."""
         self.db.execute(
             "REPLACE INTO outlines SELECT NULL, id, ? FROM shots WHERE stream = ? AND at = ? AND start = ?",
             (outline, stream, at, start_s),
         )
 
     def forget(self, stream: str) -> int:
-        """Returns how many rows there were. `scrub` then takes them off the disk."""
+        """Deletes a stream's rows, and returns their number. `scrub` then takes them off the disk."""
         return sum(self.db.execute(f"DELETE FROM {t} WHERE stream = ?", (stream,)).rowcount for t in _DATED)
 
     def prune(self, settings: ArchiveSettings, now: float) -> bool:

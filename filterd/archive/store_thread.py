@@ -1,4 +1,4 @@
-"""A Store on a thread of its own, so that a slow disk holds up nothing else."""
+"""Keeps an `ArchiveStore` on a thread of its own, so that a slow disk holds up nothing else."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,14 +12,14 @@ T = TypeVar("T")
 
 
 class StoreThread:
-    """Jobs are done in the order given."""
+    """A thread with its own connection to the archive, which does jobs in the order given."""
 
     def __init__(self, state_dir: Path) -> None:
         self._store = ArchiveStore(state_dir)
         self._thread = ThreadPoolExecutor(1, "archive")
 
     async def do(self, job: Callable[[ArchiveStore], T]) -> T:
-        """Raises `ArchiveError`."""
+        """Runs a job on the thread, and returns its result or raises `ArchiveError`."""
 
         def run() -> T:
             with self._store.reading():

@@ -47,13 +47,18 @@ class PendingOutline:
 
 @dataclass(slots=True)
 class _StreamHistory:
+    """One stream's open spans, the time of its position 0, and how far an adult's block has reached."""
+
     timeline: Timeline = field(default_factory=Timeline)
     origin: float = -math.inf
     forced_until_s: float = 0.0
 
 
 class ArchiveWriter:
-    """Listens to the board. While the disk fails, `error` says how, and the newest entries are kept."""
+    """The listener on the event bus that writes the archive.
+
+    While the disk fails, `error` says how, and the newest entries are kept.
+    """
 
     def __init__(self, settings: ArchiveSettings, store_thread: StoreThread, states: StreamStates) -> None:
         self.error: str | None = None
@@ -74,11 +79,12 @@ class ArchiveWriter:
             self._put_spans(stream.timeline.add(published, stream.origin))
 
     def forget(self, stream: str) -> None:
-        """The stream has been removed. Its history stays."""
+        """Ends the standing block of a stream that has been removed. Its history stays."""
         if known := self._streams.pop(stream, None):
             self._put_spans(known.timeline.reach(time.time()))
 
     def add_batch(self, name: str, archive_batch: ArchiveBatch) -> None:
+        """Queues a stream's looks and shots, without the shots that an adult's block covered."""
         stream = self._history_of(name)
         if archive_batch.failure:
             self._lose(f"{name}: {archive_batch.failure}")
@@ -129,7 +135,7 @@ class ArchiveWriter:
                 await self._attempt(lambda store: store.prune(self._settings, time.time()))
 
     def extend_blocks(self) -> None:
-        """A block that still stands is stored with its end so far, so that a crash leaves none open."""
+        """Stores each block that still stands with its end so far, so that a crash leaves none open."""
         for stream in self._streams.values():
             self._put_spans(stream.timeline.reach(time.time()))
 
@@ -178,7 +184,10 @@ class ArchiveWriter:
             self._lose(f"the archive failed: {error!r}")
 
     def _lose(self, cause: str, entries: int = 1) -> None:
-        """A fault that is not the disk's. It is shown for a while, although the next write may succeed."""
+        """Notes a fault that is not the disk's.
+
+        It is shown for a while, though the next write may succeed.
+        """
         self.dropped += entries
         self._shown_until_s = time.monotonic() + _FAULT_SHOWN_S
         self._fail(cause)
@@ -189,7 +198,10 @@ class ArchiveWriter:
         self.error = cause
 
     def _history_of(self, name: str) -> _StreamHistory:
-        """Ties positions to the clock, and notes an adult's block, of which the Analyzer knows nothing."""
+        """Returns a stream's history, with its positions tied to the clock.
+
+        It also notes an adult's block, of which the stream's judge knows nothing.
+        """
         stream, state = self._streams.setdefault(name, _StreamHistory()), self._states.streams[name]
         origin = time.time() - state.position_s
         if abs(origin - stream.origin) > _CLOCK_SLACK_S:

@@ -1,4 +1,4 @@
-"""The daemon's archive: its journal, and the helpers that outline shots and read uploads."""
+"""Runs the daemon's archive: its writer, and the job processes that outline shots and read uploads."""
 
 import asyncio
 import logging
@@ -25,7 +25,10 @@ _UPLOAD_NICENESS = 10
 
 @asynccontextmanager
 async def archiving(config: Config, states: StreamStates) -> AsyncIterator[ArchiveAccess]:
-    """Its tasks are in no task group, so that nothing that befalls them can end the daemon."""
+    """Runs the archive, and yields the API's access to it.
+
+    Its tasks are in no task group, so that nothing that befalls them can end the daemon.
+    """
 
     async def describe(upload: bytes) -> ExampleQuery:
         async with JobProcess(_UPLOAD_NICENESS) as process:

@@ -28,6 +28,8 @@ _KEY_FRAME_WAIT_S = 10.0
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
+    """The result of one check, which is one line of `filterd check`."""
+
     subject: str
     passed: bool
     text: str

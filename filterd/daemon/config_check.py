@@ -1,4 +1,4 @@
-"""Reads and tries a new configuration. This runs in a helper, since models take seconds and memory."""
+"""Reads and tries a new configuration. This runs in a `JobProcess`, since models take seconds and memory."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,10 @@ def checked_config(
     added: dict[str, StreamSettings],
     in_force: set[str],
 ) -> Config:
-    """`added` are the API's streams, and `in_force` the policies by which streams are being judged."""
+    """Returns the file's configuration, or raises a FilterdError if it cannot take the place of `old`.
+
+    `added` are the API's streams, and `in_force` the policies by which streams are being judged.
+    """
     os.environ.clear()
     os.environ.update(environment)
     new = load_config(path)
@@ -32,7 +35,10 @@ def checked_config(
 
 
 def _policies_at_stake(old: Config, new: Config, in_force: set[str]) -> set[str]:
-    """One that was at fault before, and that nobody has touched, stands in the way of no other change."""
+    """Returns the policies that must be tried before the change is accepted.
+
+    One that was at fault before, and that nobody has touched, stands in the way of no other change.
+    """
     before, sections = old.stream_sections, new.stream_sections
     proxy = new.proxy.policies if new.proxy else set()
     in_use = {*in_force, *proxy, *(section.policy for section in sections.values())}

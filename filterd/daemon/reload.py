@@ -26,7 +26,10 @@ _CHECK_S = 120.0
 
 
 class Reloader:
-    """`listeners` are given each configuration that is accepted. They can neither wait nor refuse."""
+    """Reloads the configuration of a running daemon.
+
+    `listeners` are given each configuration that is accepted. They can neither wait nor refuse.
+    """
 
     def __init__(
         self, sources: StreamSources, states: StreamStates, metrics: Metrics, tokens: Tokens
@@ -37,7 +40,10 @@ class Reloader:
         self._turn = asyncio.Lock()
 
     async def reload(self, path: Path | None, environment: dict[str, str] | None = None) -> str | None:
-        """Why it was refused, if it was. `environment` stands in for `${NAME}`'s values from now on."""
+        """Reloads, and returns why that was refused, if it was.
+
+        `environment` stands in for `${NAME}`'s values from now on.
+        """
         async with self._turn:
             self._environment = environment or self._environment
             notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")

@@ -25,7 +25,10 @@ def _path() -> Path | None:
 async def taking_requests(
     reload: Callable[[dict[str, str]], Awaitable[str | None]], tasks: asyncio.TaskGroup
 ) -> AsyncIterator[None]:
-    """`reload` is given the caller's environment, and returns its refusal if it has one."""
+    """Listens on the reload socket, if the environment names one.
+
+    `reload` is given the caller's environment, and returns its refusal if it has one.
+    """
     serving: set[asyncio.Task[None]] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -57,7 +60,7 @@ async def taking_requests(
 
 
 def request_reload() -> None:
-    """Returns once the new configuration is in force."""
+    """Asks the daemon to reload, and returns once the new configuration is in force."""
     if (path := _path()) is None:
         raise FilterdError("this command is for systemd; without it, send the daemon SIGHUP")
     refusal = "the daemon does not answer"

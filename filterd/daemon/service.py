@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Service:
-    """`http` and `mqtt` hold the ports that are really in use."""
+    """The parts of a running daemon. `http` and `mqtt` hold the ports that are really in use."""
 
     states: StreamStates
     supervisor: Supervisor
@@ -47,6 +47,7 @@ class Service:
 
 @asynccontextmanager
 async def running(config: Config) -> AsyncIterator[Service]:
+    """Starts the daemon, yields its parts, and stops it afterwards."""
     try:
         async with AsyncExitStack() as stack:
             stack.enter_context(lock_state_dir(config.state_dir))
@@ -92,6 +93,7 @@ async def running(config: Config) -> AsyncIterator[Service]:
 
 
 async def run_until_stopped(path: Path | None) -> None:
+    """Runs the daemon until SIGINT or SIGTERM, and reloads it on SIGHUP or on request."""
     stopped, hung_up, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
     for number, event in {signal.SIGINT: stopped, signal.SIGTERM: stopped, signal.SIGHUP: hung_up}.items():
         loop.add_signal_handler(number, event.set)

@@ -1,6 +1,7 @@
 """One stream's gated output while somebody watches it.
 
-It lives outside the worker, so that viewers get an unbroken programme of slate when the worker has died.
+A channel lives outside the worker, so that viewers get an unbroken programme of slate when the worker has
+died.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ _viewings = itertools.count()
 
 @dataclass(frozen=True, slots=True)
 class Viewing:
-    """Asks a worker for gated video from here on. `codec` is set once viewers are playing one."""
+    """A request to a worker for gated video from here on. `codec` is set once viewers are playing one."""
 
     number: int
     codec: str | None = None
@@ -73,6 +74,7 @@ class ViewerQueue:
         self._filled.set()
 
     async def take(self) -> OutputBatch | None:
+        """Waits for the next batch, and returns None once the queue has ended."""
         if not self._batches and not self.ended:
             self._filled.clear()
             await self._filled.wait()
@@ -80,7 +82,7 @@ class ViewerQueue:
 
 
 class _ChannelOutput:
-    """The part that computes. A slate takes a moment to encode, so it runs off the event loop."""
+    """A channel's playout and muxer. A slate takes a moment to encode, so they run off the event loop."""
 
     def __init__(self, layout: TrackLayout) -> None:
         self.playout = Playout(layout, live=True, start_s=_START_S)
@@ -88,7 +90,7 @@ class _ChannelOutput:
         self._stream = TransportStream(layout, next(self._versions))
 
     def connect(self, layout: TrackLayout) -> list[TransportSlice] | None:
-        """If the tracks change, the last of the transport stream that had the old ones."""
+        """Takes a new layout. If the tracks change, returns the end of the old transport stream."""
         tracks = self.playout.layout.tracks
         self.playout.connect(layout)
         if self.playout.layout.tracks == tracks:
@@ -108,9 +110,10 @@ class _ChannelOutput:
 
 
 class Channel:
-    """`renewed` tells of a new `viewing`. `state` gives the stream's status, and a reason for the slate.
+    """One stream's gated programme, which all its viewers share.
 
-    If it `may_end`, the programme ends with its source. Otherwise the slate follows.
+    `renewed` is called when there is a new `viewing`. `state` gives the stream's status, and a reason for the
+    slate. If the channel `may_end`, the programme ends with its source. Otherwise the slate follows.
     """
 
     def __init__(
@@ -141,22 +144,24 @@ class Channel:
             self.withdraw(UNJUDGED)
 
     def withdraw(self, reason: str) -> None:
-        """Viewers who come from now on get slate in place of the segments that are kept."""
+        """Takes back the segments that are kept: viewers who come from now on get slate in their place."""
         self.segmenter.withdraw(reason)
         self._withdrawn = reason
 
     async def segment(self, number: str) -> bytes | None:
+        """Returns the HLS segment with this number, or its slate if it was withdrawn, or None."""
         for kept in self.segmenter.segments:
             if str(kept.number) == number:
                 return await asyncio.to_thread(kept.slate, kept.withdrawn) if kept.withdrawn else kept.data
         return None
 
     def keep(self) -> None:
-        """An HLS player has no connection, so the channel stays open for a while after each request."""
+        """Keeps the channel open for a while after a request, since an HLS player has no connection."""
         self._wanted_until_s = time.monotonic() + LINGER_S
 
     @contextmanager
     def subscribe(self) -> Iterator[ViewerQueue]:
+        """Yields a new viewer's queue, which is filled until the block ends."""
         queue = ViewerQueue(self.segmenter.since_key)
         if self._closed:
             queue.end()
@@ -167,7 +172,7 @@ class Channel:
             self.queues.remove(queue)
 
     def deliver(self, viewing: int, items: Sequence[GateItem]) -> None:
-        """A `TrackLayout` comes only at the head of the items."""
+        """Takes what has left the worker's gate. A `TrackLayout` comes only at the head of the items."""
         if len(self._waiting) >= _MAX_WAITING:
             self._renew()
         if viewing == self.viewing.number:
@@ -175,7 +180,7 @@ class Channel:
             self._arrived.set()
 
     async def run(self) -> None:
-        """Until nobody has watched for a while."""
+        """Plays the programme until nobody has watched for a while."""
         try:
             programme = await self._start()
             while self.queues or time.monotonic() < self._wanted_until_s:
@@ -244,7 +249,7 @@ class Channel:
         return items
 
     def _idle_s(self) -> float:
-        """How much slate is due. This is the only timer, and all that it can put out is slate."""
+        """Returns how much slate is due. This is the only timer, and all that it can put out is slate."""
         late_s = time.monotonic() - self._runs_out_s
         if self._state()[0] == "live" and late_s < self._pause_s:
             return 0.0

@@ -14,7 +14,10 @@ log = logging.getLogger(__name__)
 
 
 class Channels:
-    """`changed` is called with a stream's name when its worker must learn of another `viewing`."""
+    """The open channels of all streams, by name.
+
+    `changed` is called with a stream's name when its worker must learn of another `viewing`.
+    """
 
     def __init__(
         self, states: StreamStates, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
@@ -24,6 +27,7 @@ class Channels:
         self._last_layouts: dict[str, TrackLayout] = {}
 
     async def watch(self, name: str, may_end: bool = False) -> Channel:
+        """Returns a stream's channel once it has started, and opens it if need be."""
         if name not in self._open:
             expected = self._last_layouts.get(name, UNKNOWN_LAYOUT)
             channel = Channel(partial(self._changed, name), partial(self._state, name), expected)
@@ -48,7 +52,7 @@ class Channels:
             self._open[name][0].force(self._states.streams[name].forced)
 
     def withdraw(self, name: str) -> None:
-        """What has left the gate so far was judged by settings that hold no longer."""
+        """Takes back what has left the gate so far, since it was judged by settings that hold no longer."""
         if name in self._open:
             self._open[name][0].withdraw(UNJUDGED)
 

@@ -21,7 +21,10 @@ from filterd.processes.pipes import Send
 
 
 class RtspSession:
-    """RTP has no subtitles. WebRTC has no AAC, so for it the sound becomes Opus."""
+    """One session that publishes a fixed set of tracks to an RTSP server.
+
+    RTP has no subtitles. WebRTC has no AAC, so for it the sound becomes Opus.
+    """
 
     def __init__(
         self, settings: PublishSettings, layout: TrackLayout, first: TimedPacket, timeout_s: float

@@ -45,7 +45,7 @@ class _ReadOnlyBroker(Broker):  # type: ignore[misc]
     """An amqtt broker on which only the daemon may publish. It overrides two of amqtt's private methods."""
 
     async def _topic_filtering(self, session: Any, topic: str, action: Action) -> bool:
-        """Whether the client may do this.
+        """Returns whether the client may do this.
 
         The public way is a topic plugin. amqtt awaits one in mid-broadcast, and then loses the message if
         someone subscribes meanwhile.
@@ -65,7 +65,7 @@ class _ReadOnlyBroker(Broker):  # type: ignore[misc]
 
 @asynccontextmanager
 async def embedded_broker(settings: MqttSettings) -> AsyncIterator[MqttSettings]:
-    """Yields the settings with which the daemon logs in to it."""
+    """Runs the broker, and yields the settings with which the daemon logs in to it."""
     broker = _ReadOnlyBroker(
         {
             "listeners": {"default": {"type": "external"}},

@@ -22,7 +22,7 @@ def new_identifier() -> str:
 def client_for(
     settings: MqttSettings, will: aiomqtt.Will | None = None, identifier: str | None = None
 ) -> aiomqtt.Client:
-    """For one connection only: a client that is used again resends old messages after newer ones."""
+    """Returns a client for one connection. One that is used again resends old messages after newer ones."""
     assert settings.url
     url = urlsplit(settings.url.get_secret_value())
     secure = url.scheme == "mqtts"

@@ -16,7 +16,7 @@ _SHOWN = 80
 
 
 class MqttCommands:
-    """Takes a word on `<stream>/override/set`, and a policy's name on `<stream>/policy/set`."""
+    """Obeys the commands: a word on `<stream>/override/set`, or a policy's name on `<stream>/policy/set`."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class MqttCommands:
         self.subscription = f"{settings.prefix}/+/+/set"
 
     def on_message(self, topic: str, payload: bytes, retained: bool, policies: Collection[str]) -> None:
-        """An empty payload is how a retained command is deleted, and no command."""
+        """Obeys or refuses a command. An empty payload is none: it is how a retained one is deleted."""
         if not payload or not self._within_rate_limit():
             return
         stream, kind, _ = topic.split("/")[-3:]
@@ -62,7 +62,7 @@ class MqttCommands:
                 self._choose_policy(stream, word)
 
     def _within_rate_limit(self) -> bool:
-        """Each command writes to the disk or the log."""
+        """Counts a command, and returns whether it may go ahead. Each writes to the disk or the log."""
         if (now_s := time.monotonic()) - self._counted_since_s > PER_S:
             self._counted_since_s, self._count = now_s, 0
         self._count += 1

@@ -23,7 +23,7 @@ _CONTROLS = {"override": "button", "end_override": "button", "policy": "select"}
 
 
 def _template(expression: str) -> str:
-    """A cleared topic is not JSON, and gives the state `unknown`."""
+    """Returns a template for an expression. A cleared topic is not JSON, and gives the state `unknown`."""
     return f"{{{{ ({expression}) if value_json is defined else 'None' }}}}"
 
 
@@ -32,7 +32,10 @@ def _digest(text: str) -> str:
 
 
 class HomeAssistantDiscovery:
-    """Daemons with different prefixes can share a broker: each knows its own devices by their ids."""
+    """Keeps the retained topics by which Home Assistant discovers each stream.
+
+    Daemons with different prefixes can share a broker: each knows its own devices by their ids.
+    """
 
     def __init__(self, settings: MqttSettings, retained: RetainedTopics) -> None:
         self._settings, self._retained = settings, retained
@@ -53,12 +56,14 @@ class HomeAssistantDiscovery:
             self._retained.clear(topic)
 
     def offer(self, policies: Iterable[str]) -> None:
+        """Sets the policies that each device's selector lists."""
         self._policies = list(policies)
         for topic, stream in self._streams.items():
             if (device := self._device(stream)) != self._retained.content[topic]:
                 self._retained.set(topic, device)
 
     def on_message(self, topic: str, payload: bytes, retained: bool) -> None:
+        """Announces again when Home Assistant starts, and clears what an earlier run left retained."""
         if topic == self._birth:
             if payload == b"online" and not retained:
                 self._retained.resend(self._streams)
@@ -69,7 +74,10 @@ class HomeAssistantDiscovery:
                 self._retained.resend([topic])
 
     def _withdraw_controls(self, topic: str, earlier: bytes) -> None:
-        """An entity that is merely left out stays. It goes when it is sent with nothing but its platform."""
+        """Removes the controls that an earlier run announced, if commands are now off.
+
+        An entity that is merely left out stays. It goes when it is sent with nothing but its platform.
+        """
         with suppress(ValueError, LookupError, TypeError):
             if not self._settings.commands and "override" in json.loads(earlier)["components"]:
                 device = self._retained.content[topic]
@@ -78,7 +86,7 @@ class HomeAssistantDiscovery:
                 self._retained.set(topic, device)
 
     def _id(self, stream: str) -> str:
-        """Home Assistant takes fewer characters than a stream's name may have."""
+        """Returns a stream's device id. Home Assistant takes fewer characters than a name may have."""
         return f"{self._own}{re.sub(r'[^A-Za-z0-9-]', '_', stream)}_{_digest(stream)}"
 
     def _topic(self, device_id: str) -> str:

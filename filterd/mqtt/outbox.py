@@ -11,7 +11,10 @@ from filterd.mqtt.outbox_table import EventQueue, OutboxTable
 
 
 def _worth(message: Message) -> int:
-    """A source that keeps failing must not push out the blocks of one that works."""
+    """Returns an event's rank in a full outbox, from 0 to 2.
+
+    A source that keeps failing must not push out the blocks of one that works.
+    """
     if message.get("verdict") == "block" and message["reason"] != UNJUDGED:
         return 2
     return 1 if message["type"] == "verdict" else 0
@@ -37,7 +40,7 @@ class Outbox:
         return sum(map(len, self._queues))
 
     def add(self, message: Message) -> bool:
-        """False if an event had to go."""
+        """Queues an event, and returns False if that made one go."""
         had_room = self._keep(message, json.dumps(message))
         self._table.update()
         return had_room
@@ -46,7 +49,7 @@ class Outbox:
         return [(number, json.loads(text)) for number, text in islice(heapq.merge(*self._queues), count)]
 
     def confirm(self, number: int) -> None:
-        """The broker has every event up to this one."""
+        """Drops every event up to this one, since the broker has them."""
         for queue in self._queues:
             while queue and queue[0][0] <= number:
                 queue.popleft()

@@ -9,7 +9,7 @@ _MAX_LINE = 1 << 20
 
 
 def read_format_1(path: Path) -> tuple[list[str], bool]:
-    """The JSON of each unconfirmed event, in order, and whether every line could be read."""
+    """Returns the JSON of each unconfirmed event, in order, and whether every line could be read."""
     events, confirmed, whole = {}, 0, True
     try:
         with path.open("rb") as file:

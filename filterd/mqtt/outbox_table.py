@@ -42,7 +42,7 @@ class OutboxTable:
         self._complaint: str | None = None
 
     def read(self) -> list[str]:
-        """The stored events in order, with those of a file of format 1."""
+        """Returns the stored events in order, with those of a file of format 1."""
         imported, self._old_is_whole = read_format_1(self._old_path)
         found: dict[int, str] = {}
         # The usual locking needs room on the disk. Reading backwards reaches what lies beyond damage.
@@ -53,7 +53,10 @@ class OutboxTable:
         return [text for _, text in sorted(found.items()) if text not in twice] + imported
 
     def rewrite(self, last_number: int) -> None:
-        """Waits for the disk. The queues may change meanwhile, and `update` then catches up."""
+        """Writes the table anew from the queues, and waits for the disk.
+
+        The queues may change meanwhile, and `update` then catches up.
+        """
         try:
             self._disconnect()
             self._db = db = open_database(self._path, _MIGRATIONS)
@@ -138,7 +141,7 @@ class OutboxTable:
             return list(db.execute(f"PRAGMA wal_checkpoint({mode})").fetchone())
 
     def _connect(self) -> sqlite3.Connection:
-        """Unlike `open_database`, it neither makes a missing file nor migrates one."""
+        """Opens the file. Unlike `open_database`, it neither makes a missing file nor migrates one."""
         db = sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=rw", timeout=1, uri=True)
         db.text_factory = lambda text: text.decode(errors="replace")
         return db
@@ -163,7 +166,7 @@ def _insert(db: sqlite3.Connection, worth: int, events: Iterable[tuple[int, str]
 
 
 def _checksum(number: int, text: str) -> int:
-    """SQLite does not notice a changed byte, which could turn a block into something else."""
+    """Returns a row's CRC-32. SQLite does not notice a changed byte, which could undo a block."""
     return zlib.crc32(f"{number} {text}".encode())
 
 

@@ -36,7 +36,10 @@ _BATCH = 10
 
 
 class MqttPublisher:
-    """Every event goes to `<stream>/events`, in order and at least once, and states to their own topics."""
+    """The listener on the event bus that publishes over MQTT.
+
+    Every event goes to `<stream>/events`, in order and at least once, and states to their own topics.
+    """
 
     def __init__(self, settings: MqttSettings, metrics: Metrics, state_dir: Path) -> None:
         client_for(settings)  # unreadable certificates stop the start
@@ -69,7 +72,7 @@ class MqttPublisher:
         self._wake.set()
 
     def offer(self, policies: Iterable[str]) -> None:
-        """The policies that a command may choose."""
+        """Sets the policies that a command may choose."""
         self._policies = list(policies)
         self._discovery.offer(self._policies)
         self._wake.set()
@@ -146,7 +149,7 @@ class MqttPublisher:
                 await client.publish(self._available, "offline", 1, retain=True, timeout=_FAREWELL_S)
 
     async def _subscribe(self, client: aiomqtt.Client) -> None:
-        """Before anything is sent, so that what an earlier run left retained is seen."""
+        """Subscribes before anything is sent, so that what an earlier run left retained is seen."""
         states = [self._topic("+", kind) for kind in STATE_TYPES]
         await client.subscribe(
             [(one, 0) for one in (self._available, *states, *self._discovery.subscriptions)]
@@ -156,7 +159,7 @@ class MqttPublisher:
             await client.subscribe(self._commands.subscription, options=options)
 
     async def _listen(self, client: aiomqtt.Client) -> None:
-        """Reading messages is also how a lost link shows."""
+        """Handles incoming messages. Reading them is also how a lost link shows."""
         async for message in client.messages:
             topic, payload, retained = message.topic.value, message.payload, message.retain
             if topic == self._available:
@@ -172,7 +175,10 @@ class MqttPublisher:
             self._wake.set()
 
     async def _send_until_stopped(self, client: aiomqtt.Client, held_until_s: float) -> None:
-        """After an outage events are held a moment, for subscribers that the broker has forgotten."""
+        """Sends states and events as they come.
+
+        After an outage events are held a moment, for subscribers that the broker has forgotten.
+        """
         refresh_s = self._settings.valid_s / 3
         refresh_at_s = time.monotonic() + refresh_s
         while (now_s := time.monotonic()) < self._stop_by_s:
@@ -214,7 +220,7 @@ class MqttPublisher:
 
 
 async def _send(client: aiomqtt.Client, batch: Iterable[TopicChange], retain: bool) -> None:
-    """They leave in order, and their acknowledgements are awaited together."""
+    """Publishes a batch in order, and awaits its acknowledgements together."""
     await asyncio.gather(
         *(
             client.publish(topic, json.dumps(message) if message else "", 1, retain)

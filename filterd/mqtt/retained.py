@@ -1,4 +1,4 @@
-"""What the broker should retain, and what it has yet to be told. There is no socket here."""
+"""Keeps track of what the broker should retain, and what it has yet to be told. There is no socket here."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -10,9 +10,10 @@ TopicChange = tuple[str, Message | None]  # a topic and its content; None clears
 
 
 class RetainedTopics:
-    """A connection gets the present content of every topic, and each change from then on.
+    """The content of the retained topics, and the changes that wait to be sent.
 
-    What changed while the broker was away is never replayed: an old `allow` would pass for the present one.
+    A connection gets the present content of every topic, and each change from then on. What changed while the
+    broker was away is never replayed: an old `allow` would pass for the present one.
     """
 
     def __init__(self) -> None:
@@ -43,12 +44,15 @@ class RetainedTopics:
             self.resend([topic])
 
     def clear(self, topic: str) -> None:
-        """If it is set again at once, as when a stream is configured anew, nobody sees it empty."""
+        """Clears a topic.
+
+        If it is set again at once, as for a stream configured anew, nobody sees it empty.
+        """
         if self.content.pop(topic, None):
             self.resend([topic])
 
     def resend(self, topics: Iterable[str]) -> None:
-        """Each gets its present content, or is cleared if it has none."""
+        """Marks topics to be sent: each gets its present content, or is cleared if it has none."""
         if self._connected:
             self._due.update(topics)
 

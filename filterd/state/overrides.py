@@ -30,11 +30,16 @@ MAX_ABSENT = 10_000
 
 
 class _SuspendedBlock(BaseModel):
+    """An adult's block that an allow has set aside, and the time at which it ends."""
+
     until: AwareDatetime | None = None
 
 
 class _OverrideRecord(BaseModel):
-    """An allow holds only for the source and policy in `allowed_for`, and may have `suspended` a block."""
+    """What is saved of one stream: its count of blocks, its override and its chosen policy.
+
+    An allow holds only for the source and policy in `allowed_for`, and may have `suspended` a block.
+    """
 
     blocks: int = 0
     verdict: Literal["allow", "block"] | None = None
@@ -45,7 +50,7 @@ class _OverrideRecord(BaseModel):
     suspended: _SuspendedBlock | None = None
 
     def expire(self) -> None:
-        """The override is over. A block that it suspended returns, unless its own time is up."""
+        """Ends the override. A block that it suspended returns, unless its own time is up."""
         block = self.suspended
         self.verdict = self.until = self.allowed_for = self.suspended = None
         if block and (block.until is None or block.until > datetime.now(UTC)):
@@ -53,12 +58,16 @@ class _OverrideRecord(BaseModel):
 
 
 class _OverridesFile(BaseModel):
+    """The content of overrides.json."""
+
     format: Literal[1] = 1
     streams: dict[str, _OverrideRecord] = {}
 
 
 @dataclass(slots=True)
 class _StreamOverride:
+    """A present stream's record, with its latch's limit and the timer that ends its override."""
+
     record: _OverrideRecord
     latch_after: int | None
     identity: str
@@ -71,7 +80,11 @@ class _StreamOverride:
 
 
 class Overrides:
-    """Kept on disk, so that a restart lifts nothing. `on_change` passes a change on to the stream's gate."""
+    """The overrides, chosen policies and latches of all streams.
+
+    They are kept on disk, so that a restart lifts nothing. `on_change` passes a change on to the stream's
+    gate.
+    """
 
     def __init__(self, state_dir: Path, states: StreamStates, on_change: Callable[[str], None]) -> None:
         self._path = state_dir / "overrides.json"
@@ -90,16 +103,22 @@ class Overrides:
             raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
 
     def share(self, copy: str, original: str) -> None:
-        """Comes first of all. The copy has no record of its own, and must go before its original does."""
+        """Makes a stream a copy that shares its original's record. Call it before any other method.
+
+        The copy has no record of its own, and must go before its original does.
+        """
         self._originals[copy] = original
 
     def showings(self, name: str) -> list[str]:
-        """The stream's original and all its copies."""
+        """Returns the stream's original and all its copies."""
         name = self._original(name)
         return [name, *(copy for copy, original in self._originals.items() if original == name)]
 
     def add(self, name: str, latch_after: int | None, identity: str = "") -> None:
-        """Also takes a stream's new settings. `identity` stands for its source and its policy."""
+        """Applies a stream's record, when it is added or has new settings.
+
+        `identity` stands for its source and its policy.
+        """
         if name in self._originals:
             return self._apply(self._originals[name])
         if (old := self._streams.get(name)) and old.timer:
@@ -112,7 +131,10 @@ class Overrides:
             self._expire(name)
 
     def policy_of(self, name: str, configured: str, choices: Container[str]) -> str:
-        """Comes before `add`. A choice lapses once it is not offered, or the stream is configured anew."""
+        """Returns the policy that was chosen for a stream, or else the configured one.
+
+        Call it before `add`. A choice lapses once it is not offered, or the stream is configured anew.
+        """
         self._configured[name := self._original(name)] = configured
         record = self._saved.streams.get(name)
         if record and record.policy:
@@ -137,7 +159,10 @@ class Overrides:
     def set(
         self, name: str, verdict: Literal["allow", "block"] | None, duration_s: float | None = None
     ) -> None:
-        """None lifts the override, and any block beneath it. Without a duration it stands until then."""
+        """Overrides a stream's verdict. None lifts the override, and any block beneath it.
+
+        Without a duration an override stands until it is lifted.
+        """
         stream = self._streams[name := self._original(name)]
         record = stream.record
         if verdict != "allow":
@@ -164,11 +189,14 @@ class Overrides:
         was_blocked, stream.in_block = stream.in_block, verdict.verdict == "block"
         if stream.in_block and not was_blocked:
             stream.record.blocks += 1
-            # Not from within the board's own announcement.
+            # Not while the event bus is still passing this event on.
             asyncio.get_running_loop().call_soon(self._counted, name, stream.latched)
 
     def forget(self, stream: str) -> None:
-        """An allow ends here. Blocks are kept, or a publisher could clear a latch by connecting again."""
+        """Ends the allow of a stream that has been removed.
+
+        Its blocks are kept, or a publisher could clear a latch by connecting again.
+        """
         if self._originals.pop(stream, None):
             return
         if timer := self._streams.pop(stream).timer:
@@ -186,7 +214,7 @@ class Overrides:
                 del records[name]
 
     def unlatch_absent(self, name: str) -> bool:
-        """False unless this stream has gone and left a count of blocks."""
+        """Clears the count of blocks that a stream left when it went, and returns whether there was one."""
         record = self._saved.streams.get(name)
         if name in self._streams or record is None or not record.blocks:
             return False

@@ -1,7 +1,7 @@
 """Bounds what clients can ask of the HTTP server: their connections, and their rate of requests.
 
-Behind nginx everyone has one address. So those who have shown a token are counted apart from those who have
-not, and a stranger cannot use up their share.
+Behind nginx everyone has one address. So those who have shown a token are counted separately from those who
+have not, and a stranger cannot use up their share.
 """
 
 import asyncio
@@ -27,6 +27,8 @@ _KEPT_CLIENTS = 10_000
 
 
 class ConnectionLimiter:
+    """Limits the HTTP server's connections and each address's requests. A stranger has shown no token."""
+
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self._strangers: dict[web.RequestHandler, None] = {}  # oldest first
@@ -40,7 +42,10 @@ class ConnectionLimiter:
         return await asyncio.get_running_loop().create_server(lambda: _Connection(server, self), *listen)
 
     def enter(self, connection: web.RequestHandler) -> None:
-        """The oldest stranger makes room, since silent ones could otherwise shut everybody out."""
+        """Counts a new connection as a stranger's.
+
+        At the limit the oldest stranger makes room, since silent ones could otherwise shut everybody out.
+        """
         if len(self._strangers) >= MAX_STRANGERS:
             self.leave(oldest := next(iter(self._strangers)))
             if oldest.transport:
@@ -90,7 +95,7 @@ class ConnectionLimiter:
 
 
 class _Connection(web.RequestHandler):
-    """It has no access log, since a query may hold a token."""
+    """An HTTP connection that the limiter counts. It has no access log, since a query may hold a token."""
 
     def __init__(self, server: web.Server, limiter: ConnectionLimiter) -> None:
         super().__init__(

@@ -15,7 +15,10 @@ _HEARTBEAT_S = 10.0
 
 
 class EventFeed:
-    """Listens to the board. A follower that falls behind is cut off, and starts afresh when it returns."""
+    """The listener on the event bus that serves events to HTTP clients.
+
+    A client that falls behind is cut off, and starts afresh when it returns.
+    """
 
     def __init__(self, states: StreamStates) -> None:
         self._states = states
@@ -30,10 +33,10 @@ class EventFeed:
                 self._followers.remove(queue)
 
     def forget(self, stream: str) -> None:
-        """There is no event for a stream's removal."""
+        """Does nothing, since there is no event for a stream's removal."""
 
     async def follow(self, request: web.Request) -> web.StreamResponse:
-        """Begins with each stream's latest status, verdict and genre."""
+        """Sends events to one client, beginning with each stream's latest status, verdict and genre."""
         if len(self._followers) >= MAX_FOLLOWERS:
             raise web.HTTPServiceUnavailable(text=f"the feed has its limit of {MAX_FOLLOWERS} followers\n")
         response = web.StreamResponse(

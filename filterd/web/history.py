@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class ArchiveAccess:
-    """`describe` reads an uploaded clip or picture."""
+    """The parts of the archive that the API uses. `describe` reads an uploaded clip or picture."""
 
     archive_writer: ArchiveWriter
     read_thread: StoreThread
@@ -41,13 +41,15 @@ class ArchiveAccess:
         return await _or_unavailable(self.read_thread.do(job))
 
     async def read_current(self, job: Callable[[ArchiveStore], T]) -> T:
-        """First writes what is waiting, lest a block that still stands should seem to be over."""
+        """Reads after writing what is waiting, lest a block that still stands should seem to be over."""
         self.archive_writer.extend_blocks()
         await self.archive_writer.flush()
         return await self.read(job)
 
 
 class _PeriodQuery(Section):
+    """The query parameters that choose a period, by default the last day, and perhaps one stream."""
+
     start: AwareDatetime | None = Field(None, alias="from")
     end: AwareDatetime | None = Field(None, alias="to")
     stream: str | None = None
@@ -59,10 +61,14 @@ class _PeriodQuery(Section):
 
 
 class _HistoryQuery(_PeriodQuery):
+    """The query parameters of `/v1/history`."""
+
     timezone: ZoneInfo | None = None
 
 
 class _EventsQuery(_PeriodQuery):
+    """The query parameters of `/v1/events`."""
+
     type: str | None = None
     after: int = Field(0, ge=0, lt=1 << 63)
     limit: int = Field(1000, ge=1, le=10_000)
@@ -117,7 +123,7 @@ def history_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]
 
 
 def as_csv(spans: Iterable[TimelineSpan]) -> str:
-    """With a byte order mark, without which Excel takes it for Windows-1252."""
+    """Returns spans as CSV, with a byte order mark, without which Excel takes it for Windows-1252."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)

@@ -40,7 +40,10 @@ def live_routes(
     async def watching(
         request: web.Request, viewer: str | None, pause_s: float
     ) -> AsyncIterator[tuple[str, Channel]]:
-        """A playlist's channel is pulled for as long as it is asked for."""
+        """Yields the requested stream's name and channel.
+
+        A playlist's channel is pulled for as long as it is asked for.
+        """
         tuner, name = await tuner_for(request), stream_of(request, states)
         async with tuner.viewing(name, pause_s, viewer) if tuner else nullcontext(name) as stream:
             yield stream, await channels.watch(stream, may_end=tuner is not None)
@@ -66,7 +69,10 @@ def live_routes(
         return response
 
     async def playlist(request: web.Request) -> web.Response:
-        """For a film it is a master playlist, which leads each player to a showing of its own."""
+        """Serves the HLS playlist.
+
+        For a film it is a master playlist, which leads each player to a showing of its own.
+        """
         given = {key: request.query[key] for key in ("token", "viewer") if key in request.query}
         if "viewer" not in given and await is_film(request):
             variant = f"index.m3u8?{urlencode(given | {'viewer': _new_viewer()})}"
@@ -76,7 +82,10 @@ def live_routes(
             return web.Response(text=channel.segmenter.playlist(query), content_type=_HLS)
 
     async def is_film(request: web.Request) -> bool:
-        """That is known once it has been opened. A player that began before then goes on as it began."""
+        """Returns whether a playlist's channel is a film, and opens it if that is not yet known.
+
+        A player that began before it was known goes on as it began.
+        """
         tuner, name = await tuner_for(request), stream_of(request, states)
         if tuner is None or tuner.viewer_of(name) == _UNNAMED:
             return False
@@ -121,14 +130,14 @@ async def _send_segment(request: web.Request, data: bytes) -> web.StreamResponse
 
 
 async def _write(response: web.StreamResponse, data: bytes) -> None:
-    """In pieces, or each viewer who stops reading would hold a copy of all of it."""
+    """Writes in pieces, or each viewer who stops reading would hold a copy of all of the data."""
     for start in range(0, len(data), _PIECE_BYTES):
         async with asyncio.timeout(MAX_BEHIND_S):
             await response.write(data[start : start + _PIECE_BYTES])
 
 
 async def _falls_behind(queue: ViewerQueue, response: web.StreamResponse) -> bool:
-    """Sends until the viewer leaves or is too slow, or the channel closes."""
+    """Sends until the viewer leaves or the channel closes, or returns True if the viewer is too slow."""
     try:
         while queue.backlog:
             await _write(response, queue.backlog.pop(0))

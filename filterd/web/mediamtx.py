@@ -18,6 +18,8 @@ _TIMEOUT_S = 5.0
 
 
 class _Attempt(BaseModel):
+    """What MediaMTX says of a client that wants to publish or read."""
+
     user: str = ""
     password: str = ""
     action: str

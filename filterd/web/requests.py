@@ -13,7 +13,7 @@ M = TypeVar("M", bound=BaseModel)
 
 @web.middleware
 async def same_origin(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Other sites' pages get nothing from the API, even with a token. Browsers tell in one of two ways."""
+    """Refuses the API to other sites' pages, even with a token. Browsers tell in one of two ways."""
     if request.path.startswith("/v1/"):
         if site := request.headers.get("Sec-Fetch-Site"):
             foreign = site not in ("same-origin", "none")

@@ -20,6 +20,8 @@ _SHOT = "{shot:[0-9]{1,18}}"
 
 
 class _Limit(Section):
+    """The query parameter that limits the number of shots in an answer."""
+
     limit: int = Field(12, ge=1, le=MAX_RESULTS)
 
 

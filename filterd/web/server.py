@@ -42,6 +42,8 @@ class SupervisedStreams(WhipStreams, Protocol):
 
 @dataclass(frozen=True, slots=True)
 class HttpApi:
+    """The HTTP server's routes, with all the parts of the daemon that they need."""
+
     states: StreamStates
     metrics: Metrics
     streams: SupervisedStreams
@@ -80,7 +82,7 @@ class HttpApi:
 
 @asynccontextmanager
 async def serving(site: HttpApi, listen: Listen) -> AsyncIterator[Listen]:
-    """Yields the address in use."""
+    """Runs the HTTP server, and yields the address in use."""
     limiter = ConnectionLimiter(site.tokens)
     middlewares = [limiter.admit, _handle_failures, same_origin]
     app = web.Application(client_max_size=MAX_BODY_BYTES, middlewares=middlewares)

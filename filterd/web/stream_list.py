@@ -24,7 +24,7 @@ def stream_list_routes(
     states: StreamStates, api_streams: ApiStreams, overrides: Overrides, tokens: Tokens
 ) -> list[web.RouteDef]:
     def describe(name: str) -> dict[str, Any]:
-        """A stream without its address, which would tell a viewer where the unfiltered source is."""
+        """Returns a stream without its address, which would tell a viewer where the unfiltered source is."""
         state = states.streams[name]
         return {
             "name": name,

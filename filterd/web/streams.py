@@ -1,4 +1,4 @@
-"""A stream's verdict, and an adult's power over it."""
+"""The API for a stream's verdict, and for an adult's power over it."""
 
 import asyncio
 import time
@@ -20,6 +20,8 @@ _SETTLE_S = 15.0
 
 
 class _OverrideRequest(Section):
+    """The body of a request to override a stream's verdict."""
+
     verdict: Literal["allow", "block"]
     duration_s: float | None = Field(None, gt=0, le=MAX_OVERRIDE_S, strict=True)
 
@@ -31,6 +33,7 @@ class _OverrideRequest(Section):
 
 
 def stream_of(request: web.Request, states: StreamStates) -> str:
+    """Returns the name of the stream that a request is about, or answers 404."""
     if not states.find(name := request.match_info["stream"]):
         raise web.HTTPNotFound(text="there is no stream of this name\n")
     return name

@@ -1,4 +1,7 @@
-"""Who may do what. Being local earns no trust: the person being protected may sit at this machine."""
+"""The tokens that say who may do what over HTTP.
+
+Being local earns no trust: the person being protected may sit at this machine.
+"""
 
 import base64
 import secrets
@@ -18,7 +21,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class Tokens:
-    """The admin token also does what the others do."""
+    """The token of each role, and the check of requests. The admin token also does what the others do."""
 
     def __init__(self, settings: HttpSettings, state_dir: Path) -> None:
         self.on_revoked: list[Callable[[set[Role]], None]] = []
@@ -30,7 +33,7 @@ class Tokens:
             )
 
     def adopt(self, other: "Tokens") -> None:
-        """Tells `on_revoked` of the roles whose tokens have changed."""
+        """Takes over new tokens, and tells `on_revoked` of the roles whose tokens have changed."""
         revoked = {role for role, token in self._tokens.items() if token != other._tokens[role]}
         self._tokens = other._tokens
         for listener in self.on_revoked:
@@ -40,6 +43,7 @@ class Tokens:
         return self._tokens[role].decode()
 
     def shown_in(self, request: web.Request) -> list[Role]:
+        """Returns the roles whose tokens a request holds."""
         offered = _in_header(request), request.query.get("token", "").encode(errors="replace")
         return [
             role
@@ -54,6 +58,8 @@ class Tokens:
             )
 
     def guard(self, role: Role, handler: Handler) -> Handler:
+        """Returns a handler that first requires this role's token."""
+
         async def guarded(request: web.Request) -> web.StreamResponse:
             self.require(role, request)
             return await handler(request)
@@ -62,7 +68,7 @@ class Tokens:
 
 
 def _in_header(request: web.Request) -> bytes:
-    """A bearer token, or the password of a login, for clients that can only be given a URL."""
+    """Returns a bearer token, or the password of a login, for clients that can only be given a URL."""
     scheme, _, text = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
@@ -71,7 +77,7 @@ def _in_header(request: web.Request) -> bytes:
 
 
 def kept_token(path: Path) -> bytes:
-    """The token in this file, which is made if need be, readable by its owner alone."""
+    """Returns the token in this file, which is made if need be, readable by its owner alone."""
     try:
         if not path.exists():
             path.parent.mkdir(0o700, parents=True, exist_ok=True)

@@ -22,7 +22,10 @@ _FRAGMENT = "application/trickle-ice-sdpfrag"
 
 
 class _WhipSession(NamedTuple):
-    """`roles` are those of the tokens that began it, and `ice_users` its offer's `ice-ufrag` values."""
+    """A WHIP publisher's session.
+
+    `roles` are those of the tokens that began it, and `ice_users` its offer's `ice-ufrag` values.
+    """
 
     name: str
     roles: list[Role]
@@ -30,6 +33,8 @@ class _WhipSession(NamedTuple):
 
 
 class WhipStreams(Protocol):
+    """The part of the supervisor that the WHIP routes need."""
+
     def takes_whip(self, name: str) -> bool: ...
 
     async def offer(self, name: str, sdp: str) -> tuple[str, str] | None: ...
@@ -83,7 +88,10 @@ def whip_routes(publishers: WhipStreams, tokens: Tokens) -> list[web.RouteDef]:
         return web.Response(status=204)
 
     async def trickle(request: web.Request) -> web.Response:
-        """MediaMTX's publisher sends no token here. The session's name is as secret, and stands for it."""
+        """Takes further ICE candidates.
+
+        MediaMTX's publisher sends no token here. The session's name is as secret, and stands for it.
+        """
         fragment = (await request.read()).decode(errors="replace")
         if not (session := session_of(request)):
             tokens.require("publish", request)

@@ -11,7 +11,7 @@ from filterd.ingest.address import Address
 
 
 def _hide_paths(db: sqlite3.Connection) -> None:
-    """Format 1 holds recordings under their whole URL, which can have a login in its path."""
+    """Renames recordings that format 1 holds under their whole URL, whose path can have a login in it."""
     query = "SELECT DISTINCT stream FROM shots WHERE stream GLOB '[a-z]*://*' AND NOT instr(stream, '#')"
     names = [(Address.of(name).label, name) for (name,) in db.execute(query)]
     db.executemany("UPDATE shots SET stream = ? WHERE stream = ?", names)
