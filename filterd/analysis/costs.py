@@ -1,4 +1,4 @@
-"""Where one stream's processor time goes."""
+"""Measures where one stream's processor time goes."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,6 +14,7 @@ class StageCosts:
         self._began = 0.0
 
     def of(self, stage: str) -> "StageCosts":
+        """Returns a context manager that charges its time to this stage."""
         self._stage = stage
         return self
 

@@ -68,6 +68,7 @@ class EpisodeTracker:
         return events
 
     def finish(self, end_s: float) -> list[Event]:
+        """Reports on every open episode, however short. A later `step` starts afresh."""
         events: list[Event] = [self._close(count, end_s) for count in self._open]
         self.decided_until = max(self.decided_until, end_s)
         self._restart()

@@ -24,7 +24,7 @@ class Svm:
 
     @classmethod
     def of(cls, fitted: Any) -> Self:
-        """From scikit-learn's two-class `SVC`, with a linear, polynomial or RBF kernel.
+        """Makes one from scikit-learn's two-class `SVC`, with a linear, polynomial or RBF kernel.
 
         Its `gamma` must be a number, since scikit-learn does not tell what it made of "scale" or "auto".
         """
@@ -40,7 +40,7 @@ class Svm:
         return cls(normal[None].astype(np.float32), np.ones(1), intercept, 1.0, 1, 0.0)
 
     def decision(self, rows: Floats) -> Floats:
-        """For each row, what `decision_function` gives: above zero for the second class."""
+        """Returns what `decision_function` gives for each row: above zero for the second class."""
         products = rows @ self.vectors.T
         if self.degree:
             kernel = (self.gamma * products + self.coef0) ** self.degree

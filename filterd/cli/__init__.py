@@ -44,7 +44,7 @@ app.add_typer(evaluate, name="eval")
 
 
 def main() -> None:
-    """Any failure exits with 2, since to `scan` 1 means that something is blocked."""
+    """Runs the command line. Any failure exits with 2, since to `scan` 1 means that something is blocked."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     forbid_core_dumps()
@@ -81,7 +81,10 @@ def _cause(error: FilterdError | OSError) -> str:
 
 
 def _fail(message: str) -> None:
-    """Python flushes both outputs as it exits, and changes the status if that fails."""
+    """Prints the message and exits with 2, even if an output cannot be written.
+
+    Python flushes both outputs as it exits, and changes the status if that fails.
+    """
     for output, text in ((sys.stdout, ""), (sys.stderr, message)):
         try:
             print(text, end="", file=output, flush=True)

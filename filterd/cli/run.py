@@ -12,6 +12,7 @@ ConfigFile = Annotated[
 
 
 def chosen_file(given: Path | None) -> Path | None:
+    """Returns the given configuration file, or else config.yaml if it is here."""
     usual = Path("config.yaml")
     return given or (usual if usual.exists() else None)
 

@@ -17,6 +17,7 @@ _LIVE = {
 
 
 def changed_keys(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    """Yields the dotted name of each key that differs. A key that can be reloaded counts as a whole."""
     if path not in _LIVE and isinstance(old, BaseModel) and isinstance(new, BaseModel):
         for key, value in old:
             yield from changed_keys(value, getattr(new, key), f"{path}.{key}".removeprefix("."))
@@ -25,6 +26,7 @@ def changed_keys(old: Any, new: Any, path: str = "") -> Iterator[str]:
 
 
 def refuse_fixed_keys(old: Config, new: Config) -> None:
+    """Raises ConfigError if a key has changed that only a restart can change."""
     if fixed := [key for key in changed_keys(old, new) if key not in _LIVE]:
         raise ConfigError(f"a change of {', '.join(fixed)} needs a restart")
 
@@ -34,7 +36,7 @@ def models_differ(old: Config, new: Config) -> bool:
 
 
 def redefined_policies(old: Config, new: Config) -> set[str]:
-    """Those that judge differently, or that only one of the two has."""
+    """Returns the policies that judge differently, or that only one of the two configurations has."""
 
     def meaning(config: Config, name: str) -> dict[str, Any] | None:
         policy = config.policies.get(name)

@@ -1,4 +1,4 @@
-"""From a file to checked settings, or to one line that says what is wrong and where."""
+"""Reads a file into checked settings, or fails with one line that says what is wrong and where."""
 
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def load_config(path: Path | None) -> Config:
-    """The defaults if there is no path. Relative paths in the file start from the file's folder."""
+    """Reads a file, or without a path returns the defaults. Relative paths start from the file's folder."""
     if path is None:
         return Config()
     document = YamlDocument(path)
@@ -45,7 +45,10 @@ def load_config(path: Path | None) -> Config:
 
 
 def _without_blanks(value: Any, place: KeyPath) -> Any:
-    """A known key left empty has its default. Any other stays, be it a typo or the name of a stream."""
+    """Drops each known key that is left empty, so that it has its default.
+
+    Any other stays, be it a typo or the name of a stream.
+    """
     if not isinstance(value, dict):
         return value
     return {
@@ -79,7 +82,10 @@ def _hint(word: str, known: list[str]) -> str:
 
 
 def _keys_at(place: KeyPath) -> list[str]:
-    """The keys of the section at this place. Parts that name no field are a user's names, or indices."""
+    """Returns the keys of the section at this place.
+
+    Parts that name no field are a user's names, or indices.
+    """
     section: type[BaseModel] | None = Config
     named = False
     for part in place:

@@ -47,6 +47,8 @@ Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
 class StreamSettings(GateSettings, Address):
+    """The settings of one stream: its source, its policy and its gate."""
+
     policy: str = "default"
     priority: int = Field(0, ge=-1000, le=1000)
     timeout_s: float = Field(5.0, ge=0.5, le=120)
@@ -74,6 +76,8 @@ class StreamSettings(GateSettings, Address):
 
 
 class HttpSettings(Section):
+    """The `http` section: where the HTTP server listens, and its tokens."""
+
     listen: ListenAddress = Listen("127.0.0.1", 9580)
     view_token: Token | None = None
     publish_token: Token | None = None
@@ -81,6 +85,8 @@ class HttpSettings(Section):
 
 
 class WebrtcSettings(Section):
+    """The `webrtc` section: the local addresses for media, by default all."""
+
     addresses: tuple[IPvAnyAddress, ...] = ()
 
 
@@ -106,7 +112,10 @@ class ProxyClients(Section):
 
 
 class ProxySettings(Section):
-    """The first of `clients` that fits gives the policy, and `policy` is for everyone else."""
+    """The `proxy` section: the ICAP service for web proxies.
+
+    The first of `clients` that fits gives the policy, and `policy` is for everyone else.
+    """
 
     listen: ListenAddress = Listen("127.0.0.1", 1344)
     token: Token | None = None
@@ -122,6 +131,8 @@ class ProxySettings(Section):
 
 
 class ArchiveSettings(Section):
+    """The `archive` section: what is kept, for how long, and in how much room."""
+
     shots: bool = True
     sketches: bool = True
     days: float = Field(30, gt=0, le=36_500)
@@ -130,13 +141,18 @@ class ArchiveSettings(Section):
 
 
 class ClusterSettings(Section):
-    """`address` is the head of a Ray cluster. There is a worker for each of its CPUs, up to `workers`."""
+    """The `cluster` section: workers on other machines.
+
+    `address` is the head of a Ray cluster. There is a worker for each of its CPUs, up to `workers`.
+    """
 
     address: ListenAddress
     workers: int = Field(MAX_STREAMS, ge=1, le=MAX_STREAMS)
 
 
 class Config(EngineSettings):
+    """The whole configuration file."""
+
     streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
     playlists: dict[PlaylistName, PlaylistSettings] = Field({}, max_length=100)
     discover: DiscoverSettings | None = None
@@ -171,7 +187,10 @@ class Config(EngineSettings):
         return self.playlist_claim_on(stream)
 
     def playlist_claim_on(self, stream: str) -> str | None:
-        """Returns why this name is a playlist's, if it is. It has those that start with its own and a dot."""
+        """Returns why this name is a playlist's, if it is.
+
+        A playlist has all the names that start with its own and a dot.
+        """
         playlist, dot, _ = stream.partition(".")
         if dot and playlist in self.playlists:
             return f"names that start with '{playlist}.' are the playlist's"

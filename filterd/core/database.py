@@ -15,7 +15,7 @@ _creating = threading.Lock()
 
 
 def open_database(path: Path, migrations: Mapping[int, Migration]) -> sqlite3.Connection:
-    """A connection to a file in WAL mode that only its owner can read, and that is made if it is missing.
+    """Opens a file in WAL mode that only its owner can read, and makes it if it is missing.
 
     The file's format is its `user_version`: the number of its last migration, counted from 1. Each missing
     one is applied in a transaction of its own, and must not commit. Raises `sqlite3.Error` or `OSError`.
@@ -42,7 +42,7 @@ def open_database(path: Path, migrations: Mapping[int, Migration]) -> sqlite3.Co
 
 
 def format_of(db: sqlite3.Connection, migrations: Mapping[int, Migration]) -> int:
-    """Raises `sqlite3.DatabaseError` for a format that these migrations do not reach."""
+    """Returns a file's format. Raises `sqlite3.DatabaseError` if these migrations do not reach it."""
     found: int = db.execute("PRAGMA user_version").fetchone()[0]
     if not 0 <= found <= len(migrations):
         raise sqlite3.DatabaseError(f"it has format {found}, and this filterd reads up to {len(migrations)}")
@@ -50,7 +50,7 @@ def format_of(db: sqlite3.Connection, migrations: Mapping[int, Migration]) -> in
 
 
 def sql_migration(path: Path) -> Migration:
-    """The migration that runs a file of SQL, in which each statement ends a line."""
+    """Returns the migration that runs a file of SQL, in which each statement ends a line."""
 
     def migrate(db: sqlite3.Connection) -> None:
         statement = ""
@@ -64,7 +64,10 @@ def sql_migration(path: Path) -> Migration:
 
 
 def _start_log(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for other connections when it changes the journal's mode."""
+    """Switches a new file to WAL mode, and tries again while it is busy.
+
+    SQLite does not wait for other connections when it changes the journal's mode.
+    """
     deadline_s = time.monotonic() + _WAIT_S
     while True:
         try:

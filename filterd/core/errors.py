@@ -2,20 +2,20 @@
 
 
 class FilterdError(Exception):
-    """Something the user can put right."""
+    """The base of all errors that the user can put right."""
 
 
 class ConfigError(FilterdError):
-    """The configuration is wrong."""
+    """The error for a wrong configuration."""
 
 
 class SourceError(FilterdError):
-    """A source cannot be opened or read."""
+    """The error for a source that cannot be opened or read."""
 
 
 class UntrustedError(SourceError):
-    """TLS has failed. Unlike a missing segment, that is never passed over."""
+    """The error for a failure of TLS. Unlike a missing segment, that is never passed over."""
 
 
 class ModelError(FilterdError):
-    """A model is missing, damaged or of the wrong kind."""
+    """The error for a model that is missing, damaged or of the wrong kind."""

@@ -1,4 +1,4 @@
-"""What filterd reports. Positions are seconds from the stream's first frame."""
+"""The events that filterd reports. Positions are seconds from the stream's first frame."""
 
 import math
 import uuid
@@ -18,7 +18,7 @@ StreamStatus = Literal["idle", "connecting", "live", "stalled", "offline", "ende
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """Applies from `since` until the next verdict. It was decided at `position`."""
+    """The decision to block or allow a stream, from `since` until the next one. It was made at `position`."""
 
     verdict: Literal["block", "allow"]
     reason: str
@@ -33,7 +33,10 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Genre:
-    """A stretch of one shot. `genre` follows the programme; rules act on the stretch's own `shot_genre`."""
+    """The genre of a stretch of one shot.
+
+    `genre` follows the programme; rules act on the stretch's own `shot_genre`.
+    """
 
     genre: str
     path: tuple[str, ...]
@@ -47,7 +50,10 @@ class Genre:
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """`result` is the category that the episode model speaks for, `normal` or `unrecognised`."""
+    """The episode model's result for a few seconds of video.
+
+    `result` is the category that the episode model speaks for, `normal` or `unrecognised`.
+    """
 
     start: float
     end: float
@@ -58,7 +64,7 @@ class Episode:
 
 @dataclass(frozen=True, slots=True)
 class Shot:
-    """`transition` tells how the shot began."""
+    """A shot that has ended. `transition` tells how it began."""
 
     start: float
     end: float
@@ -67,13 +73,18 @@ class Shot:
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """The state of a stream's connection to its source, with any `detail` in words."""
+
     status: StreamStatus
     detail: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Override:
-    """An adult has allowed or blocked the stream `until` a time, or that ends; or its latch has moved."""
+    """A change in what overrules a stream's verdict.
+
+    An adult has allowed or blocked the stream `until` a time, or that ends; or its latch has moved.
+    """
 
     action: Literal["allow", "block", "end", "latch", "unlatch"]
     until: str | None = None
@@ -81,7 +92,10 @@ class Override:
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """Video that a client of the web proxy fetched from `host`. `detail` tells why it was not judged."""
+    """The verdict on video that a client of the web proxy fetched from `host`.
+
+    `detail` tells why it was not judged.
+    """
 
     verdict: Literal["block", "allow"]
     reason: str
@@ -94,6 +108,8 @@ class Media:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The last event of a scan: a recording's verdict, its blocked spans, its main genre and its cuts."""
+
     duration: float
     verdict: Literal["block", "allow"]
     blocked: tuple[tuple[float, float], ...]

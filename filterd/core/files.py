@@ -30,7 +30,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
 
 
 def end_child(child: BaseProcess) -> None:
-    """Gives it a moment to remove its drafts, and then kills it."""
+    """Ends a child process: gives it a moment to remove its drafts, and then kills it."""
     child.terminate()
     child.join(_CHILD_WAIT_S)
     child.kill()

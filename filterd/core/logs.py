@@ -5,7 +5,10 @@ import os
 
 
 def start_logging(level: int = logging.INFO) -> None:
-    """Of the libraries only asyncio is heard: the others quote URLs and headers, which may hold secrets."""
+    """Sends filterd's and asyncio's logs to standard error.
+
+    The other libraries are silenced: they quote URLs and headers, which may hold secrets.
+    """
     handler = logging.StreamHandler()
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     handler.setFormatter(logging.Formatter(f"{stamp}%(message)s", "%Y-%m-%d %H:%M:%S"))

@@ -10,14 +10,17 @@ _STEADY_S = 10.0
 
 
 class Backoff:
-    """Doubles up to `longest_s`. The waits are spread, so that many streams do not return all at once."""
+    """The wait between attempts, which doubles up to `longest_s`.
+
+    The waits are spread, so that many streams do not return all at once.
+    """
 
     def __init__(self, longest_s: float = 5.0) -> None:
         self._longest_s = longest_s
         self._wait_s = _FIRST_S
 
     def after(self, worked_s: float = 0.0) -> float:
-        """The wait after an attempt that worked for so long before it failed."""
+        """Returns the wait after an attempt that worked for so long before it failed."""
         if worked_s > _STEADY_S:
             self._wait_s = _FIRST_S
         wait_s, self._wait_s = self._wait_s, min(2 * self._wait_s, self._longest_s)
@@ -25,7 +28,10 @@ class Backoff:
 
 
 def cause_of_failure(error: BaseException) -> str:
-    """Looks for the system's own error behind a library's, whose text may hold a URL and so a password."""
+    """Returns in words why a connection failed.
+
+    It looks for the system's own error behind a library's, whose text may hold a URL and so a password.
+    """
     if (earlier := error.__cause__ or error.__context__) and isinstance(earlier, OSError):
         return cause_of_failure(earlier)
     match error:

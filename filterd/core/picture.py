@@ -22,7 +22,7 @@ class Picture(Protocol):
 
     @property
     def position_s(self) -> float:
-        """Strictly later than the previous picture's."""
+        """Its position in the stream, which is strictly later than the previous picture's."""
 
     @property
     def duration_s(self) -> float:
@@ -30,13 +30,16 @@ class Picture(Protocol):
 
     @property
     def aspect(self) -> float:
-        """Displayed width over displayed height."""
+        """The displayed width over the displayed height."""
 
     def thumb(self) -> Image:
-        """Y, Cb and Cr planes, shape (3, 36, 64), whatever the aspect. Cheap enough for every frame."""
+        """Returns Y, Cb and Cr planes, shape (3, 36, 64), whatever the aspect.
+
+        This is cheap enough for every frame.
+        """
 
     def rgb(self, width: int, height: int) -> Image:
-        """Upright sRGB, shape (height, width, 3)."""
+        """Returns upright sRGB, shape (height, width, 3)."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +87,7 @@ class Box:
 
 
 def thumb_of(rgb: Image) -> Image:
-    """The planes of a thumb-sized RGB image, in video range as decoders give them."""
+    """Returns the planes of a thumb-sized RGB image, in video range as decoders give them."""
     planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb).transpose(2, 0, 1)[[0, 2, 1]]
     return (planes * np.float32(220 / 255) + _VIDEO_BLACK).astype(np.uint8)
 
@@ -95,6 +98,6 @@ def resize(image: Image, width: int, height: int) -> Image:
 
 
 def fit(aspect: float, longer_side: int) -> tuple[int, int]:
-    """Width and height of a picture of this aspect."""
+    """Returns the width and height of a picture with this aspect and this longer side."""
     shorter = max(8, round(longer_side * min(aspect, 1 / aspect)))
     return (longer_side, shorter) if aspect >= 1 else (shorter, longer_side)

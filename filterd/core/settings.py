@@ -12,6 +12,6 @@ class Section(BaseModel):
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line, with the place of the problem."""
+    """Returns the first problem of a failed validation as one line, with its place."""
     first = error.errors()[0]
     return ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])

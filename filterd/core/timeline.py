@@ -15,7 +15,10 @@ _CAUSE = ("policy", "score", "threshold", "label", "model")
 
 @dataclass(slots=True)
 class TimelineSpan:
-    """A genre or a block. `name` is the genre or the reason, and `id` that of the event that began it."""
+    """The time for which a genre or a block lasted.
+
+    `name` is the genre or the reason, and `id` that of the event that began it.
+    """
 
     id: str
     stream: str
@@ -27,9 +30,10 @@ class TimelineSpan:
 
 
 class Timeline:
-    """The one place where verdicts and genres become spans. Its methods return those that they changed.
+    """Turns one stream's verdicts and genres into spans, which nothing else does.
 
-    A verdict holds from its `since` until the next one. While a stream rests, nothing is unjudged.
+    Its methods return the spans that they changed. A verdict holds from its `since` until the next one. While
+    a stream is idle or has ended, nothing is unjudged.
     """
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ _INSTANT_S = 0.001
 class Analyzer:
     """One stream's observer and its judges: pictures in, events out.
 
-    `judge` is that of the stream's own policy. Each verdict among the events names its policy.
+    `judge` is the judge under the stream's own policy. Each verdict among the events names its policy.
     """
 
     def __init__(self, observer: Observer, policy: Policy) -> None:

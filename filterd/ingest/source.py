@@ -47,9 +47,10 @@ class Chunk:
 
 
 class Source:
-    """One connection. Positions begin at `start_s`. Closing it while another thread reads it crashes.
+    """One connection to a source, which reads and decodes it.
 
-    `rank` picks the video track, and `max_height` an HLS playlist's variant. `stop` ends a wait for HTTP.
+    Positions begin at `start_s`. `rank` picks the video track, and `max_height` an HLS playlist's variant.
+    `stop` ends a wait for HTTP. Closing it while another thread reads it crashes.
     """
 
     def __init__(
@@ -127,7 +128,7 @@ class Source:
         return None if share is None else min(1.0, share)
 
     def chunks(self) -> Iterator[Chunk]:
-        """Every packet of the programme, to the end. Raises `SourceError` if it breaks or freezes."""
+        """Yields every packet of the programme, to the end. Raises `SourceError` if it breaks or freezes."""
         for demuxed in self.packets():
             yield from self.decode(demuxed)
         if not self._has_begun:
@@ -136,7 +137,7 @@ class Source:
             self._truncation.check_start()
 
     def packets(self) -> Iterator[DemuxedPacket | None]:
-        """The reading half of `chunks`. The end is marked by None."""
+        """Yields the packets undecoded, which is the reading half of `chunks`. The end is marked by None."""
         try:
             packets = self.demuxer.packets()
             for demuxed in self._health.watch(packets) if self._health else packets:
@@ -150,7 +151,10 @@ class Source:
         yield None
 
     def decode(self, demuxed: DemuxedPacket | None) -> list[Chunk]:
-        """The decoding half. One other thread may run it, if it is done before the source closes."""
+        """Turns a packet into chunks, which is the decoding half of `chunks`.
+
+        One other thread may run it, if it is done before the source closes.
+        """
         if demuxed is None:
             return [*self._side_chunks(ended=True), self._drain()]
         chunks = [] if demuxed.tracks is self._demuxed_tracks else self._change_tracks(demuxed.tracks)
@@ -164,7 +168,7 @@ class Source:
         return chunks + self._side_chunks()
 
     def skip(self) -> None:
-        """Packets were left out: forgets the pictures from before them that the decoder still holds."""
+        """Forgets the pictures that the decoder still holds, after packets were left out."""
         self.video.codec_context.flush_buffers()
         if self._health:
             self._health.skip()
@@ -178,7 +182,10 @@ class Source:
         self._tick_s = float(self.video.time_base or 1 / 90_000)
 
     def _change_tracks(self, new: Tracks) -> list[Chunk]:
-        """A transport stream's tracks can change between any two pictures, so its decoder stays if it can."""
+        """Switches to new tracks, and returns the last pictures of a decoder that has to go.
+
+        A transport stream's tracks can change between any two pictures, so its decoder stays if it can.
+        """
         old, previous = self.tracks, self._demuxed_tracks
         self._demuxed_tracks = new
         if new.video is not previous.video:
@@ -269,7 +276,7 @@ class Source:
 
 
 def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:
-    """Every picture of a file."""
+    """Yields every picture of a file."""
     with Source(Address.of(path)) as source:
         for chunk in source.chunks():
             yield from chunk.pictures

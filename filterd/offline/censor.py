@@ -1,4 +1,4 @@
-"""The gate, from file to file."""
+"""Runs the gate from file to file."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -49,6 +49,8 @@ CONTAINERS = {
 
 @dataclass(slots=True)
 class CoveredSpan:
+    """A part of the output that shows the slate, and the reason for it."""
+
     start_s: float
     end_s: float
     reason: str
@@ -56,7 +58,10 @@ class CoveredSpan:
 
 @dataclass(slots=True)
 class CensorReport:
-    """`left_out` names what is not in the output and why, and `converted` what is there in another form."""
+    """What `censor` did to one recording.
+
+    `left_out` names what is not in the output and why, and `converted` what is there in another form.
+    """
 
     left_out: list[str] = field(default_factory=list)
     converted: list[str] = field(default_factory=list)
@@ -65,13 +70,14 @@ class CensorReport:
 
 
 def container_for(path: Path) -> tuple[str, OutputFormat]:
+    """Returns FFmpeg's name for the container that a path's suffix stands for, and what it can hold."""
     if path.suffix.lower() not in CONTAINERS:
         raise FilterdError(f"{path}: the output's name must end in one of {', '.join(CONTAINERS)}")
     return CONTAINERS[path.suffix.lower()]
 
 
 def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | None = None) -> CensorReport:
-    """Writes `path` whole, or leaves it as it was."""
+    """Copies a source with the slate over what is blocked. Writes `path` whole, or leaves it as it was."""
     kind, output_format = container_for(path)
     output_format = replace(output_format, max_height=max_height)
     sides, video = SideTracks(source.demuxer, output_format), source.video
@@ -112,7 +118,10 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
 
 
 def _templates(video: av.VideoStream, sides: SideTracks, layout: TrackLayout, kind: str) -> dict[int, Stream]:
-    """AAC is described by our encoder, since a transport stream has no header for it."""
+    """Returns the source's streams whose headers the output copies, by track.
+
+    AAC is described by our encoder, since a transport stream has no header for it.
+    """
     templates: dict[int, Stream] = {}
     if kind in ("mp4", "mov") and layout.video_format.codec == "hevc" and video.codec_tag in ("hvc1", "dvh1"):
         templates[VIDEO] = video

@@ -16,7 +16,7 @@ from filterd.processes.pool import in_parallel
 
 
 class CensorJob(NamedTuple):
-    """With `makes_folders`, those on the way to `path` are made as needed."""
+    """One recording and the `path` of its copy. With `makes_folders`, missing folders are made."""
 
     source: Address
     path: Path
@@ -24,7 +24,10 @@ class CensorJob(NamedTuple):
 
 
 def plan_copies(given: str, out: Path) -> tuple[list[CensorJob], list[Path]]:
-    """Also the pictures in a folder, which are not copied. A kind that we cannot write gains `.mkv`."""
+    """Returns the copies to make, and the pictures in a folder, which are not copied.
+
+    A kind of file that we cannot write gains `.mkv`.
+    """
     if not (folder := Path(given)).is_dir():
         container_for(out)
         _require_free(out, folder)
@@ -51,7 +54,7 @@ def plan_copies(given: str, out: Path) -> tuple[list[CensorJob], list[Path]]:
 def censor_all(
     copies: list[CensorJob], new_analyzer: Callable[[], Analyzer], max_height: int | None, jobs: int | None
 ) -> Iterator[tuple[CensorJob, CensorReport | str]]:
-    """Each copy with its report, or with why it was not written."""
+    """Makes the copies, and yields each with its report, or with why it was not written."""
 
     def work(copy: CensorJob) -> Iterator[CensorReport | str]:
         try:

@@ -21,14 +21,17 @@ from filterd.processes.pool import in_parallel
 
 
 def name_of(address: Address) -> str:
-    """What a recording's shots are filed under: its absolute path, or its URL without secrets."""
+    """Returns the name that a recording is filed under: its absolute path, or its URL without secrets."""
     if address.scheme:
         return address.label
     return os.fsencode(Path(address.redacted).resolve()).decode(errors="backslashreplace")
 
 
 def allowed_shots(address: Address, new_analyzer: Callable[[], Analyzer]) -> Iterator[AllowedShot]:
-    """Those of its main video track. If it cannot be judged to the end, a `SourceError` follows them."""
+    """Yields the allowed shots of a recording's main video track.
+
+    If it cannot be judged to the end, a `SourceError` follows them.
+    """
     main = new_analyzer()
     recorder, unused = ShotRecorder(main, ArchiveSettings(), thumbnails=True), [main]
     for item in scan_media(address, lambda: unused.pop() if unused else new_analyzer()):
@@ -60,7 +63,10 @@ def add_recording(store: ArchiveStore, address: Address, new_analyzer: Callable[
 def add_recordings(
     state_dir: Path, addresses: Sequence[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
 ) -> Iterator[tuple[int, int | FilterdError]]:
-    """Each one's number, with its shots or its failure. This forks, so no `ArchiveStore` may be open."""
+    """Adds recordings in parallel, and yields each one's number with its count of shots or its failure.
+
+    This forks, so no `ArchiveStore` may be open.
+    """
 
     def add(address: Address) -> Iterator[int | FilterdError]:
         try:

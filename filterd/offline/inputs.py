@@ -12,7 +12,10 @@ from filterd.processes.pool import in_parallel
 
 
 def expand(inputs: Iterable[str]) -> Iterator[str]:
-    """A folder that holds no video, or cannot be read, stands for itself, so that it is reported."""
+    """Yields the inputs, with the videos below each folder in its place.
+
+    A folder that holds no video, or cannot be read, stands for itself, so that it is reported.
+    """
     for given in inputs:
         found = videos_below(given) if Path(given).is_dir() else ()
         paths = [path.filename if isinstance(path, OSError) else path for path in found]

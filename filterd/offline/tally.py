@@ -44,6 +44,7 @@ class ScanTally:
                 self._cuts.append(event.start)
 
     def end_track(self, end_s: float) -> None:
+        """Ends one video track at this position. Later events are another track's."""
         self._timeline.reach(end_s)
         self._timeline = Timeline()
         self.duration_s = max(self.duration_s, end_s)

@@ -14,6 +14,7 @@ _FOLLOWED_REPORTS = 3  # of progress, for which a block is followed in case its 
 
 
 def is_objection(event: object) -> bool:
+    """Returns whether an event is a block for the content, and not for want of a judgement."""
     return isinstance(event, Verdict) and event.verdict == "block" and event.reason != UNJUDGED
 
 

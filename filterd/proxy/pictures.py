@@ -25,7 +25,7 @@ def judge_picture(data: bytes, new_analyzer: Callable[[], Analyzer]) -> JobResul
 
 
 def plain_picture(size: tuple[int, int] = _UNKNOWN_SIZE, picture_format: str = "PNG") -> bytes:
-    """It has the shape of the original, so that the page keeps its layout."""
+    """Returns a grey picture. It has the shape of the original, so that the page keeps its layout."""
     scale = min(1, _LONGEST_SIDE / max(*size, 1))
     image = Image.new("RGB", (max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)), _GREY)
     image.save(written := io.BytesIO(), _KEPT_FORMATS.get(picture_format, "PNG"))

@@ -17,6 +17,8 @@ _REMEMBERED = 10_000
 
 
 class ProxyReporter:
+    """Counts the proxy's verdicts, and publishes and logs those that are news."""
+
     def __init__(self, registry: CollectorRegistry, publish: Callable[[StreamEvent[Media]], None]) -> None:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(name, text, labels, "filterd", "proxy", registry=registry)
@@ -35,7 +37,7 @@ class ProxyReporter:
         self._told: TTLCache[tuple[str, str | None, str], Media] = TTLCache(_REMEMBERED, _REPEAT_S)
 
     def add(self, event: Media, is_picture: bool = False) -> None:
-        """Everything is counted. An event goes out when it is news for this client and host, or old.
+        """Counts a verdict, and publishes it if it is news for this client and host, or the last is old.
 
         A page has many pictures, so a clean one is no news.
         """

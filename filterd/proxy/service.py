@@ -39,7 +39,10 @@ _FIRST_FRAGMENT = re.compile(rb"(?s)\0...(?:sidx|styp|moof)\0")
 
 
 class SegmentService:
-    """`sessions` and `large_files` outlive it, so that players carry on when the settings change."""
+    """The ICAP service that judges the video and pictures among a proxy's responses.
+
+    `sessions` and `large_files` outlive it, so that players carry on when the settings change.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,7 @@ class SegmentService:
         self._reader = BodyReader(config.proxy)
 
     async def answer(self, response: Response, body: Body) -> Reply | None:
-        """None lets the response pass as it is."""
+        """Returns the reply that takes a response's place, or None to let it pass as it is."""
         self._report.responses.inc()
         if 300 <= response.status < 400:
             self._sessions.follow(response)
@@ -83,7 +86,10 @@ class SegmentService:
         return reply
 
     def _reply(self, response: Response, policy: str, result: JobResult) -> Reply | None:
-        """Reports the outcome. Rules by the hour are applied anew, since it may be an old one."""
+        """Reports a result, and returns the reply for it.
+
+        Rules by the hour are applied anew, since the result may be an old one.
+        """
         if not result.has_video:
             return response.replaced(result.slate) if result.slate else None
         rules, now = self._rules.get(policy), datetime.now(UTC)
@@ -104,7 +110,7 @@ class SegmentService:
         return response.replaced(result.slate) if result.slate else refusal(reason)
 
     async def _examine(self, response: Response, body: Body, policy: str) -> JobResult | Reply | None:
-        """An outcome for whatever may be video or a picture."""
+        """Returns a result for whatever may be video or a picture, and for the rest a reply or None."""
         if response.media_type == "multipart/x-mixed-replace" and response.method != "HEAD":
             raise UnreadableError("it is an endless series of pictures")
         head = await head_of(response, body)
@@ -152,7 +158,10 @@ class SegmentService:
         return await self._unlisted(response, policy, await self._reader.whole(response, body))
 
     async def _playlist(self, response: Response, body: Body, kind: MediaKind) -> Reply | None:
-        """One that cannot be read passes, and its segments are judged as far as they stand alone."""
+        """Notes what a playlist lists.
+
+        One that cannot be read passes, and its segments are judged as far as they stand alone.
+        """
         body.opening = body.opening and response.uncached(b"")
         with suppress(UnreadableError, ValueError):
             data = await self._reader.whole(response, body, MAX_PLAYLIST_BYTES)
@@ -181,7 +190,10 @@ class SegmentService:
     async def _resource(
         self, response: Response, body: Body, policy: str, place: UrlRange
     ) -> JobResult | Reply:
-        """A key or an initialisation segment. That may come at the head of a file with all the segments."""
+        """Keeps a key or an initialisation segment, and judges it if it may hold video.
+
+        An initialisation segment may come at the head of a file with all the segments.
+        """
         data = await self._reader.whole(response, body)
         kind = kind_of(data)
         fragment = _FIRST_FRAGMENT.search(data) if kind is MediaKind.FILE else None
@@ -199,7 +211,7 @@ class SegmentService:
         return result
 
     async def _large_file(self, response: Response, body: Body, policy: str) -> Reply | None:
-        """A file that is too large to hold, or a range of one. It breaks off where it is blocked."""
+        """Passes on a file that is too large to hold, or a range of one, up to where it is blocked."""
         if response.length is None or "Content-Encoding" in response.headers:
             raise self._reader.too_large()
         fill, large_file = partial(self._reader.fill, body), self._large_files.of(response)
@@ -225,7 +237,7 @@ class SegmentService:
 
 
 def _make_replaceable(response: Response, body: Body, head: bytes, opening: Reply) -> None:
-    """If the reply has to begin early, it does so in a way that a slate can follow."""
+    """Sees to it that a reply which has to begin early does so in a way that a slate can follow."""
     if body.opening and not body.opened and not response.content_range:
         body.opening = opening.without("Content-Length", "Content-Encoding")
         body.releasable = head if "Content-Encoding" in response.headers else None

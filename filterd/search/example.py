@@ -30,14 +30,17 @@ READ_S = 30.0
 
 @dataclass(frozen=True, slots=True)
 class ExampleQuery:
-    """`genres` holds probabilities, and need not list every genre."""
+    """What a search by example compares the archive's shots with.
+
+    `genres` holds probabilities, and need not list every genre.
+    """
 
     genres: dict[str, float]
     likeness: bytes
 
     @classmethod
     def of(cls, stretches: Iterable[tuple[float, GenreReading, Image]]) -> "ExampleQuery":
-        """Each stretch has a weight, what the genre tree made of it, and its likeness."""
+        """Averages stretches. Each has a weight, what the genre tree made of it, and its likeness."""
         weights, readings, vectors = zip(*stretches, strict=True)
         genres: defaultdict[str, float] = defaultdict(float)
         for weight, reading in zip(weights, readings, strict=True):
@@ -47,7 +50,7 @@ class ExampleQuery:
 
 
 def read_example(given: Path | bytes, models: ModelsSettings) -> ExampleQuery:
-    """From the first `READ_S` of a file or an upload, with the models that the Engine would choose."""
+    """Describes the first `READ_S` of a file or an upload, with the models that the engine would choose."""
     embedder = None
     with suppress(ModelError):
         embedder = hub.load_embedder(models.dir)

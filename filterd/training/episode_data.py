@@ -55,7 +55,7 @@ class AlteredPicture:
 
 
 def _reshaped(picture: Picture) -> Picture:
-    """Mirrored, with a wide picture cut narrow and a narrow one wide, so that no format is learnt."""
+    """Mirrors a picture, and cuts a wide one narrow and a narrow one wide, so that no format is learnt."""
     box = Box(0.18, 0.05, 0.82, 0.95) if picture.aspect > 1.5 else Box(0.05, 0.15, 0.95, 0.85)
     return AlteredPicture(picture, partial(cv2.flip, flipCode=1), box)
 
@@ -73,7 +73,7 @@ COPIES: dict[str, Callable[[Picture], Picture]] = {
 
 
 class _FeatureCollector:
-    """Takes the model's place."""
+    """A stand-in for the episode model, which keeps the features that it is asked to judge."""
 
     def __init__(self) -> None:
         self.seen: list[EpisodeFeatures] = []
@@ -89,7 +89,7 @@ def load_appearance(models_dir: Path | None) -> Appearance:
 
 
 def measure(path: Path, embed: bool, models_dir: Path | None) -> Arrays:
-    """A row for each episode of each of `COPIES`. `span` is its start and end."""
+    """Returns a row for each episode of each of `COPIES` of a clip. `span` is its start and end."""
     appearance = load_appearance(models_dir) if embed else None
     collector = _FeatureCollector()
     copies = [(alter, Sampler(), EpisodeTracker(collector, appearance)) for alter in COPIES.values()]

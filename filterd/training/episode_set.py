@@ -24,7 +24,10 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class LabelledClips:
-    """`to_block` runs in step with `clips`. `category` is the one that the labels suggest."""
+    """A data set's clips, and which of them are to be blocked.
+
+    `to_block` runs in step with `clips`. `category` is the one that the labels suggest.
+    """
 
     clips: list[Clip]
     to_block: Flags
@@ -33,9 +36,10 @@ class LabelledClips:
 
 @dataclass(frozen=True)
 class EpisodeSet:
-    """`to_block` runs in step with `clips`. The other arrays have a row for each episode of each copy.
+    """The measured episodes of a data set, as a table.
 
-    `clip` and `copy` are indices into `clips` and `COPIES`.
+    `to_block` runs in step with `clips`. The other arrays have a row for each episode of each copy. `clip`
+    and `copy` are indices into `clips` and `COPIES`.
     """
 
     clips: list[Clip]
@@ -63,7 +67,10 @@ class EpisodeSet:
         return np.bincount(self.clip, flags, len(self.clips)) > 0
 
     def folds(self, count: int, seed: int = 0) -> Iterator[Flags]:
-        """The rows that each fold holds out. Sources are dealt out whole, one class after the other."""
+        """Returns the rows that each fold holds out.
+
+        Sources are dealt out whole, one class after the other.
+        """
         sources, rows = np.unique(self.source, return_inverse=True)
         shares = np.bincount(rows, self.positive) / np.bincount(rows)
         order = np.lexsort([np.random.default_rng(seed).random(len(sources)), shares])
@@ -72,7 +79,7 @@ class EpisodeSet:
 
 
 def read_labelled(data: Path, column: str | None = None, block: Collection[str] = ()) -> LabelledClips:
-    """The labels to block are those given, or else the one label that does not mean harmless."""
+    """Reads a data set. The labels to block are those given, or else the one that does not mean harmless."""
     clips = read_dataset(data, *([column] if column else ["label", _REVEALING_COLUMN]))
     labels = {clip.labels[0] for clip in clips}
     chosen = set(map(as_label, block)) or labels - _HARMLESS

@@ -24,7 +24,10 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Examples:
-    """`clips` and `paths` run in step. Every array has a row for each stretch and each copy of one."""
+    """The measured stretches of a data set, as a table.
+
+    `clips` and `paths` run in step. Every array has a row for each stretch and each copy of one.
+    """
 
     clips: Sequence[Clip]
     paths: Sequence[GenrePath]
@@ -45,15 +48,16 @@ class Examples:
 
     @cached_property
     def genres(self) -> NDArray[np.str_]:
-        """Each clip's."""
+        """Each clip's genre."""
         return np.array([clip.labels[-1] for clip in self.clips])
 
     @cached_property
     def groups(self) -> NDArray[np.str_]:
-        """Each clip's."""
+        """Each clip's source group."""
         return np.array([clip.group for clip in self.clips])
 
     def has(self, names: Sequence[str]) -> NDArray[np.bool_]:
+        """Returns for each row whether it has all of these features."""
         return np.asarray(np.all([~np.isnan(self.features[name][:, 0]) for name in names], axis=0))
 
     def matrix(self, names: Sequence[str], rows: Indices) -> Floats:
@@ -64,15 +68,15 @@ class Examples:
         return None if np.isnan(value[0]) else value
 
     def rows_of(self, clips: Indices) -> Indices:
-        """The rows to learn from: all that were long enough to measure."""
+        """Returns the rows to learn from: all that were long enough to measure."""
         return np.flatnonzero(np.isin(self.clip, clips) & self.has(["pace"]))
 
     def originals(self, clip: int) -> Indices:
-        """A clip's own stretches, in order."""
+        """Returns a clip's own stretches, in order."""
         return np.flatnonzero((self.clip == clip) & (self.spans[:, 3] == 0))
 
     def weights(self, rows: Indices, labels: NDArray[Any]) -> Floats:
-        """Equal for each label, then for each clip of a label, then for each second of a clip."""
+        """Returns the rows' weights: equal for each label, then for its clips, then for their seconds."""
         clip, seconds = self.clip[rows], self.spans[rows, 1] - self.spans[rows, 0]
         _, label, counts = np.unique(labels[np.unique(clip)], return_inverse=True, return_counts=True)
         peers = counts[label][np.unique(clip, return_inverse=True)[1]]
@@ -81,7 +85,7 @@ class Examples:
     def folds(
         self, clips: Indices, labels: NDArray[Any], count: int, seed: int = 0
     ) -> list[tuple[Indices, Indices]]:
-        """Clips to fit on and clips to test on, with no source in both."""
+        """Returns for each fold the clips to fit on and the clips to test on, with no source in both."""
         from sklearn.model_selection import StratifiedGroupKFold  # slow to import, and `eval` needs none
 
         count = min(count, max(np.unique(labels[clips], return_counts=True)[1]), len(set(self.groups[clips])))
@@ -112,9 +116,10 @@ def read_examples(
 
 
 def place(clips: Sequence[Clip]) -> list[GenrePath]:
-    """Nested labels are their own tree. Flat ones go into the papers' tree, if it knows them all.
+    """Returns each clip's path in the genre tree.
 
-    There, a manifest's `class` column says more about a clip whose genre is `other`.
+    Nested labels are their own tree. Flat ones go into the shipped tree, if it knows them all. There, a
+    manifest's `class` column says more about a clip whose genre is `other`.
     """
     listed = json.loads((SHIPPED / "genre-tree.json").read_bytes())
     known = {label: tuple(path.split("/")) for label, path in listed.items()}

@@ -30,7 +30,7 @@ shared_embedder = cache(load_embedder)
 
 
 def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: int = COPIES) -> Arrays:
-    """One row for each stretch (`copy` 0) and each altered copy of it. A feature that it lacks is NaN."""
+    """Returns a row for each stretch (`copy` 0) and each altered copy of it. A missing feature is NaN."""
     embedder = shared_embedder(models_dir) if with_embedding else None
     random = np.random.default_rng(zlib.crc32(path.name.encode(errors="replace")) + path.stat().st_size)
     (editing,) = random.spawn(1)
@@ -56,7 +56,10 @@ def _stacked(values: list[Image | None]) -> Image:
 
 
 def _altered(span: StretchSamples, random: np.random.Generator) -> StretchSamples:
-    """Another length, frame rate, aspect, sharpness and exposure, and perhaps cuts up to the clip's start."""
+    """Returns a stretch with another length, frame rate, aspect, sharpness and exposure.
+
+    It may also gain cuts up to the clip's start.
+    """
     viewed = [index for index, sample in enumerate(span.samples) if sample.view is not None]
     length = random.integers(6, 60)
     first = max(0, min(random.choice(viewed), len(span.samples) - length))
@@ -76,7 +79,10 @@ def _altered(span: StretchSamples, random: np.random.Generator) -> StretchSample
 
 
 def _recut(span: StretchSamples, random: np.random.Generator) -> StretchSamples:
-    """Sometimes a film's cuts. Most clips are one shot, so any editing would look like an advert."""
+    """Sometimes gives a stretch a film's cuts.
+
+    Most clips are one shot, so any editing would look like an advert.
+    """
     recent_s = max(PACE_SPANS_S)
     ages_s = np.arange(random.random(), recent_s) * random.uniform(*_FILM_SHOT_S)
     faster = (ages_s < recent_s).sum() > sum(age_s < recent_s for age_s in span.boundary_ages_s)
@@ -84,6 +90,8 @@ def _recut(span: StretchSamples, random: np.random.Generator) -> StretchSamples:
 
 
 class _Camera:
+    """A random framing, mirroring, exposure and sharpness, applied alike to all pictures of a stretch."""
+
     def __init__(self, example: Image, random: np.random.Generator) -> None:
         wanted = random.choice(_ASPECTS) / (example.shape[1] / example.shape[0])
         zoom = random.uniform(0.88, 1)

@@ -1,4 +1,4 @@
-"""What two networks make of a picture and of the body in it."""
+"""Describes a picture, and the body in it, by the inner features of two networks."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -86,7 +86,7 @@ class _VideoDecoder(Decoder):
         self._awaited = 0
 
     def decode(self, encoded_frame: JitterFrame) -> list[Any]:
-        """An FFmpegError makes aiortc ask for a key frame."""
+        """Decodes one frame. An FFmpegError makes aiortc ask for a key frame."""
         assert isinstance(encoded_frame, _NumberedFrame)
         lost = encoded_frame.number != self._awaited
         late = time.monotonic() - encoded_frame.whole_s > _MAX_WAIT_S

@@ -40,7 +40,7 @@ def use_addresses(addresses: Sequence[str]) -> None:
 
 @dataclass(frozen=True, slots=True)
 class ReceivedFrame:
-    """`lost` tells that pictures are missing before this one."""
+    """A decoded picture and its time by the RTP clock. `lost` tells that pictures are missing before it."""
 
     frame: av.VideoFrame
     time_s: float
@@ -86,6 +86,7 @@ class WebrtcSession:
                     await self._peer.addIceCandidate(candidate)
 
     async def accept(self, sdp: str, kind: str) -> None:
+        """Takes the peer's description, whose `kind` is "offer" or "answer"."""
         tracks = re.findall(r"^m=(\w+)", sdp, re.MULTILINE)
         if tracks.count("video") != 1 or len(tracks) > _MAX_TRACKS:
             raise SourceError(f"the {kind} must have one video track, and at most {_MAX_TRACKS} tracks")
@@ -104,7 +105,7 @@ class WebrtcSession:
         self._drains = [asyncio.create_task(self._drain(track, track is sounds[0])) for track in sounds]
 
     async def frames(self, silence_s: float | None) -> AsyncIterator[ReceivedFrame]:
-        """Until the peer leaves. Take them promptly: aiortc queues them without limit."""
+        """Yields pictures until the peer leaves. Take them promptly: aiortc queues them without limit."""
         timeout_s: float | None = _CONNECT_S
         previous_s = 0.0
         while True:
@@ -162,4 +163,4 @@ class FrameChunker:
         return [Chunk(None, picture.position_s, (picture,), received.lost)]
 
     def skip(self) -> None:
-        """Frames arrive decoded, so leaving some out harms no others."""
+        """Does nothing: frames arrive decoded, so leaving some out harms no others."""
