@@ -1,4 +1,8 @@
-"""The two genre papers' own comparisons, on the corpus and cross-validated by source."""
+"""The comparisons of two papers, repeated on the corpus and cross-validated by source.
+
+They are "Genre-specific modeling of visual features for efficient content based video shot classification and
+retrieval" and "Enhanced Video Classification System Using a Block-Based Motion Vector".
+"""
 
 import time
 from collections import Counter, defaultdict

@@ -1,4 +1,6 @@
-"""Table 2 of the obscenity paper, on the stand-in task of bare torsos against clothed clips.
+"""Table 2 of "Obscene Video Recognition Using Fuzzy SVM and New Sets of Features", on a stand-in task.
+
+The task is bare torsos against clothed clips.
 
 As in the paper, half of the sources train and half test, ten times. One clip in eleven is bare, so the two
 classes are weighted equally: guessing gives 50%. PCA-LDA is fitted on the training half.

@@ -1,6 +1,6 @@
 """How the `strict` policy does on bare torsos and on clothed clips, cross-validated by source video.
 
-A clip is blocked if the Engine's detector evidence blocks it, or any of its episodes is blocked by a model
+A clip is blocked if the engine's detector evidence blocks it, or any of its episodes is blocked by a model
 that saw nothing of its source, for its threshold either. The folds are dealt several times.
 """
 

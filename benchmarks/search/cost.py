@@ -27,7 +27,7 @@ def timed(costs, function):
 
 
 def measure(path, analyzer, costs, pipe):
-    """As a worker does it, except that it takes notes after every frame."""
+    """Records a clip as a worker does, except that it takes an archive batch after every frame."""
     recorder, to_outline = ShotRecorder(analyzer, ArchiveSettings(), thumbnails=False), []
     context = analyzer.context
     context.on_look, context.on_stretch = timed(costs, context.on_look), timed(costs, context.on_stretch)

@@ -1,4 +1,4 @@
-"""The follower's decisions, with a scripted MediaMTX and workers."""
+"""The decisions of `MediaMtxDiscovery`, with a scripted MediaMTX and workers."""
 
 import asyncio
 from contextlib import asynccontextmanager

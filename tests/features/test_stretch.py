@@ -14,6 +14,11 @@ def feature(name, frames, ages=()):
 
 
 def test_the_papers_vectors_have_their_lengths():
+    """The papers are "Enhanced Video Classification System Using a Block-Based Motion Vector" and
+    "Genre-specific modeling of visual features for efficient content based video shot classification and
+    retrieval".
+    """
+
     def length(*names):
         return sum(len(feature(name, pan(1, 5))) for name in names)
 

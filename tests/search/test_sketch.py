@@ -30,6 +30,7 @@ def test_an_open_outline_encloses_its_hull():
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(strokes, strokes, strokes, strokes)
 def test_any_scribble_has_a_distance_within_the_papers_range(figure, movement, background, texture):
+    """The paper is "Utilization of Textural Features in Video Retrieval System by Hand-writing Sketch"."""
     rows = np.random.default_rng(0).integers(0, 256, (3, OUTLINE.itemsize), np.uint8)
     rows[0] = 0
     sketch = Sketch(object=figure, movement=movement, background=background, texture=texture)
