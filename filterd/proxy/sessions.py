@@ -19,8 +19,8 @@ from filterd.proxy.playlists import Encryption, Playlist, SegmentListing, UrlRan
 _PLAYLISTS_EACH = 32
 _PLAYLIST_BYTES = 256 << 20
 _ENTRY_BYTES = 800
-_COMPANION_BYTES = 128 << 20
-_MAX_COMPANION_BYTES = 1 << 20
+_RESOURCE_BYTES = 128 << 20
+_MAX_RESOURCE_BYTES = 1 << 20
 _REDIRECT_BYTES = 16 << 20
 _ADDED_PARAMETERS = 8
 _OVERTAKEN_S = 2.0
@@ -37,8 +37,8 @@ class ClientSessions:
 
     def __init__(self) -> None:
         self._playlists: LRUCache[Client, list[Playlist]] = LRUCache(_PLAYLIST_BYTES, _weight)
-        self._companions: LRUCache[tuple[Client, UrlRange], bytes] = LRUCache(
-            _COMPANION_BYTES, lambda data: len(data) + MAX_URL
+        self._resources: LRUCache[tuple[Client, UrlRange], bytes] = LRUCache(
+            _RESOURCE_BYTES, lambda data: len(data) + MAX_URL
         )
         self._redirects: LRUCache[tuple[Client, int], str] = LRUCache(
             _REDIRECT_BYTES, lambda url: len(url) + _ENTRY_BYTES
@@ -66,7 +66,7 @@ class ClientSessions:
         playlists = self.playlists(response.client)
 
         def has_passed(init: UrlRange | None) -> bool:
-            return (response.client, init) in self._companions
+            return (response.client, init) in self._resources
 
         offset = response.content_range.offset if response.content_range else 0
         for url in self._spellings(response) if playlists else ():
@@ -87,8 +87,8 @@ class ClientSessions:
                 )
 
     async def keep(self, client: Client, place: UrlRange, data: bytes) -> None:
-        if len(data) <= _MAX_COMPANION_BYTES:
-            self._companions[client, place] = data
+        if len(data) <= _MAX_RESOURCE_BYTES:
+            self._resources[client, place] = data
             async with self._arrived:
                 self._arrived.notify_all()
 
@@ -101,8 +101,8 @@ class ClientSessions:
             return inline_data(place.url)
         try:
             async with asyncio.timeout(_OVERTAKEN_S), self._arrived:
-                await self._arrived.wait_for(lambda: (client, place) in self._companions)
-                return self._companions[client, place]
+                await self._arrived.wait_for(lambda: (client, place) in self._resources)
+                return self._resources[client, place]
         except TimeoutError:
             raise UnreadableError(f"its {name} did not pass through the proxy") from None
 

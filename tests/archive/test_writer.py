@@ -70,7 +70,7 @@ async def test_erasing_takes_what_still_waits_too(parts):
     assert await store_thread.do(lambda store: counts(store, "shots", "events", "spans")) == [0, 0, 0]
 
 
-async def test_a_shots_outline_follows_it_from_the_idle_helper(tmp_path):
+async def test_a_shots_outline_follows_it_from_the_idle_job_process(tmp_path):
     states = MeteredStates()
     async with archiving(Config(state_dir=tmp_path), states) as archive:
         states.add("tv", "default", "block")

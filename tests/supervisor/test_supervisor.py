@@ -82,7 +82,7 @@ async def test_a_stream_that_keeps_failing_ends_up_alone(culprit, monkeypatch):
         await placed(lambda groups: [culprit] in groups and sum(map(len, groups)) == 4)
 
 
-async def test_streams_that_were_moved_apart_come_back_after_a_calm_time(monkeypatch):
+async def test_streams_that_were_isolated_come_back_after_a_calm_time(monkeypatch):
     urls = [f"rtsp://{name}" for name in "abcd"]
     async with supervising(urls, workers=1) as (_, placed, pool):
         for _ in range(2):

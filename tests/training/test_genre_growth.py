@@ -70,7 +70,7 @@ def test_cross_validation_cannot_learn_a_source_by_heart():
     assert accuracy("edges") > 0.9
 
 
-def test_flat_labels_go_into_the_papers_tree_only_if_it_knows_them_all():
+def test_flat_labels_go_into_the_shipped_tree_only_if_it_knows_them_all():
     def paths(*labels):
         return place([Clip(Path(), (label,), "", {"class": "car"}) for label in labels])
 
