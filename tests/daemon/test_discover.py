@@ -132,7 +132,7 @@ async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("closed_first", [False, True])
 async def test_resting_takes_as_long_as_the_source_is_open(tmp_path, monkeypatch, closed_first):
-    monkeypatch.setattr("filterd.supervisor.supervisor._RELEASE_S", 600)
+    monkeypatch.setattr("filterd.supervisor.supervisor._CLOSING_S", 600)
     async with following(tmp_path, monkeypatch) as site:
         site.paths = ["a"]
         await site.report("a")

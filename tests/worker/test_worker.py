@@ -63,7 +63,7 @@ async def test_a_stream_that_starts_again_never_holds_two_connections(tmp_path):
     assert provider.most_at_once == 1
 
 
-async def test_a_run_that_is_stopped_before_it_begins_is_released():
+async def test_a_run_that_is_stopped_before_it_begins_reports_its_source_closed():
     replies = []
 
     async def commands():
