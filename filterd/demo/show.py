@@ -13,6 +13,7 @@ from filterd.core.errors import FilterdError
 from filterd.core.events import UNJUDGED, Event, Genre, Status, Verdict, read_event
 from filterd.daemon.service import Service, running
 from filterd.demo.camera import Footage, camera
+from filterd.engine import EngineSettings
 from filterd.mqtt.client import client_for
 from filterd.state.event_log import describe
 from filterd.worker.pull import CLOSED
@@ -23,13 +24,13 @@ _ANY_PORT = Listen("127.0.0.1", 0)
 async def show(config: Config, policy: str, videos: dict[str, Footage], console: Console) -> None:
     """Plays the videos one after the other. Only the policies and models of `config` are used."""
     with TemporaryDirectory() as state_dir:
-        own = {
-            "streams": {},
-            "mqtt": MqttSettings(listen=_ANY_PORT),
-            "http": HttpSettings(listen=_ANY_PORT),
-            "state_dir": Path(state_dir),
-        }
-        async with running(config.model_copy(update=own)) as service:
+        own = Config(
+            **{key: getattr(config, key) for key in EngineSettings.model_fields},
+            mqtt=MqttSettings(listen=_ANY_PORT),
+            http=HttpSettings(listen=_ANY_PORT),
+            state_dir=Path(state_dir),
+        )
+        async with running(own) as service:
             for number, (title, footage) in enumerate(videos.items(), 1):
                 with camera(footage) as url:
                     console.print(
