@@ -62,6 +62,6 @@ async def _outline_shots(archive_writer: ArchiveWriter) -> None:
             shot = await archive_writer.pending_outlines.get()
             try:
                 archive_writer.add_outline(shot, await process.run(partial(outline, shot.frames)))
-            except (JobProcessError, OSError) as error:
+            except JobProcessError as error:
                 log.error("a shot could not be outlined for the search by sketch: %s", error)
                 await asyncio.sleep(backoff.after())

@@ -71,8 +71,6 @@ class Reloader:
                 return await process.run(job, _CHECK_S)
         except TimeoutError:
             raise ConfigError(f"its models had not loaded after {_CHECK_S:g} s") from None
-        except OSError as error:
-            raise FilterdError(f"no process could be started to try it: {error.strerror}") from None
 
     async def _apply(self, new: Config) -> str:
         old, api_streams = self._sources.config, self._sources.api_streams

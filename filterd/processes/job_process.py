@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class JobProcessError(FilterdError):
-    """The process crashed while it was doing a job."""
+    """The error for a process that could not be started, or that crashed during a job."""
 
 
 class JobProcess:
@@ -38,8 +38,14 @@ class JobProcess:
         return self._child is not None
 
     async def run(self, job: Callable[[], T], timeout_s: float | None = None) -> T:
-        """Returns the job's result, or passes on its FilterdError. The child is gone if this raises."""
-        self._child = self._child or await ChildProcess.start(__name__, self._limits)
+        """Returns the job's result, which must not be None, or passes on its FilterdError.
+
+        The child is gone if this raises.
+        """
+        try:
+            self._child = self._child or await ChildProcess.start(__name__, self._limits)
+        except OSError as error:
+            raise JobProcessError(f"no process could be started for it: {error.strerror}") from None
         try:
             self._child.send(job)
             result = await asyncio.wait_for(self._child.receive(), timeout_s)

@@ -37,3 +37,9 @@ async def test_spawned_and_forked_children_have_the_same_limits():
     async with JobProcess() as process:
         spawned = [await process.run(ask) for ask in QUESTIONS]
     assert forked == spawned == [(MAX_MEMORY_BYTES,) * 2, (0, 0), "00000000\n"]
+
+
+async def test_a_process_that_cannot_be_started_is_an_error_of_ours(monkeypatch):
+    monkeypatch.setattr("sys.executable", "/missing/python")
+    with pytest.raises(JobProcessError, match="No such file"):
+        await JobProcess().run(os.getpid)
