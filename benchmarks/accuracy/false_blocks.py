@@ -8,10 +8,11 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 
 from filterd.core.events import Verdict
-from filterd.core.picture import Image
+from filterd.core.picture import Image, Memo
 from filterd.engine import Engine, EngineSettings
 from filterd.inference.detector import EXPLICIT, NUDENET_LABELS, Detection, NudeNet
 from filterd.ingest.pictures import DecodedPicture
@@ -31,9 +32,9 @@ def share_looks(seen: dict[bytes, list[Detection]]) -> None:
     """The settings mostly look at the same frames, so the network runs once for all of them."""
     detect = NudeNet.detect
 
-    def remembered(self: NudeNet, view: Image, wanted: Collection[str]) -> list[Detection]:
+    def remembered(self: NudeNet, view: Image, wanted: Collection[str], memo: Memo) -> list[Detection]:
         if (key := view.tobytes()) not in seen:
-            seen[key] = detect(self, view, wanted)
+            seen[key] = detect(self, view, wanted, memo)
         return seen[key]
 
     NudeNet.detect = remembered
@@ -69,7 +70,9 @@ def main(corpus: Path, with_peer: bool) -> None:
             analyzer = engine.analyzer("default")
             events = [event for picture in pictures for event in analyzer.feed(picture, datetime.now(UTC))]
             events += analyzer.finish()
-            blocks[setting][name] = sum(isinstance(e, Verdict) and e.verdict == "block" for e in events)
+            verdicts = (event.verdict for event in events if isinstance(event, Verdict))
+            # A block is announced again when its score rises, and is still one block.
+            blocks[setting][name] = sum(verdict == "block" for verdict, _ in groupby(verdicts))
             looks[setting] += analyzer.context.looks
         if peer:
             blocks[PEER][name] = peer_blocks(peer, pictures)
