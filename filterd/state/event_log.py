@@ -2,7 +2,7 @@
 
 import logging
 
-from filterd.core.events import Event, Genre, Override, Status, StreamEvent, Verdict
+from filterd.core.events import Event, Genre, Override, Status, StreamEvent, Verdict, read_event
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,8 @@ class EventLog:
 
     def publish(self, published: StreamEvent[Event]) -> None:
         if isinstance(published.event, Status | Verdict | Override):
-            log.info("%s: %s", published.stream, describe(published.event))
+            # As it was published, or a position could round to another figure than in the event.
+            log.info("%s: %s", published.stream, describe(read_event(published.message)))
 
     def forget(self, stream: str) -> None:
         log.info("%s: removed", stream)
