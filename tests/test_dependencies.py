@@ -13,11 +13,11 @@ from packaging.version import Version
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-# mitmproxy runs its addon in an environment of its own, and `compression` comes with Python 3.14.
-NEED_NO_INSTALLING = {"filterd", "tests", "benchmarks", "mitmproxy", "compression", *sys.stdlib_module_names}
+# mitmproxy runs its addon in an environment of its own.
+NEED_NO_INSTALLING = {"filterd", "tests", "benchmarks", "mitmproxy", *sys.stdlib_module_names}
 USED_FOR_THEIR_DATA = {"nudenet", "tzdata"}
 # The distributions of modules that need not be installed here.
-PROVIDERS = {"backports": ["backports-zstd"], "ray": ["ray"], "scenedetect": ["scenedetect-headless"]}
+PROVIDERS = {"ray": ["ray"], "scenedetect": ["scenedetect-headless"]}
 
 
 def declared(*extras):

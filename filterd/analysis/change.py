@@ -67,7 +67,7 @@ class _MotionRange:
         self._lowest = cv2.erode(self._values, reach)
         self._highest = cv2.dilate(self._values, reach)
 
-    def novelty(self, other: "_MotionRange") -> Image:
+    def novelty(self, other: _MotionRange) -> Image:
         """Returns how far the two thumbs lie outside each other's range, cell by cell."""
         outside = cv2.max(self._outside(other._values), other._outside(self._values))
         luma, blue, red = outside.reshape(self.thumb.shape)

@@ -13,7 +13,7 @@ class StageCosts:
         self._stage = ""
         self._began = 0.0
 
-    def of(self, stage: str) -> "StageCosts":
+    def of(self, stage: str) -> StageCosts:
         """Returns a context manager that charges its time to this stage."""
         self._stage = stage
         return self

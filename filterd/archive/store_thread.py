@@ -4,11 +4,8 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from filterd.archive.store import ArchiveStore
-
-T = TypeVar("T")
 
 
 class StoreThread:
@@ -18,7 +15,7 @@ class StoreThread:
         self._store = ArchiveStore(state_dir)
         self._thread = ThreadPoolExecutor(1, "archive")
 
-    async def do(self, job: Callable[[ArchiveStore], T]) -> T:
+    async def do[T](self, job: Callable[[ArchiveStore], T]) -> T:
         """Runs a job on the thread, and returns its result or raises `ArchiveError`."""
 
         def run() -> T:

@@ -61,15 +61,15 @@ class GenreNode:
 
     name: str
     genre: str | None
-    children: tuple["GenreNode", ...] = ()
+    children: tuple[GenreNode, ...] = ()
     classifier: NodeClassifier | None = None
 
-    def walk(self, path: GenrePath = ()) -> Iterator[tuple[GenrePath, "GenreNode"]]:
+    def walk(self, path: GenrePath = ()) -> Iterator[tuple[GenrePath, GenreNode]]:
         yield path, self
         for child in self.children:
             yield from child.walk((*path, child.name))
 
-    def choices(self, features: FeatureLookup) -> list[tuple["GenreNode", float]]:
+    def choices(self, features: FeatureLookup) -> list[tuple[GenreNode, float]]:
         """Returns each child with its probability, or nothing if a feature cannot be had."""
         if self.classifier is None:  # a leaf, or a node with one child
             return [(child, 1.0) for child in self.children]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ SHIPPED = Path(str(files("filterd_models")))
 _DESCRIPTION, _ARRAYS, _CARD = "model.json", "model.npz", "README.md"
 
 Arrays = dict[str, NDArray[Any]]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +73,7 @@ def check_destination(folder: Path, kind: str) -> None:
         raise ModelError(f"{folder} has a {_CARD} or {_ARRAYS} that is not a model's: choose another folder")
 
 
-def load_model(folder: Path, kind: str, feature_version: int, build: Callable[[ModelFiles], T]) -> T:
+def load_model[T](folder: Path, kind: str, feature_version: int, build: Callable[[ModelFiles], T]) -> T:
     """Returns what `build` makes of the files. A key that it misses is reported as damage."""
     description = _description(folder, kind)
     for key, wanted in (("format_version", FORMAT_VERSION), ("feature_version", feature_version)):
@@ -99,7 +98,7 @@ def _description(folder: Path, kind: str) -> dict[str, Any]:
         description = dict(json.loads((folder / _DESCRIPTION).read_bytes()))
     except OSError as error:
         raise ModelError(f"there is no model in {folder}: {_DESCRIPTION}: {error.strerror}") from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError(f"the model in {folder} is damaged: {_DESCRIPTION} is not a JSON object") from None
     if description.get("kind") != kind:
         raise ModelError(f"the model in {folder} is of the kind {description.get('kind')}, not {kind}")

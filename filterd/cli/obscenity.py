@@ -109,4 +109,4 @@ def _show(method: str, rows: Sequence[Sequence[str]]) -> None:
     print(method)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())

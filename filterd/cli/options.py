@@ -15,7 +15,7 @@ ConfigOption = Annotated[Path | None, typer.Option("--config", "-c", help="The c
 JobsOption = Annotated[int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")]
 
 
-def load_policy(config: "Config", policy: str) -> "Callable[[], Analyzer]":
+def load_policy(config: Config, policy: str) -> Callable[[], Analyzer]:
     """Loads the models, warns of missing ones, and returns a function that makes analyzers for the policy."""
     from filterd.engine import Engine
 

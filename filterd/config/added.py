@@ -40,9 +40,9 @@ def load_added(state_dir: Path) -> dict[str, NetworkStream]:
     path = state_dir / "streams.json"
     try:
         return _StreamsFile.model_validate_json(path.read_bytes()).streams
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         raise ConfigError(f"{path} cannot be read; delete it to drop the streams added by API") from None
 
 

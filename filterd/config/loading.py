@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,8 +11,6 @@ from filterd.config.document import KeyPath, YamlDocument
 from filterd.config.schema import Config
 from filterd.config.values import Listen
 from filterd.ingest.address import Address
-
-T = TypeVar("T")
 
 
 def load_config(path: Path | None) -> Config:
@@ -105,7 +103,7 @@ def _section_in(annotation: Any) -> type[BaseModel] | None:
     return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None
 
 
-def _anchored(value: T, folder: Path) -> T:
+def _anchored[T](value: T, folder: Path) -> T:
     result: Any = value
     if isinstance(value, Path):
         result = folder / value.expanduser()

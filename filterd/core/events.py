@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 SCHEMA = 1
 UNJUDGED = "unjudged"
@@ -121,13 +121,12 @@ class Summary:
 Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Summary
 
 
-E = TypeVar("E", bound=Event, covariant=True)
 Message = dict[str, Any]
 """An event as a JSON object."""
 
 
 @dataclass(frozen=True)
-class StreamEvent(Generic[E]):
+class StreamEvent[E: Event]:
     """An event as it is published: with its stream's name, its time and an id."""
 
     stream: str

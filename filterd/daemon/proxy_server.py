@@ -54,7 +54,7 @@ class JudgePool:
                     judge = await self._idle.get()
                 turn.callback(self._idle.put_nowait, judge)
                 await judge.prepare(self.config, self._policies)
-            except (TimeoutError, FilterdError):
+            except TimeoutError, FilterdError:
                 return JobResult(problem="no process was free to judge it", lasting=False)
             self._report.analyses.inc()
             with suppress(TimeoutError, FilterdError):

@@ -35,7 +35,7 @@ async def taking_requests(
         with closing(writer):
             try:
                 environment = json.loads(await reader.readline())
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 return
             writer.write(json.dumps(await reload(environment)).encode())
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cv2
 
@@ -11,8 +11,6 @@ from filterd.core.picture import Image
 from filterd.inference.embedding import Embedder, Embedding
 
 SAMPLES_PER_S = 10
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +28,7 @@ class Sample:
     shared: dict[object, Any] = field(default_factory=dict, repr=False)
 
 
-def once(measure: Callable[[Sample], T]) -> Callable[[Sample], T]:
+def once[T](measure: Callable[[Sample], T]) -> Callable[[Sample], T]:
     """Makes a function of a sample keep its result there, for every episode and shot that holds it."""
 
     @wraps(measure)

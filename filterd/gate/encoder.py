@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import cast
 
 import av
+import av.filter
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import PictureType
 
@@ -49,7 +50,7 @@ def open_video_encoder(
     encoder.sample_aspect_ratio = video_format.pixel_aspect
     encoder.time_base, encoder.framerate = TICK, Fraction(1 / frame_s).limit_denominator(1001)
     encoder.thread_count = 1
-    encoder.options = options
+    encoder.options = {**options}
     return encoder
 
 
@@ -86,7 +87,7 @@ class EncoderRun:
         while self._in_graph:
             try:
                 frame = self._graph.vpull()
-            except (av.BlockingIOError, av.EOFError):
+            except av.BlockingIOError, av.EOFError:
                 break
             packets += self._encode(frame, *self._in_graph.popleft())
         return packets

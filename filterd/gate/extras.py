@@ -6,6 +6,7 @@ from av.container import OutputContainer
 from av.stream import AttachmentStream, Disposition
 
 from filterd.gate.side_tracks import name_of
+from filterd.ingest.av_values import tags_of
 from filterd.ingest.source import Source
 
 # They describe the old file, or can hold a picture.
@@ -22,7 +23,9 @@ def copy_extras(source: Source, output: OutputContainer) -> list[str]:
     """
     container, kind = source.demuxer.first.container, output.format.name
     left_out = []
-    tags = {key: text for key, text in container.metadata.items() if not _DROPPED_TAGS.fullmatch(key)}
+    tags = {
+        key: text for key, text in tags_of(container.metadata).items() if not _DROPPED_TAGS.fullmatch(key)
+    }
     output.metadata.update(tags)
     chapters = container.chapters()
     if kind == "mpegts":

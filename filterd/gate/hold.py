@@ -101,7 +101,7 @@ class Hold:
         self._by_pts.clear()
         self._keys_s.clear()
 
-    def add_packet(self, packet: "av.Packet[Any]", position_s: float, lost: bool) -> None:
+    def add_packet(self, packet: av.Packet[Any], position_s: float, lost: bool) -> None:
         if self._bitstream is None:
             return
         data, key = self._bitstream.read(packet)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -57,7 +57,7 @@ class Muxer:
                 self._describe(packet, parameter_sets("hevc", timed.data))
             self._container.mux_one(packet)
 
-    def _describe(self, key: "av.Packet[Any]", sets: bytes) -> None:
+    def _describe(self, key: av.Packet[Any], sets: bytes) -> None:
         """Gives a key picture a sample description of its own if its parameter sets are new.
 
         A slate's parameter sets differ from the source's.
@@ -72,6 +72,7 @@ class Muxer:
         video_format = layout.video_format
         if template:
             video = self._container.add_stream_from_template(template, opaque=True)
+            assert video.codec_context
             video.codec_context.codec_tag, video.codec_context.extradata = "hvc1", None
         else:
             rate = Fraction(1 / layout.frame_s).limit_denominator(1001)
@@ -89,12 +90,13 @@ class Muxer:
             stream.time_base = Fraction(1, track.rate or 1000)
         elif track.kind == "audio":
             stream = container.add_stream(ENCODERS.get(track.codec, track.codec), track.rate)
-            configure_encoder(stream.codec_context, track)
+            # There each packet states its layout, and FFmpeg refuses the header that it makes for 7.1 itself.
+            in_packets = track.codec == "aac" and container.format.name == "mpegts"
+            configure_encoder(stream.codec_context, replace(track, layout="stereo") if in_packets else track)
         elif track.codec in ("mov_text", "ass", "dvb_subtitle"):
             # Only a stream with an encoder can be given a header, although this one never encodes.
             stream = container.add_stream(track.codec)
             stream.codec_context.subtitle_header = _DEFAULT_STYLE
-            stream.codec_context.open()
             if track.extradata:
                 stream.codec_context.extradata = track.extradata
         else:

@@ -88,7 +88,7 @@ class Bitstream:
         if extradata.startswith((_START, b"\0" + _START)):
             self._remember(_split(extradata))
 
-    def read(self, packet: "av.Packet[Any]") -> tuple[bytes, bool]:
+    def read(self, packet: av.Packet[Any]) -> tuple[bytes, bool]:
         """Returns a packet's bytes, empty if it makes no sense, and whether it is a key.
 
         FFmpeg's own flag for that is too lenient.
@@ -120,14 +120,14 @@ class Bitstream:
             del known[next(iter(known))]
 
 
-def packet_of(data: bytes) -> "av.Packet[Any]":
+def packet_of(data: bytes) -> av.Packet[Any]:
     """Returns a packet with this data. `av.Packet(data)` would lack the padding that FFmpeg reads into."""
     packet: av.Packet[Any] = av.Packet(len(data))
     packet.update(data)
     return packet
 
 
-def _copy(packet: "av.Packet[Any]") -> "av.Packet[Any]":
+def _copy(packet: av.Packet[Any]) -> av.Packet[Any]:
     """Returns a copy, since a bitstream filter empties the packet that it is given."""
     copy = packet_of(bytes(packet))
     if packet.has_sidedata("new_extradata"):

@@ -9,6 +9,7 @@ import av
 from filterd.gate.items import VideoFormat
 from filterd.gate.nal import COPIED_CODECS
 from filterd.gate.settings import GateSettings
+from filterd.ingest.av_values import fraction_of
 from filterd.ingest.pictures import DecodedPicture
 
 LIVE_KEY_GAP_S = 5.1  # a viewer can join, and an HLS segment start, only at a key picture
@@ -88,4 +89,4 @@ def encoded_format(picture: DecodedPicture, codec: str, max_height: int | None) 
 
 
 def _coded_aspect(video: av.VideoStream) -> Fraction:
-    return video.codec_context.sample_aspect_ratio or Fraction(1)
+    return fraction_of(video.codec_context.sample_aspect_ratio)

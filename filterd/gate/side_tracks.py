@@ -15,6 +15,7 @@ from filterd.gate.plan import OutputFormat
 from filterd.gate.sound import SoundReader, SoundTrack, can_encode
 from filterd.gate.sound_encoder import STEREO, channels_of
 from filterd.gate.subtitles import Subtitles, carried_as, codec_of
+from filterd.ingest.av_values import stream_of, tags_of
 from filterd.ingest.demuxer import Demuxer, Tracks
 
 MAX_TRACKS = 64
@@ -80,21 +81,21 @@ class SideTracks:
             if tracks is not self._followed and not is_video:
                 self._follow(tracks)
                 headers.clear()
-            if isinstance(reader := self._readers.get(packet.stream), SoundReader):
+            if isinstance(reader := self._readers.get(stream := stream_of(packet)), SoundReader):
                 data = bytes(packet)
                 header = adts.has_header(data) and (data[2], data[3] >> 6)
-                if headers.get(packet.stream) != header and reader.decode(packet, 0)[0]:
-                    headers[packet.stream] = header
-                    self._fit(reader, tracks, begins=self._numbers[packet.stream] in self._unheard)
+                if headers.get(stream) != header and reader.decode(packet, 0)[0]:
+                    headers[stream] = header
+                    self._fit(reader, tracks, begins=self._numbers[stream] in self._unheard)
 
     def read(
-        self, packet: "av.Packet[Any]", position_s: float, tracks: Tracks
+        self, packet: av.Packet[Any], position_s: float, tracks: Tracks
     ) -> list[MediaPacket | NewTracks]:
         """Takes a packet of sound or subtitles, and returns the output's packets and any change of tracks."""
         before = self.tracks
         if tracks is not self._followed:
             self._follow(tracks)
-        stream, ended, packets = packet.stream, [], []
+        stream, ended, packets = stream_of(packet), [], []
         reader, number = self._readers.get(stream), self._numbers.get(stream, 0)
         if isinstance(reader, Subtitles):
             packets = reader.read(packet, position_s)
@@ -201,7 +202,7 @@ def name_of(stream: Stream) -> str:
 
 def title_of(stream: Stream) -> str | None:
     """Returns a track's name. MP4 has two places for it, of which one mostly holds the name of a program."""
-    tags = {key.lower(): text for key, text in stream.metadata.items()}
+    tags = {key.lower(): text for key, text in tags_of(stream.metadata).items()}
     handler = tags.get("handler_name", "")
     return tags.get("title") or tags.get("name") or (None if _STOCK_HANDLER.search(handler) else handler)
 

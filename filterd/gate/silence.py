@@ -51,11 +51,12 @@ def _candidate(track: Track) -> tuple[bytes, bytes | None]:
     encoder = open_sound_encoder(
         replace(track, layout="5.1") if track.codec == "eac3" and channels > 6 else track
     )
+    assert encoder.format
     frame = av.AudioFrame(encoder.format.name, encoder.layout.name, encoder.frame_size or _PCM_SAMPLES)
     frame.sample_rate = track.rate
     for plane in frame.planes:
         plane.update(bytes(plane.buffer_size))
-    packets = [packet for _ in range(6) for packet in encoder.encode(frame)]
+    packets = [packet for each in [frame] * 6 + [None] for packet in encoder.encode(each)]
     return framed(track, bytes(packets[2])), encoder.extradata
 
 

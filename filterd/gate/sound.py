@@ -58,7 +58,7 @@ class SoundReader:
         rate = decoder.sample_rate if codecs[0] == "aac" and decoder.sample_rate in adts.RATES else 48000
         return Track("audio", codecs[0], None, rate, layout)
 
-    def decode(self, packet: "av.Packet[Any]", position_s: float) -> tuple[list[av.AudioFrame], float]:
+    def decode(self, packet: av.Packet[Any], position_s: float) -> tuple[list[av.AudioFrame], float]:
         """Returns a packet's sound and its position.
 
         A packet with no time of its own follows the one before.
@@ -116,7 +116,7 @@ class SoundTrack:
         return coding == own
 
     def write(
-        self, packet: "av.Packet[Any]", coding: Track | None, frames: list[av.AudioFrame], position_s: float
+        self, packet: av.Packet[Any], coding: Track | None, frames: list[av.AudioFrame], position_s: float
     ) -> list[MediaPacket]:
         if self.copies(coding):
             duration_s = sum(frame.samples / frame.sample_rate for frame in frames)

@@ -18,7 +18,7 @@ class Subtitles:
     def __init__(self, number: int, stream: Stream, codec: str) -> None:
         self._number, self._source_codec, self.codec = number, codec_of(stream), codec
 
-    def read(self, packet: "av.Packet[Any]", position_s: float) -> list[MediaPacket]:
+    def read(self, packet: av.Packet[Any], position_s: float) -> list[MediaPacket]:
         data = bytes(packet)
         if self._source_codec != self.codec:
             data = _words(self._source_codec, data)

@@ -35,7 +35,7 @@ def _without_splits(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
         kernels, biases = (np.split(arrays[name], 2) for name in conv.input[1:])
         for name, *weights in zip(node.output, kernels, biases, strict=True):
             kernel, bias, linear, gate = (f"{name}/{role}" for role in ("kernel", "bias", "linear", "gate"))
-            graph.initializer.extend(map(onnx.numpy_helper.from_array, weights, (kernel, bias)))
+            graph.initializer.extend(map(onnx.numpy_helper.from_array, weights, (kernel, bias), strict=True))
             half = make_node("Conv", [conv.input[0], kernel, bias], [linear])
             half.attribute.extend(conv.attribute)
             yield from (

@@ -56,7 +56,7 @@ class Address(Section):
         return {name.title(): value for name, value in headers.items()}
 
     @classmethod
-    def of(cls, url: str | Path) -> "Address":
+    def of(cls, url: str | Path) -> Address:
         return cls(url=SecretStr(str(url)))
 
     @property

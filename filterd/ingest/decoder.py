@@ -16,7 +16,7 @@ _UNSMOOTHED = {"h264": "bidir", "hevc": "noref"}
 def set_up(decoder: av.VideoCodecContext) -> None:
     """Gives a decoder that has not begun its one thread, its limit on size and its shortcuts."""
     decoder.thread_count = 1
-    decoder.options = DECODER_OPTIONS | shortcuts(decoder)
+    decoder.options = {**DECODER_OPTIONS, **shortcuts(decoder)}
 
 
 def shortcuts(decoder: av.VideoCodecContext) -> dict[str, str]:

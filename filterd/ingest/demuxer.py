@@ -34,7 +34,7 @@ class Tracks:
 class DemuxedPacket(NamedTuple):
     """A packet of any track, with the programme's tracks at that moment."""
 
-    packet: "av.Packet[Any]"
+    packet: av.Packet[Any]
     part: SourcePart
     tracks: Tracks
     is_video: bool
@@ -89,7 +89,7 @@ class Demuxer:
             notes.append("a track that its header does not announce")
         return [*notes, *(self._hls.left_out if self._hls else ())]
 
-    def reopened(self) -> "Demuxer | None":
+    def reopened(self) -> Demuxer | None:
         """Opens the source a second time, if it is on disk and its tracks may change."""
         may_change = self.finite and self.container_format in ("mpegts", "hls")
         path = self.media and self.media.path

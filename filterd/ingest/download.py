@@ -63,7 +63,7 @@ class Downloader:
     def close(self) -> None:
         self._session.close()
 
-    def open(self, url: str, start: int = 0, length: int | None = None) -> "Download":
+    def open(self, url: str, start: int = 0, length: int | None = None) -> Download:
         return Download(self, url, start, length)
 
     def get(self, url: str, start: int = 0, length: int | None = None) -> requests.Response:
@@ -170,7 +170,7 @@ class Download:
 def _translated() -> Iterator[None]:
     try:
         yield
-    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+    except requests.Timeout, urllib3.exceptions.TimeoutError:
         raise SourceError(TIMED_OUT) from None
     except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
         cause: BaseException = error

@@ -3,7 +3,9 @@
 import errno
 import socket
 import ssl
+import warnings
 from pathlib import Path
+from typing import BinaryIO, cast
 from urllib.parse import urlsplit
 
 import av
@@ -27,23 +29,28 @@ _NO_PROTOCOL = {"protocol_whitelist": "none"}  # playlists and references could 
 CONFINED = {"format_whitelist": "mpegts,mov,matroska", "ignore_editlist": "1"}
 NOT_CONFINED = "it is damaged, or not MPEG-TS, MP4 or WebM"
 
+# One set of options serves every container. The warning would also print their values, which may be secret.
+warnings.filterwarnings("ignore", category=av.error.UnusedOptionWarning)
+
 
 def open_reader(file: object, options: dict[str, str], container_format: str | None = None) -> InputContainer:
     """Opens anything that has `read`. FFmpeg can open nothing further. Raises `av.FFmpegError`."""
     return av.open(
-        file,
+        cast(BinaryIO, file),
         "r",
         container_format,
         DECODER_OPTIONS,
         container_options=_NO_PROTOCOL | options,
-        metadata_errors="replace",
     )
 
 
 def open_path(path: Path) -> InputContainer:
     try:
         # The prefix keeps a colon in a file's name from naming a protocol.
-        return av.open(f"file:{path}", options=DECODER_OPTIONS, metadata_errors="replace")
+        return av.open(
+            f"file:{path}",
+            options=DECODER_OPTIONS,
+        )
     except av.error.InvalidDataError:
         raise SourceError("no readable video was found: it is damaged, or not a video") from None
     except av.FFmpegError as error:
@@ -65,7 +72,6 @@ def open_session(address: Address, timeout_s: float) -> tuple[InputContainer, bo
             options=DECODER_OPTIONS,
             container_options=network_options(address, timeout_s) | {"merge_pmt_versions": "1"},
             timeout=(2 * timeout_s, timeout_s),
-            metadata_errors="replace",
         )
         return container, address.scheme == "rtsp" and address.transport == "udp"
     except av.FFmpegError as error:

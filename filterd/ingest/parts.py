@@ -43,11 +43,11 @@ class SourcePart:
         self.shift_s = 0.0
         self._failures = [] if failures is None else failures
 
-    def seconds(self, packet: "av.Packet[Any]", ticks: int) -> float:
+    def seconds(self, packet: av.Packet[Any], ticks: int) -> float:
         """Returns one of this packet's timestamps, on the source's clock."""
         return ticks * self.ticks_s[packet.stream_index] + self.shift_s
 
-    def packets(self) -> Iterator["av.Packet[Any]"]:
+    def packets(self) -> Iterator[av.Packet[Any]]:
         """Yields its packets. Raises `av.FFmpegError`, or the `SourceError` that ended its bytes."""
         try:
             yield from (packet for packet in self.container.demux() if packet.size)
@@ -101,7 +101,7 @@ def _transport_parts(
         read = reader_of(splitter.part())
         try:
             part = _opened(read, options, "mpegts")
-        except (av.error.EOFError, av.error.InvalidDataError):  # nothing but tables lay between two changes
+        except av.error.EOFError, av.error.InvalidDataError:  # nothing but tables lay between two changes
             if splitter.ended and not splitter.offset:
                 raise
         else:

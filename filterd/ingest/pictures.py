@@ -3,11 +3,10 @@
 from fractions import Fraction
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
-from filterd.core.picture import THUMB_SIZE, Image, thumb_of
+from filterd.core.picture import THUMB_SIZE, Image, resize, thumb_of
 from filterd.features.borders import VIEW_SIDE
 from filterd.ingest.hdr import tone_map
 from filterd.ingest.planes import YuvPlanes
@@ -35,9 +34,8 @@ class Scalers:
     def rgb(self, frame: av.VideoFrame, width: int, height: int) -> Image:
         if not frame.interlaced_frame:
             return self._scaled(frame, width, height)
-        # The scaler takes each field apart, which would leave whatever moves combed at any size.
-        fields = self._scaled(frame, width, 2 * height)
-        return cv2.addWeighted(fields[::2], 0.5, fields[1::2], 0.5, 0)
+        # Only an exact halving blends the two fields evenly. Any other leaves whatever moves combed.
+        return resize(self._scaled(frame, width, max(frame.height // 2, 1)), width, height)
 
     def _scaled(self, frame: av.VideoFrame, width: int, height: int) -> Image:
         scaler = self._by_size.pop((width, height), None) or VideoReformatter()

@@ -12,6 +12,7 @@ import av
 
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
+from filterd.ingest.av_values import fraction_of
 from filterd.ingest.decoder import TOO_LARGE, is_too_large, set_up
 from filterd.ingest.demuxer import DemuxedPacket, Demuxer, Tracks
 from filterd.ingest.integrity.health import ConnectionHealth
@@ -37,7 +38,7 @@ class Chunk:
     `tracks.video` is the track whose decoder is in use.
     """
 
-    packet: "av.Packet[Any] | None"
+    packet: av.Packet[Any] | None
     position_s: float
     pictures: tuple[DecodedPicture, ...] = ()
     lost: bool = False
@@ -230,7 +231,7 @@ class Source:
         lost = chunk.lost or tail_lost
         return Chunk(None, chunk.position_s, chunk.pictures, lost, self.tracks, cut_short=lost)
 
-    def _decode(self, packet: "av.Packet[Any] | None", position_s: float) -> Chunk:
+    def _decode(self, packet: av.Packet[Any] | None, position_s: float) -> Chunk:
         health, decoder = self._health, self.video.codec_context
         if health and packet is not None:
             health.packet(packet)
@@ -255,14 +256,14 @@ class Source:
         return Chunk(packet, position_s, believed, any(gaps) or len(believed) < len(pictures), self.tracks)
 
     def _pictures(
-        self, frames: list[av.VideoFrame], packet: "av.Packet[Any] | None", position_s: float
+        self, frames: list[av.VideoFrame], packet: av.Packet[Any] | None, position_s: float
     ) -> list[DecodedPicture]:
         decoder = self.video.codec_context
         if packet is None or packet.is_keyframe or not self._has_begun:  # fractions are slow
             stated = (
                 None if self.tracks.parts[0].container_format == "mpegts" else self.video.sample_aspect_ratio
             )
-            self._pixel_aspect = Fraction(stated or decoder.sample_aspect_ratio or 1)
+            self._pixel_aspect = fraction_of(stated or decoder.sample_aspect_ratio)
         if frames and not self._has_begun:
             self._truncation.begin((frames[0].pts or 0) * self._tick_s + self.origin_s)
         if packet is not None and self._turns_s.maxlen:

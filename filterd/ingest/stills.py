@@ -155,7 +155,9 @@ def _pixels(image: Image.Image, longer_side: int) -> np.ndarray:
     shown = ImageOps.exif_transpose(image)
     if shown.mode.startswith(("I", "F")):  # converting would clip these at 255
         levels = np.asarray(shown, np.float32)
-        shown = Image.fromarray((levels * (255 / max(levels.max(), 1e-6))).clip(0, 255).astype(np.uint8))
+        shown = Image.fromarray(
+            (levels * (255 / max(float(levels.max()), 1e-6))).clip(0, 255).astype(np.uint8)
+        )
     shown = shown.convert("RGBA" if shown.has_transparency_data else "RGB")
     shown = shown.reduce(max(max(shown.size) // longer_side, 1))
     if shown.mode == "RGBA":

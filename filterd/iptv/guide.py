@@ -119,7 +119,7 @@ class _Unpacker:
             )
             try:
                 piece = member.decompress(data, _PIECE)
-            except (zlib.error, lzma.LZMAError):
+            except zlib.error, lzma.LZMAError:
                 raise SourceError("the guide is damaged") from None
             self._member = None if member.eof else member
             data = member.unused_data if member.eof else getattr(member, "unconsumed_tail", b"")

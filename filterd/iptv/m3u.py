@@ -16,7 +16,6 @@ MAX_ENTRIES = 250_000
 MAX_LINE = 16_384
 
 _DURATION = re.compile(r"[\s:]*[-+]?[\d.]*")
-# Before Python 3.11.5 a possessive group, such as (?:a b)*+, matches wrongly. An atomic group does not.
 _ATTRIBUTE = re.compile(
     r"""
     (?: \s*+ , (?= \s*+ [\w-]++ =" ) | (?> (?: \s++ [\w-]++ (?= \s++ \w ) )* ) )  # a stray comma or words

@@ -76,7 +76,7 @@ class Provider:
                 logo = await read_at_most(reply, MAX_LOGO_MIB)
             return await self._check_logo(self.settings.policy, logo, reply.content_type)
 
-    async def guide(self, url: str, lineup: Lineup) -> AsyncGenerator[bytes, None]:
+    async def guide(self, url: str, lineup: Lineup) -> AsyncGenerator[bytes]:
         """Yields XMLTV in pieces. A small guide comes in one, so its faults are known before it leaves."""
         guide, ready = await asyncio.to_thread(GuideFilter, lineup), bytearray()
         async with aclosing(self._pieces(url)) as pieces:
@@ -89,7 +89,7 @@ class Provider:
                         ready.clear()
         yield bytes(ready) + guide.finish()
 
-    async def _pieces(self, url: str) -> AsyncGenerator[bytes, None]:
+    async def _pieces(self, url: str) -> AsyncGenerator[bytes]:
         """Yields the bytes at a URL. `url` may be a file's path only if it comes from the configuration."""
         if Address.of(url).scheme:
             async with self._get(url) as reply:

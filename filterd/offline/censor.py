@@ -123,11 +123,16 @@ def _templates(video: av.VideoStream, sides: SideTracks, layout: TrackLayout, ki
     AAC is described by our encoder, since a transport stream has no header for it.
     """
     templates: dict[int, Stream] = {}
-    if kind in ("mp4", "mov") and layout.video_format.codec == "hevc" and video.codec_tag in ("hvc1", "dvh1"):
+    if (
+        kind in ("mp4", "mov")
+        and layout.video_format.codec == "hevc"
+        and video.codec_context.codec_tag in ("hvc1", "dvh1")
+    ):
         templates[VIDEO] = video
     for number, (stream, _) in sides.originals.items():
         track = layout.tracks[number - 1]
-        if track.codec == "dvd_subtitle" or (track.kind == "audio" and track.codec != "aac"):
+        styled = track.codec in ("mov_text", "ass") and track.extradata
+        if styled or track.codec == "dvd_subtitle" or (track.kind == "audio" and track.codec != "aac"):
             templates[number] = stream
     return templates
 

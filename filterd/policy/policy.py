@@ -43,7 +43,7 @@ class Policy:
             return self.genre_rules.reason(finding, now)
         return self.words[observation.interest].get(finding.label or finding.category or "")
 
-    def without_genres(self) -> "Policy":
+    def without_genres(self) -> Policy:
         """Returns this policy for still pictures, which have no genre."""
         return replace(self, words={each: words for each, words in self.words.items() if each.kind != GENRE})
 

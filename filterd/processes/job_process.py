@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from typing import Self, TypeVar, cast
+from typing import Self, cast
 
 from filterd.core.errors import FilterdError
 from filterd.processes.child import ChildProcess
 from filterd.processes.limits import Limits
 from filterd.processes.pipes import Send
-
-T = TypeVar("T")
 
 
 class JobProcessError(FilterdError):
@@ -37,7 +35,7 @@ class JobProcess:
         """Whether the next job will find what earlier ones have left in the child."""
         return self._child is not None
 
-    async def run(self, job: Callable[[], T], timeout_s: float | None = None) -> T:
+    async def run[T](self, job: Callable[[], T], timeout_s: float | None = None) -> T:
         """Returns the job's result, which must not be None, or passes on its FilterdError.
 
         The child is gone if this raises.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import TypeVar, cast
+from typing import cast
 
 from filterd.core.files import end_child
 from filterd.processes.limits import Limits
@@ -16,11 +16,8 @@ from filterd.processes.limits import Limits
 # Forked children start at once, and share the models that the parent has loaded.
 _FORK = multiprocessing.get_context("fork")
 
-Input = TypeVar("Input")
-T = TypeVar("T")
 
-
-def in_parallel(
+def in_parallel[Input, T](
     work: Callable[[Input], Iterable[T]], inputs: Iterable[Input], jobs: int | None, crashed: T
 ) -> Iterator[tuple[int, T]]:
     """Yields each item of the work with the number of its input, and last `crashed` if its process died."""
@@ -41,7 +38,7 @@ def in_parallel(
             for reader in cast(list[Connection], wait(running)):
                 try:
                     item = reader.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     reader.close()
                     number, process = running.pop(reader)
                     process.join()
@@ -54,7 +51,7 @@ def in_parallel(
             end_child(process)
 
 
-def _send_items(
+def _send_items[Input, T](
     work: Callable[[Input], Iterable[T]], given: Input, writer: Connection, readers: list[Connection]
 ) -> None:
     Limits().apply()

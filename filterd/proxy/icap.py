@@ -53,7 +53,7 @@ class IcapServer:
             with suppress(OSError, EOFError):
                 while await self._exchange(reader, writer):
                     await _flush(writer)
-        except (ValueError, asyncio.LimitOverrunError):
+        except ValueError, asyncio.LimitOverrunError:
             writer.write(_head("400 Bad Request"))
         except Exception:
             log.exception("proxy: a response could not be handled")

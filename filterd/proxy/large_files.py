@@ -96,7 +96,7 @@ class LargeFileTransfer:
         self.has_erased = False
         self._end = self._base + (response.length or 0)
 
-    async def results(self, policy: str, judge: JobRunner) -> AsyncGenerator[JobResult, None]:
+    async def results(self, policy: str, judge: JobRunner) -> AsyncGenerator[JobResult]:
         """Yields a result for each span, which leaves only if the next is asked for.
 
         After the last come no pictures.

@@ -65,7 +65,7 @@ def read_index(header: bytes) -> SampleIndex | None:
         if (times[key] - times[spans[-1]]) * tick_s >= length_s or starts[key] - starts[
             spans[-1]
         ] >= _SPAN_BYTES:
-            spans.append(key)
+            spans.append(int(key))
     return SampleIndex(starts.copy(), starts + sizes, keys, np.array(spans))
 
 
@@ -105,5 +105,5 @@ def _video_of(header: bytes, data: bytes = b"", offset: int = 0) -> Iterator[av.
             for stream in container.streams:
                 stream.discard = Discard.default if stream in videos else Discard.all
             yield videos[0] if videos else None
-    except (av.FFmpegError, ValueError, IndexError):
+    except av.FFmpegError, ValueError, IndexError:
         raise SourceError("its index is damaged, or its codec is not supported") from None

@@ -174,7 +174,7 @@ def _fragment(covers: list[_Cover], original: bytes) -> bytes:
 
     def header(size: int) -> bytes:
         offsets = accumulate((sum(map(len, samples)) for samples in tracks), initial=size + 8)
-        return _box(b"moof", _box(b"mfhd", sequence), *map(_track_run, covers, tracks, offsets))
+        return _box(b"moof", _box(b"mfhd", sequence), *map(_track_run, covers, tracks, offsets, strict=False))
 
     return header(len(header(0))) + _box(b"mdat", *(sample for samples in tracks for sample in samples))
 

@@ -1,18 +1,13 @@
 """Gets at a body's first bytes, which tell what it is. Names and types can only add suspicion."""
 
-import sys
 import zlib
+from compression import zstd
 from urllib.parse import urlsplit
 
 import brotli
 
 from filterd.ingest.signatures import HEAD_BYTES, is_text
 from filterd.proxy.exchange import Response, UnreadableError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _VIDEO_NAMES = (".ts", ".m2ts", ".m4s", ".mp4", ".m4v", ".mov", ".cmfv", ".webm", ".mkv")
 _SHORTEST_TEXT = 8
@@ -52,7 +47,7 @@ def unpacked(response: Response, data: bytes | bytearray, limit: int) -> bytes:
                     plain = brotli.Decompressor().process(plain, output_buffer_limit=limit)
                 case "zstd":
                     plain = _zstandard_frames(plain, limit)
-    except (zlib.error, brotli.error, zstd.ZstdError):
+    except zlib.error, brotli.error, zstd.ZstdError:
         raise UnreadableError("its Content-Encoding is damaged") from None
     return plain
 

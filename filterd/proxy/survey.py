@@ -11,6 +11,7 @@ from av.stream import Disposition, Stream
 
 from filterd.core.errors import SourceError
 from filterd.gate.items import Track, VideoFormat
+from filterd.ingest.av_values import fraction_of, stream_of
 from filterd.ingest.decoder import MAX_PIXELS
 from filterd.ingest.hls.packed_audio import PACKED_FORMATS, start_in, tag_bytes
 from filterd.ingest.media_input import MediaInput
@@ -106,7 +107,7 @@ def survey(data: bytes) -> MediaSurvey:
             }
             for packet in part.packets():
                 if (place := places.get(packet.stream_index, ("other", 0))) not in tracks:
-                    tracks[place] = _surveyed_track(packet.stream)
+                    tracks[place] = _surveyed_track(stream_of(packet))
                 if track := tracks[place]:
                     _add(track, packet, changed=part.offset > 0)
     except av.FFmpegError:
@@ -124,7 +125,7 @@ def _parts(data: bytes) -> Iterator[SourcePart]:
     return parts_of(MediaInput(data))
 
 
-def _add(track: SurveyedTrack, packet: "av.Packet[Any]", changed: bool) -> None:
+def _add(track: SurveyedTrack, packet: av.Packet[Any], changed: bool) -> None:
     """Adds a packet to its track. A clock that goes back at a change of tracks is made to run on."""
     if isinstance(track.coding, VideoFormat) and packet.has_sidedata("encryption_info"):
         raise SourceError("it is protected by DRM")
@@ -150,7 +151,7 @@ def _surveyed_track(stream: Stream) -> SurveyedTrack | None:
     else:
         return None
     return SurveyedTrack(
-        stream.id, stream.time_base or Fraction(1), coding, stream.codec_context.extradata or b""
+        stream.id, fraction_of(stream.time_base), coding, stream.codec_context.extradata or b""
     )
 
 
@@ -160,7 +161,7 @@ def _video_format(stream: av.VideoStream) -> VideoFormat:
     if not decoder.pix_fmt or not 0 < decoder.width * decoder.height <= MAX_PIXELS:
         return VideoFormat(codec)
     return VideoFormat(
-        codec, decoder.width, decoder.height, decoder.sample_aspect_ratio or Fraction(1), decoder.pix_fmt
+        codec, decoder.width, decoder.height, fraction_of(decoder.sample_aspect_ratio), decoder.pix_fmt
     )
 
 

@@ -39,7 +39,7 @@ class ExampleQuery:
     likeness: bytes
 
     @classmethod
-    def of(cls, stretches: Iterable[tuple[float, GenreReading, Image]]) -> "ExampleQuery":
+    def of(cls, stretches: Iterable[tuple[float, GenreReading, Image]]) -> ExampleQuery:
         """Averages stretches. Each has a weight, what the genre tree made of it, and its likeness."""
         weights, readings, vectors = zip(*stretches, strict=True)
         genres: defaultdict[str, float] = defaultdict(float)

@@ -99,7 +99,7 @@ class Overrides:
             )
         except FileNotFoundError:
             self._saved = _OverridesFile()
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
 
     def share(self, copy: str, original: str) -> None:

@@ -149,7 +149,7 @@ def _table(manifest: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
                     break
     except OSError as error:
         raise DataError(f"cannot read {manifest}: {error.strerror}") from None
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise DataError(f"{manifest} is not a manifest in UTF-8: save it as 'CSV UTF-8'") from None
     raise DataError(f"{manifest} has no header row with a column named file and one for the label")
 

@@ -68,7 +68,7 @@ def fit_model(episodes: EpisodeSet, options: TrainingOptions) -> EpisodeModel:
     if model.weights is None:
         return replace(model, skin_bands=skin_bands, bands=skin_bands)
     held_out = np.column_stack([linear, membership])
-    blend = LogisticRegression(C=10).fit(held_out, episodes.positive, _balanced(episodes))
+    blend = LogisticRegression(alpha=0.1).fit(held_out, episodes.positive, _balanced(episodes))
     (of_linear, of_membership), offset = blend.coef_[0], blend.intercept_[0]
     weights = np.append(
         of_linear * model.weights[:-2], [of_membership, of_linear * model.weights[-1] + offset]

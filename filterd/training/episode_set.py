@@ -60,7 +60,7 @@ class EpisodeSet:
         """A number for each row's source group."""
         return np.unique([clip.group for clip in self.clips], return_inverse=True)[1][self.clip]
 
-    def where(self, rows: NDArray[Any]) -> "EpisodeSet":
+    def where(self, rows: NDArray[Any]) -> EpisodeSet:
         return replace(self, **{name: getattr(self, name)[rows] for name in _ROW_FIELDS})
 
     def any_by_clip(self, flags: Flags) -> Flags:

@@ -77,7 +77,7 @@ def _load(entry: Path) -> Arrays | None:
     try:
         with entry.open("rb") as file:
             return dict(np.load(file, allow_pickle=False))
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, EOFError, zipfile.BadZipFile:
         return None
 
 

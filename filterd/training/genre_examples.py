@@ -37,7 +37,7 @@ class Examples:
     skipped: dict[Path, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, clips: Sequence[Clip], measured: Sequence[Arrays]) -> "Examples":
+    def of(cls, clips: Sequence[Clip], measured: Sequence[Arrays]) -> Examples:
         lengths = [len(arrays["span"]) for arrays in measured]
         features = {}
         for name in FEATURES:
@@ -88,7 +88,9 @@ class Examples:
         """Returns for each fold the clips to fit on and the clips to test on, with no source in both."""
         from sklearn.model_selection import StratifiedGroupKFold  # slow to import, and `eval` needs none
 
-        count = min(count, max(np.unique(labels[clips], return_counts=True)[1]), len(set(self.groups[clips])))
+        count = min(
+            count, int(np.unique(labels[clips], return_counts=True)[1].max()), len(set(self.groups[clips]))
+        )
         splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")

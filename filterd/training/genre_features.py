@@ -61,8 +61,8 @@ def _altered(span: StretchSamples, random: np.random.Generator) -> StretchSample
     It may also gain cuts up to the clip's start.
     """
     viewed = [index for index, sample in enumerate(span.samples) if sample.view is not None]
-    length = random.integers(6, 60)
-    first = max(0, min(random.choice(viewed), len(span.samples) - length))
+    length = int(random.integers(6, 60))
+    first = max(0, min(int(random.choice(viewed)), len(span.samples) - length))
     samples = span.samples[first : first + length]
     hold = random.choice([1, 1, 1, 2])
     camera = _Camera(samples[0].rgb, random)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC
-from typing import Any, TypeVar
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from aiohttp import web
@@ -26,8 +26,6 @@ MAX_SPANS = 20_000
 _COLUMNS = ("stream", "kind", "name", "start", "end", "seconds", "policy", "label", "score", "threshold")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, slots=True)
 class ArchiveAccess:
@@ -37,10 +35,10 @@ class ArchiveAccess:
     read_thread: StoreThread
     describe: Callable[[bytes], Awaitable[ExampleQuery]]
 
-    async def read(self, job: Callable[[ArchiveStore], T]) -> T:
+    async def read[T](self, job: Callable[[ArchiveStore], T]) -> T:
         return await _or_unavailable(self.read_thread.do(job))
 
-    async def read_current(self, job: Callable[[ArchiveStore], T]) -> T:
+    async def read_current[T](self, job: Callable[[ArchiveStore], T]) -> T:
         """Reads after writing what is waiting, lest a block that still stands should seem to be over."""
         self.archive_writer.extend_blocks()
         await self.archive_writer.flush()
@@ -137,7 +135,7 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
-async def _or_unavailable(result: Awaitable[T]) -> T:
+async def _or_unavailable[T](result: Awaitable[T]) -> T:
     try:
         return await result
     except ArchiveError as error:

@@ -1,14 +1,10 @@
 """Checks what requests to the JSON API bring."""
 
-from typing import TypeVar
-
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from filterd.core.settings import first_problem
 from filterd.web.tokens import Handler
-
-M = TypeVar("M", bound=BaseModel)
 
 
 @web.middleware
@@ -25,14 +21,14 @@ async def same_origin(request: web.Request, handler: Handler) -> web.StreamRespo
     return await handler(request)
 
 
-def from_query(model: type[M], request: web.Request) -> M:
+def from_query[M: BaseModel](model: type[M], request: web.Request) -> M:
     try:
         return model.model_validate({key: value for key, value in request.query.items() if key != "token"})
     except ValidationError as error:
         raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
 
 
-async def from_body(model: type[M], request: web.Request) -> M:
+async def from_body[M: BaseModel](model: type[M], request: web.Request) -> M:
     try:
         return model.model_validate_json(await request.read())
     except ValidationError as error:

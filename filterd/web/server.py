@@ -106,7 +106,7 @@ async def serving(site: HttpApi, listen: Listen) -> AsyncIterator[Listen]:
 async def _handle_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except (web.HTTPException, ConnectionError):
+    except web.HTTPException, ConnectionError:
         raise
     except BusyError as error:
         raise web.HTTPServiceUnavailable(text=f"{error}\n") from None

@@ -32,7 +32,7 @@ class Tokens:
                 given.get_secret_value().encode() if given else kept_token(state_dir / "tokens" / role)
             )
 
-    def adopt(self, other: "Tokens") -> None:
+    def adopt(self, other: Tokens) -> None:
         """Takes over new tokens, and tells `on_revoked` of the roles whose tokens have changed."""
         revoked = {role for role, token in self._tokens.items() if token != other._tokens[role]}
         self._tokens = other._tokens

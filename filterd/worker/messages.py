@@ -37,7 +37,7 @@ class Configure:
     preload: bool = False
 
     @classmethod
-    def of(cls, config: Config) -> "Configure":
+    def of(cls, config: Config) -> Configure:
         """Makes one without what a worker has no use for: the tokens, and other streams' logins."""
         needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
         return cls(Config(**needed), bool(config.most_transient_streams or config.cluster))

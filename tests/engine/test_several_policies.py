@@ -5,10 +5,10 @@ from functools import cache
 from itertools import pairwise
 
 import pytest
+from onnxruntime import InferenceSession
 
 from filterd.core.events import Verdict
 from filterd.engine import Engine, EngineSettings
-from filterd.inference.onnx_session import OnnxSession
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from tests.support.engines import FACE_LABELS, NOON, run
@@ -29,13 +29,13 @@ def engine():
 @pytest.fixture
 def nudenet_runs(monkeypatch):
     """The pixels of each run of NudeNet's body, by whichever session."""
-    runs, real = [], OnnxSession.run
+    runs, real = [], InferenceSession.run
 
     def noting(session, outputs, inputs):
         runs.extend(pixels.tobytes() for name, pixels in inputs.items() if name == "images")
         return real(session, outputs, inputs)
 
-    monkeypatch.setattr(OnnxSession, "run", noting)
+    monkeypatch.setattr(InferenceSession, "run", noting)
     return runs
 
 
@@ -73,7 +73,7 @@ def test_strict_runs_nudenet_once_on_a_picture_that_is_both_looked_at_and_descri
 
 def test_compiling_policies_loads_no_model(monkeypatch):
     models = engine().models
-    monkeypatch.setattr(OnnxSession, "__init__", None)
+    monkeypatch.setattr(InferenceSession, "__init__", None)
     changed = Engine(EngineSettings(policies={"new": {"block": ["revealing", "genre:news"]}}), models)
     assert said(run(changed.analyzer("new"), pictures(with_faces(0.2, []))))
 

@@ -149,7 +149,7 @@ def test_sound_keeps_its_channels_and_its_codec_or_is_named(codec, layout, suffi
     report = run(source := piece.write(tmp_path / "in.mkv"), out := tmp_path / f"out{suffix}")
     assert ffmpeg("-v", "error", "-i", out, "-f", "null", "-") == ""
     with av.open(source) as before, av.open(out) as after:
-        assert after.streams.audio[0].codec.canonical_name == written
+        assert after.streams.audio[0].codec_context.codec.canonical_name == written
         theirs = {bytes(packet) for packet in before.demux(audio=0)}
         copied = sum(bytes(packet) in theirs for packet in after.demux(audio=0)) > 10
     assert copied != any(note.startswith("audio track 1") for note in report.converted)
@@ -215,7 +215,7 @@ def test_hvc1_is_kept_and_plays_across_slates(inserts, tmp_path):
     ffmpeg("-i", clip.write(tmp_path / "a.mp4"), "-c", "copy", "-tag:v", "hvc1", tmp_path / "in.mp4")
     run(tmp_path / "in.mp4", out := tmp_path / "out.mp4")
     with av.open(out) as container:
-        assert container.streams.video[0].codec_tag == "hvc1"
+        assert container.streams.video[0].codec_context.codec_tag == "hvc1"
     assert out.read_bytes().count(b"hvcC") in ((2, 3) if inserts else (1,))
     assert ffmpeg("-v", "error", "-i", out, "-f", "null", "-") == ""
     original = {picture.number: picture.digest for picture in watch(tmp_path / "in.mp4")}

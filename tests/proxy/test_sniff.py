@@ -1,13 +1,14 @@
 import gzip
 import random
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
 
 from filterd.ingest.signatures import MediaKind, kind_of
 from filterd.proxy.exchange import Client, Headers, Response
-from filterd.proxy.sniff import unpacked, zstd
+from filterd.proxy.sniff import unpacked
 
 CODINGS = {
     "gzip": gzip.compress,

@@ -49,10 +49,10 @@ def write_video(path, frames, fps=30, codec="libx264", options=None):
     options = {"preset": "veryfast", "g": str(fps)} if options is None and codec == "libx264" else options
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=fps, options=options or {})
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.pix_fmt = "yuv420p"
         for index, pixels in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
             frame.pts, frame.time_base = index, Fraction(1, fps)
             container.mux(stream.encode(frame))

@@ -96,7 +96,7 @@ class Clip:
         inserted = self.inserted
         with av.open(str(path), "w", options=options or {}) as container:
             video = container.add_stream(codec, self.fps, codec_options, thread_count=1)
-            video.width, video.height = self.size
+            video.codec_context.width, video.codec_context.height = self.size
             sounds = [container.add_stream(name, 48000, layout="stereo") for name in self.audio]
             for sound, language in zip(sounds, ("eng", "deu", "fra"), strict=False):
                 sound.metadata["language"] = language

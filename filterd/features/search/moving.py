@@ -121,7 +121,9 @@ def _object(change: Image, expected: Image) -> Image | None:
     count, labels, stats, centres = cv2.connectedComponentsWithStats(changed)
     share = stats[:, cv2.CC_STAT_AREA] / change.size
     off = np.linalg.norm((centres - expected) / change.shape[::-1], axis=1)
-    weights = np.bincount(labels.ravel(), change.ravel(), count) / (1 + (off / 0.25) ** 2)
+    weights = np.bincount(np.asarray(labels, np.int32).ravel(), change.ravel(), count) / (
+        1 + (off / 0.25) ** 2
+    )
     usable = 1 + np.flatnonzero((share[1:] >= _SMALLEST) & (share[1:] <= _LARGEST))
     return filled(labels == usable[weights[usable].argmax()]) if len(usable) else None
 

@@ -42,7 +42,7 @@ class EpisodeFeatures:
     appearance: NDArray[Any] | None
 
     @classmethod
-    def of(cls, samples: Sequence[EpisodeSample]) -> "EpisodeFeatures":
+    def of(cls, samples: Sequence[EpisodeSample]) -> EpisodeFeatures:
         """Reduces an episode's samples to its features. Fewer than a whole episode's are stretched."""
         stretched = (samples[index * len(samples) // EPISODE_SAMPLES] for index in range(EPISODE_SAMPLES))
         skin = [value for sample in stretched for value in sample.structure]

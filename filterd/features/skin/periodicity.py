@@ -34,13 +34,13 @@ class SkinPatch:
     camera_moved: bool
 
     @classmethod
-    def of(cls, sample: Sample, previous: Sample | None) -> "SkinPatch":
+    def of(cls, sample: Sample, previous: Sample | None) -> SkinPatch:
         regions = skin_regions(sample)
         if not regions:
             return cls(None, False)
         left, top, width, height = cv2.boundingRect(regions[0].outline)
         box = cv2.resize(grey(sample)[top : top + height, left : left + width], _PATCH_SIZE)
-        patch = box.ravel() - np.float32(cv2.mean(box)[0])
+        patch = box.ravel().astype(np.float32) - np.float32(cv2.mean(box)[0])
         patch /= max(cv2.norm(patch), 1.0)
         return cls(patch, previous is not None and _camera_moved(sample, previous))
 

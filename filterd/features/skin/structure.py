@@ -26,7 +26,7 @@ class RegionShape:
     axis_ratio: float
 
     @classmethod
-    def of(cls, region: SkinRegion, frame_px: int) -> "RegionShape":
+    def of(cls, region: SkinRegion, frame_px: int) -> RegionShape:
         moments = cv2.moments(region.outline)
         spread = moments["mu20"] + moments["mu02"]
         stretch = math.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])

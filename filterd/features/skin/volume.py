@@ -44,7 +44,7 @@ class VolumeSlice:
     overlaps: list[list[float]]
 
     @classmethod
-    def of(cls, sample: Sample, previous: "VolumeSlice | None") -> "VolumeSlice":
+    def of(cls, sample: Sample, previous: VolumeSlice | None) -> VolumeSlice:
         regions = skin_regions(sample)[:_REGIONS]
         labels = np.zeros_like(skin_mask(sample))
         for index, region in enumerate(regions):

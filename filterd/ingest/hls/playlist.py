@@ -107,7 +107,7 @@ def read_playlist(
     try:
         for line in filter(None, map(str.strip, data.decode("utf-8-sig", "replace").splitlines())):
             reader.read(line)
-    except (KeyError, OverflowError):
+    except KeyError, OverflowError:
         raise ValueError("the playlist lacks an attribute, or has a number out of range") from None
     return reader.playlist
 

@@ -82,7 +82,7 @@ class PlayedTime:
         self.stamp_s: float | None = None
         self.played_s = self._step_s = 0.0
 
-    def advance(self, part: SourcePart, packet: "av.Packet[Any]") -> None:
+    def advance(self, part: SourcePart, packet: av.Packet[Any]) -> None:
         if (ticks := packet.pts if packet.dts is None else packet.dts) is not None:
             stamp_s = part.seconds(packet, ticks)
             step_s = 0.0 if self.stamp_s is None else stamp_s - self.stamp_s
@@ -102,7 +102,7 @@ class SeparateSound:
             raise runs.failure or SourceError("it has no sound")
         self.part = self._next[0]
 
-    def until(self, video: PlayedTime | None) -> Iterator[tuple[SourcePart, "av.Packet[Any]"]]:
+    def until(self, video: PlayedTime | None) -> Iterator[tuple[SourcePart, av.Packet[Any]]]:
         """Yields the packets up to where the video has got, or with None all that are left."""
         time = self._time
         if video and video.stamp_s is not None and time.stamp_s is not None:
@@ -116,7 +116,7 @@ class SeparateSound:
             yield self._next
             self._next = next(self._packets, None)
 
-    def _read(self) -> Iterator[tuple[SourcePart, "av.Packet[Any]"]]:
+    def _read(self) -> Iterator[tuple[SourcePart, av.Packet[Any]]]:
         for part in segment_parts(self.runs):
             sounds = part.container.streams.audio[:1]
             for stream in sounds:

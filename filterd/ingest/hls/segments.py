@@ -214,7 +214,7 @@ def _at_most(pieces: Iterator[bytes], limit: int) -> bytes:
     return data
 
 
-def _downloaded(download: "Download") -> Iterator[bytes]:
+def _downloaded(download: Download) -> Iterator[bytes]:
     with closing(download):
         while piece := download.read(PIECE_BYTES):
             yield piece

@@ -54,7 +54,7 @@ class ConnectionHealth:
             yield demuxed
             asked_s = time.monotonic()
 
-    def packet(self, packet: "av.Packet[Any]") -> None:
+    def packet(self, packet: av.Packet[Any]) -> None:
         """Takes each video packet before it is decoded."""
         if packet.is_corrupt and self._over_udp:
             self._damaged = math.inf

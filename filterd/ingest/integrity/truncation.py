@@ -114,7 +114,7 @@ class TruncationCheck:
         )
         return self._size - self.read_bytes - framing
 
-    def _skipped_to(self, first: "av.Packet[Any]") -> bool:
+    def _skipped_to(self, first: av.Packet[Any]) -> bool:
         """Returns whether bytes were skipped before the first packet.
 
         The readers of Matroska and FLV search past damage for the next cluster or tag.

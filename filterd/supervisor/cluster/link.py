@@ -26,7 +26,7 @@ class RemoteWorker:
         commands.write(pipes.encode(WORKER_LIMITS))
 
     @classmethod
-    async def connect(cls, address: WorkerAddress, identity: TlsIdentity) -> "RemoteWorker":
+    async def connect(cls, address: WorkerAddress, identity: TlsIdentity) -> RemoteWorker:
         context = identity.context(address.certificate, server=False)
         async with asyncio.timeout(_CONNECT_S):
             return cls(address, *await asyncio.open_connection(address.host, address.port, ssl=context))

@@ -53,7 +53,7 @@ class RayDriver:
         if self._child:
             self._child.send(message)
 
-    async def run(self) -> AsyncGenerator[ClusterCapacity | WorkerAddress | ClusterProblem, None]:
+    async def run(self) -> AsyncGenerator[ClusterCapacity | WorkerAddress | ClusterProblem]:
         """Starts a driver and yields its messages, a `ClusterCapacity` first. Ends in a FilterdError."""
         try:
             await reach(*self._address)
@@ -80,7 +80,7 @@ class RequestedWorker:
     Its `request` is repeated to each new driver, until the worker's address arrives.
     """
 
-    def __init__(self, number: int, cpus: float, cluster: "ClusterPool") -> None:
+    def __init__(self, number: int, cpus: float, cluster: ClusterPool) -> None:
         self.request: WorkerRequest | None = None
         self.addresses = asyncio.Queue[WorkerAddress](1)
         self.problem = ""

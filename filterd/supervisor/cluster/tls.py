@@ -4,6 +4,8 @@ import os
 import socket
 import ssl
 from asyncio import StreamWriter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from cryptography import x509
@@ -28,10 +30,19 @@ class TlsIdentity:
         context.minimum_version = ssl.TLSVersion.TLSv1_3
         context.check_hostname, context.verify_mode = False, ssl.CERT_REQUIRED
         context.load_verify_locations(cadata=peer_certificate)
-        with os.fdopen(os.memfd_create("identity"), "wb", buffering=0) as file:  # ssl takes only a path
-            file.write(self._key + self.certificate.encode())
-            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+        with _as_path(self.certificate.encode()) as certificate, _as_path(self._key) as key:
+            context.load_cert_chain(certificate, key)
         return context
+
+
+@contextmanager
+def _as_path(content: bytes) -> Iterator[str]:
+    """Yields the path of a pipe that holds these few bytes, since `ssl` takes nothing but a path."""
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"):
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(content)
+        yield f"/proc/self/fd/{reading}"
 
 
 def give_up_after(seconds: int, writer: StreamWriter) -> None:
