@@ -1,89 +1,91 @@
-"""Harmless clips that the default policy blocks: python -m benchmarks.accuracy.false_blocks CORPUS [--peer]
+"""Harmless clips that the default policy blocks.
 
-No clip is explicit, so every block is false. `--peer` also runs the nudenet package alone, at 5 looks a
-second, blocking when 2 of 3 looks score above 0.4.
+python -m benchmarks.accuracy.false_blocks CORPUS [--sets FOLDER...] [--sensitivity S] [--enlarged]
+
+No clip is explicit, so every block is false. `--enlarged` scales each clip up to 720 rows, so that it gets
+the closer looks of high definition. `--peer` runs the nudenet package alone instead, at 5 looks a second,
+blocking when 2 of 3 looks score above 0.4.
 """
 
-import sys
-from collections import Counter, defaultdict
-from collections.abc import Collection
-from datetime import UTC, datetime
-from itertools import groupby
+import argparse
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from filterd.core.events import Verdict
-from filterd.core.picture import Image, Memo
+from av.video.reformatter import VideoReformatter
+
+from filterd.core.picture import Picture
 from filterd.engine import Engine, EngineSettings
-from filterd.inference.detector import EXPLICIT, NUDENET_LABELS, Detection, NudeNet
-from filterd.ingest.pictures import DecodedPicture
+from filterd.inference import hub
+from filterd.inference.detector import EXPLICIT, NUDENET_LABELS
+from filterd.ingest.pictures import PictureMaker
 from filterd.ingest.source import read_pictures
-from filterd.training.dataset import read_dataset
-
-SETTINGS = {
-    "normal": {},
-    "normal, no person check": {"detector": {"person_check": False}},
-    "low": {"sensitivity": "low"},
-    "high": {"sensitivity": "high"},
-}
-PEER = "NudeNet alone"
+from filterd.processes.pool import in_parallel
+from filterd.training.policy_report import ClipResult, PolicyTrial
 
 
-def share_looks(seen: dict[bytes, list[Detection]]) -> None:
-    """The settings mostly look at the same frames, so the network runs once for all of them."""
-    detect = NudeNet.detect
+def enlarged(path: Path) -> Iterator[Picture]:
+    maker, scaler = PictureMaker(), VideoReformatter()
+    for picture in read_pictures(path):
+        frame = scaler.reformat(
+            picture.frame,
+            2 * round(360 * picture.aspect),
+            720,
+            "yuv420p",
+            threads=1,
+            src_colorspace="ITU601",
+            dst_colorspace="ITU709",
+        )
+        yield maker.make(frame, picture.position_s)
 
-    def remembered(self: NudeNet, view: Image, wanted: Collection[str], memo: Memo) -> list[Detection]:
-        if (key := view.tobytes()) not in seen:
-            seen[key] = detect(self, view, wanted, memo)
-        return seen[key]
 
-    NudeNet.detect = remembered
+def peer_result(path: Path) -> ClipResult:
+    from benchmarks.speed.peers import one_thread_nudenet
 
-
-def peer_blocks(peer, pictures: list[DecodedPicture]) -> int:
+    peer, pictures = one_thread_nudenet(), list(read_pictures(path))
     fifths = {int(picture.position_s * 5 + 1e-3): picture for picture in reversed(pictures)}
     found = (peer.detect(fifths[n].frame.to_ndarray(format="bgr24")) for n in sorted(fifths))
     flags = [
         any(NUDENET_LABELS[hit["class"]] == EXPLICIT and hit["score"] > 0.4 for hit in hits) for hits in found
     ]
     blocked = [sum(flags[max(0, n - 2) : n + 1]) >= 2 for n in range(len(flags))]
-    return sum(now and not before for before, now in zip([False, *blocked], blocked, strict=False))
+    blocks = sum(now and not before for before, now in zip([False, *blocked], blocked, strict=False))
+    return ClipResult(pictures[-1].position_s + pictures[-1].duration_s, blocks, blocks)
 
 
-def main(corpus: Path, with_peer: bool) -> None:
-    from benchmarks.speed.peers import one_thread_nudenet
+def show(title: str, blocks: dict[str, int], hours: float) -> None:
+    blocked = [name for name, count in sorted(blocks.items()) if count]
+    print(f"  {title}: {len(blocked)} clips, {sum(blocks.values()) / hours:.1f} blocks an hour")
+    print(f"    {' '.join(blocked)}", flush=True)
 
-    seen: dict[bytes, list[Detection]] = {}
-    share_looks(seen)
-    engines = {name: Engine(EngineSettings.model_validate(given)) for name, given in SETTINGS.items()}
-    peer = one_thread_nudenet() if with_peer else None
-    clips = read_dataset(corpus, "class")
-    blocks: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    looks: Counter[str] = Counter()
-    seconds = 0.0
-    for clip in clips:
-        seen.clear()
-        pictures = list(read_pictures(clip.path))
-        seconds += pictures[-1].position_s + pictures[-1].duration_s
-        name = f"{clip.path.parent.name}/{clip.path.stem}"
-        for setting, engine in engines.items():
-            analyzer = engine.analyzer("default")
-            events = [event for picture in pictures for event in analyzer.feed(picture, datetime.now(UTC))]
-            events += analyzer.finish()
-            verdicts = (event.verdict for event in events if isinstance(event, Verdict))
-            # A block is announced again when its score rises, and is still one block.
-            blocks[setting][name] = sum(verdict == "block" for verdict, _ in groupby(verdicts))
-            looks[setting] += analyzer.context.looks
-        if peer:
-            blocks[PEER][name] = peer_blocks(peer, pictures)
-    print(f"{len(clips)} clips, {seconds / 60:.0f} minutes")
-    for setting, counts in blocks.items():
-        rate = looks[setting] / seconds or 5
-        print(
-            f"{setting}: {len(+counts)} clips, {counts.total() / seconds * 3600:.1f} blocks an hour, ", end=""
-        )
-        print(f"{rate:.2f} looks a second\n  {' '.join(+counts)}")
+
+def main(options: argparse.Namespace) -> None:
+    hub.siglip_graph(None)
+    settings = (
+        {"sensitivity": options.sensitivity, "detector": {"person_check": on}} for on in (True, False)
+    )
+    trial = PolicyTrial("default", *(Engine(EngineSettings.model_validate(each)) for each in settings))
+    read = enlarged if options.enlarged else read_pictures
+
+    def judge(path: Path) -> list[ClipResult]:
+        return [peer_result(path) if options.peer else trial.judge(partial(read, path))]
+
+    for name in options.sets:
+        paths = sorted((options.corpus / name).rglob("*.mp4"))
+        names = [str(path.relative_to(options.corpus / name).with_suffix("")) for path in paths]
+        results = {names[number]: result for number, result in in_parallel(judge, paths, None, None)}
+        hours = sum(result.seconds for result in results.values()) / 3600
+        print(f"{name}: {len(results)} clips, {60 * hours:.0f} minutes")
+        if not options.peer:
+            show("with the person check", {name: each.blocks for name, each in results.items()}, hours)
+        show("without", {name: each.unchecked_blocks for name, each in results.items()}, hours)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), "--peer" in sys.argv)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--sets", nargs="+", default=["everyday", "clips", "topics"])
+    parser.add_argument("--sensitivity", default="normal")
+    parser.add_argument("--enlarged", action="store_true")
+    parser.add_argument("--peer", action="store_true")
+    main(parser.parse_args())

@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from filterd.analysis.costs import StageCosts
 from filterd.analysis.observations import Finding, Interest, Observation
@@ -30,6 +31,8 @@ class StreamContext:
     costs: StageCosts
     shed: int = 0
     looks: int = 0
+    closer_looks: int = 0
+    person_checks: Counter[str] = field(default_factory=Counter)
     alert_until_s: float = -math.inf
     on_look: Callable[[float, Finding | None, Sample], None] = lambda *_: None
     on_stretch: Callable[[StretchSamples, Stretch, Genre], None] = lambda *_: None

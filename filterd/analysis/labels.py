@@ -1,16 +1,22 @@
 """The detectors' labels as evidence: chosen frames are looked at, and their scores are summed."""
 
-from collections.abc import Mapping
+import math
+from dataclasses import replace
 from functools import partial
 
+from filterd.analysis.checked_sum import CheckedSum, Sighting
+from filterd.analysis.closer_looks import CloserLooks
 from filterd.analysis.evidence import SHED_OPTIONAL_LOOKS, Evidence, EvidenceKind, StreamContext
+from filterd.analysis.flag_checks import Ask, FlagChecks, doubtful_flag, stands_alone
 from filterd.analysis.inspector import Inspector
 from filterd.analysis.look_scheduler import LookScheduler
-from filterd.analysis.observations import Finding, Interest, Observation, gravest
+from filterd.analysis.observations import Interest, Observation, gravest
 from filterd.analysis.sampler import Frame
-from filterd.analysis.score_sum import REACH_S, ScoreSum
+from filterd.analysis.score_sum import REACH_S, THRESHOLDS, ScoreSum, score_of
 from filterd.features.skin.regions import skin_share
+from filterd.inference.detector import Detection
 
+DETECTOR = "detector"
 _ALERT_SKIN_SHARE = 0.5
 
 
@@ -18,31 +24,46 @@ class LabelEvidence(Evidence):
     """Observes the detectors' labels, with one schedule of looks and a sum for each interest."""
 
     _newest: Frame
+    _sums: dict[Interest, CheckedSum]
+    _checks: FlagChecks | None
+    _scheduler: LookScheduler
 
-    def __init__(self, inspector: Inspector, context: StreamContext) -> None:
-        self._inspector, self._context = inspector, context
-        self._scheduler = LookScheduler(self._inspect, context.costs)
-        self._sums: dict[Interest, ScoreSum] = {}
+    def __init__(self, inspector: Inspector, ask: Ask | None, context: StreamContext) -> None:
+        self._inspector, self._ask, self._context = inspector, ask, context
         self._observations: list[Observation] = []
+        self._start_run()
 
     def step(self, frame: Frame) -> list[Observation]:
         self._newest = frame
         if self._sums.keys() != set(self.interests):
-            self._sums = {
-                interest: self._sums.get(interest) or ScoreSum(interest, frame.position_s, self._observations)
-                for interest in self.interests
-            }
+            self._sums = {each: self._sums.get(each) or self._new_sum(each) for each in self.interests}
             self._scheduler.serve(list(self._sums.values()))
+        if self._checks:
+            self._checks.collect(frame.position_s)
         self._scheduler.step(frame, self._alert(frame))
         return self._take_observations()
 
     def finish(self, end_s: float) -> list[Observation]:
+        if self._checks:
+            self._checks.collect(end_s)
         self._scheduler.finish(end_s)
-        self._scheduler, self._sums = LookScheduler(self._inspect, self._context.costs), {}
+        if self._checks:
+            self._checks.collect(math.inf)
+        self._start_run()
         return self._take_observations()
 
     def decided_until(self, interest: Interest) -> float:
         return self._sums[interest].decided_until
+
+    def _start_run(self) -> None:
+        self._sums = {}
+        self._checks = FlagChecks(self._ask, self._context.person_checks) if self._ask else None
+        self._closer = CloserLooks(self._inspector, self._context)
+        on_new_shot = self._checks.new_shot if self._checks else lambda: None
+        self._scheduler = LookScheduler(self._look, self._closer, on_new_shot, self._context.costs)
+
+    def _new_sum(self, interest: Interest) -> CheckedSum:
+        return CheckedSum(ScoreSum(interest, self._newest.position_s, self._observations))
 
     def _alert(self, frame: Frame) -> bool:
         """Returns whether skin or other evidence asks for more looks. Nothing takes any away."""
@@ -51,13 +72,35 @@ class LabelEvidence(Evidence):
             return False
         return frame.position_s < context.alert_until_s or skin_share(frame.latest_sample) > _ALERT_SKIN_SHARE
 
-    def _inspect(self, frame: Frame) -> Mapping[Interest, Finding | None]:
+    def _look(self, frame: Frame, closer_hits: list[Detection]) -> dict[Interest, Sighting]:
         self._context.looks += 1
         with self._context.costs.of("detector"):
-            found = self._inspector.inspect(frame, self.interests)
-        seen = [finding for finding in found.values() if finding]
+            hits = self._inspector.detect(frame, {label for each in self.interests for label in each.labels})
+        if frame is self._newest:
+            self._closer.take_hints(frame.picture, hits)
+        sightings = {each: self._sighting(frame, each, hits, closer_hits) for each in self.interests}
+        seen = [each.finding for each in sightings.values() if each.finding]
         self._context.on_look(frame.position_s, gravest(seen) if seen else None, self._newest.latest_sample)
-        return found
+        return sightings
+
+    def _sighting(
+        self, frame: Frame, interest: Interest, hits: list[Detection], closer_hits: list[Detection]
+    ) -> Sighting:
+        inspector, thresholds = self._inspector, THRESHOLDS[interest.sensitivity]
+        finding = inspector.strongest(hits, interest)
+        if closer_hits := [hit for hit in closer_hits if not hit.score < thresholds.clean]:
+            small = score_of(finding) <= thresholds.flag
+            finding = inspector.strongest(hits + closer_hits, interest)
+            finding = finding and replace(finding, small=small)
+        if not self._checks or self._sums[interest].blocking:
+            return Sighting(finding)
+        with self._context.costs.of("person_check"):
+            flag = doubtful_flag(hits + closer_hits, interest, inspector)
+            if flag and flag.box:
+                trunk = inspector.detect(frame, inspector.trunk_labels) + closer_hits
+                if stands_alone(flag, trunk, inspector):
+                    return Sighting(finding, self._checks.check(frame, flag.box))
+        return Sighting(finding)
 
     def _take_observations(self) -> list[Observation]:
         taken = self._observations.copy()
@@ -65,6 +108,8 @@ class LabelEvidence(Evidence):
         return taken
 
 
-def label_kind(inspector: Inspector) -> EvidenceKind:
-    """Returns the kind of evidence whose labels are those of the detectors."""
-    return EvidenceKind("detector", inspector.labels, REACH_S, partial(LabelEvidence, inspector), always=True)
+def label_kind(inspector: Inspector, ask: Ask | None = None) -> EvidenceKind:
+    """Returns the kind of evidence whose labels are those of the detectors. `ask` is the person check."""
+    return EvidenceKind(
+        DETECTOR, inspector.labels, REACH_S, partial(LabelEvidence, inspector, ask), always=True
+    )

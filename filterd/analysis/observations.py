@@ -33,7 +33,10 @@ class Rank(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """What a model saw, and how sure it is. A genre comes with its `path` from the root of the tree."""
+    """What a model saw, and how sure it is.
+
+    A genre comes with its `path` from the root of the tree. What is `small` only a closer look flagged.
+    """
 
     rank: Rank
     label: str | None = None
@@ -42,6 +45,7 @@ class Finding:
     model: str | None = None
     category: str | None = None
     path: tuple[str, ...] = ()
+    small: bool = False
 
     @property
     def failed(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Protocol
 import cv2
 
 from filterd.core.events import Event
-from filterd.core.picture import Image, Memo, Picture
+from filterd.core.picture import Box, Image, Memo, Picture
 from filterd.features.borders import content_box, view_of
 from filterd.features.sample import SAMPLES_PER_S, Sample
 
@@ -41,9 +41,14 @@ class Frame:
         self.memo: Memo = {}
 
     @cached_property
+    def content(self) -> Box:
+        """The part of the picture that lies within any black borders."""
+        return content_box(self.thumb)
+
+    @cached_property
     def view(self) -> Image:
         """The picture at the detector's size, without black borders."""
-        return view_of(self.picture, content_box(self.thumb))
+        return view_of(self.picture, self.content)
 
 
 class Tracker(Protocol):

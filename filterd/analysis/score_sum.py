@@ -38,28 +38,41 @@ THRESHOLDS: dict[Sensitivity, Thresholds] = {
 }
 
 
+@dataclass(slots=True)
+class _Opening:
+    """What has been seen since a cut: the lowest score of any look, and a flag if there was one."""
+
+    cut_s: float
+    lowest: float = 1.0
+    flag: Finding | None = None
+
+
 class ScoreSum:
     """A cumulative sum with hysteresis, of the scores of one interest over one unbroken run of pictures.
 
     It is `blocking` while its observation lasts. Each change of that observation is added to `observations`.
+    A block reaches back to the last clean look, and early in a shot to the cut. If only a closer look saw
+    its cause, it reaches back to the last clean sweep too.
     """
 
     def __init__(self, interest: Interest, start_s: float, observations: list[Observation]) -> None:
         self.interest = interest
-        self.decided_until = self._shot_s = start_s
+        self.decided_until = self._clean_until_s = self._shot_s = self._start_s = start_s
+        self._opening = _Opening(start_s)
         self._thresholds = THRESHOLDS[interest.sensitivity]
         self._observations = observations
         self._latest: Finding | None = None
         self._strongest: Finding | None = None
         self._sum = 0.0
         self._early = True
+        self._began_small = False
         self._lasting: Observation | None = None
         self._clean_since_s = math.inf
 
     @property
     def hinted(self) -> bool:
         """Whether the latest look saw something, however faintly, and there is no block."""
-        return not self.blocking and _score(self._latest) >= _HINT
+        return not self.blocking and score_of(self._latest) >= _HINT
 
     @property
     def building(self) -> bool:
@@ -69,7 +82,7 @@ class ScoreSum:
     @property
     def flagged(self) -> bool:
         """Whether the latest look speaks for a block, and there is none yet."""
-        return not self.blocking and _score(self._latest) > self._thresholds.flag
+        return not self.blocking and score_of(self._latest) > self._thresholds.flag
 
     @property
     def blocking(self) -> bool:
@@ -78,24 +91,41 @@ class ScoreSum:
     @property
     def clearing(self) -> bool:
         """Whether there is a block although the latest look was clean."""
-        return self.blocking and _score(self._latest) < self._thresholds.clean
+        return self.blocking and score_of(self._latest) < self._thresholds.clean
 
-    def look(self, position_s: float, seen: Finding | None) -> None:
-        """Takes a look's strongest finding among the interest's labels."""
+    def look(self, position_s: float, seen: Finding | None, swept_s: float = math.inf) -> None:
+        """Takes a look's strongest finding among the interest's labels, and the latest sweep's position."""
         self._latest = seen
+        self._opening.lowest = min(self._opening.lowest, score_of(seen))
+        if self._opening.cut_s == self._start_s and self._opening.lowest < _HINT:
+            self._opening.cut_s = -math.inf  # a stream is mostly joined in the middle of a shot
         if self._lasting is not None:
-            self._follow(self._lasting, position_s)
+            self._follow(self._lasting, position_s, swept_s)
             return
         self._early = position_s <= self._shot_s + _EARLY_S
         self._add(seen)
-        clean = _score(seen) < self._thresholds.clean and not self.building
-        reach_s = 0 if self.blocking else MARGIN_S if clean else REACH_S
-        self.decided_until = max(self.decided_until, position_s - reach_s)
+        if self.blocking:
+            self.decided_until = max(self.decided_until, position_s)
+        elif score_of(seen) < self._thresholds.clean and not self.building:
+            self._clean_at(position_s, swept_s)
+        self.keep_up(position_s)
+
+    def keep_up(self, position_s: float) -> None:
+        """Lets go of the video that lies too far behind this position for any block to reach it.
+
+        A shot that was flagged and never clean is blocked just before its first frame would be let go.
+        """
+        opening = self._opening
+        last_chance = self._holds_cut and opening.cut_s < position_s - REACH_S and not self.blocking
+        if last_chance and opening.flag and opening.lowest >= self._thresholds.clean:
+            self._strongest = self._strongest or opening.flag
+            self._block()
+        self.decided_until = max(self.decided_until, position_s - REACH_S)
 
     def confirm(self, seen: Finding | None) -> bool:
         """Takes a frame from just before a flagged one, and returns whether it agrees. It can only add."""
-        agrees = _score(seen) > self._thresholds.flag
-        if agrees:
+        agrees = score_of(seen) > self._thresholds.flag
+        if agrees and not self.blocking:
             self._add(seen)
         return agrees
 
@@ -104,11 +134,16 @@ class ScoreSum:
         if self.flagged and seconds > _FRAME_S:
             self._add(self._latest, looks=seconds / _FRAME_S - 1)
 
-    def new_shot(self, position_s: float, frames_before: int) -> None:
-        """Notes that the picture has become another. A flag blocks if its shot was too short to confirm."""
+    def new_shot(self, position_s: float, frames_before: int, cut: bool = True) -> None:
+        """Notes that the picture, or without a `cut` a part of it, has become another.
+
+        A flag blocks if its shot was too short to confirm it.
+        """
         if self.flagged and frames_before < self._thresholds.early_looks:
             self._block()
         self._shot_s = position_s
+        if cut or self._opening.lowest < _HINT or not self._holds_cut:
+            self._opening = _Opening(position_s)
 
     def close(self, end_s: float, frames_before: int) -> None:
         """Ends the run, as no more looks will come."""
@@ -118,31 +153,46 @@ class ScoreSum:
         self.decided_until = end_s
 
     def _add(self, seen: Finding | None, looks: float = 1) -> None:
-        step = min(max((_score(seen) - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
+        step = min(max((score_of(seen) - self._thresholds.flag) / _FULL_STEP, -_MOST_AGAINST), 1)
         self._sum = max(0.0, self._sum + step * looks)
         if seen and step > 0:
-            self._strongest = gravest([self._strongest or seen, seen])
+            self._began_small = self._began_small if self._strongest else seen.small
+            self._opening.flag = self._strongest = gravest([self._strongest or seen, seen])
         elif not self._sum:
             self._strongest = None
         enough = self._thresholds.early_looks if self._early else self._thresholds.looks
-        if _score(seen) >= CERTAIN or self._sum >= enough - _ROUNDING:
+        if score_of(seen) >= CERTAIN or self._sum >= enough - _ROUNDING:
             self._block()
+
+    def _clean_at(self, position_s: float, swept_s: float) -> None:
+        self._clean_until_s = position_s - MARGIN_S
+        self.decided_until = max(self.decided_until, min(self._reach_s, swept_s - MARGIN_S))
+
+    @property
+    def _reach_s(self) -> float:
+        """How far a block reaches back, unless its cause is small."""
+        return min(self._clean_until_s, self._opening.cut_s if self._holds_cut else math.inf)
+
+    @property
+    def _holds_cut(self) -> bool:
+        return self._opening.cut_s >= self.decided_until
 
     def _block(self) -> None:
         if self._strongest is not None:
             finding = replace(self._strongest, threshold=self._thresholds.flag)
-            self._observe(Observation(self.interest, finding, self.decided_until))
+            start_s = max(self.decided_until, -math.inf if self._began_small else self._reach_s)
+            self._observe(Observation(self.interest, finding, start_s))
             self._sum, self._strongest, self._clean_since_s = 0.0, None, math.inf
 
-    def _follow(self, lasting: Observation, position_s: float) -> None:
-        if self._latest and _score(self._latest) > self._thresholds.flag:
+    def _follow(self, lasting: Observation, position_s: float, swept_s: float) -> None:
+        if self._latest and score_of(self._latest) > self._thresholds.flag:
             finding = replace(gravest([lasting.finding, self._latest]), threshold=self._thresholds.flag)
             lasting = replace(lasting, finding=finding)
         self._clean_since_s = min(self._clean_since_s, position_s) if self.clearing else math.inf
         self.decided_until = min(position_s, self._clean_since_s + MARGIN_S)
         if position_s - self._clean_since_s >= _CLEAN_STRETCH_S:
             lasting = replace(lasting, end_s=self.decided_until)
-            self.decided_until = position_s - MARGIN_S
+            self._clean_at(position_s, swept_s)
         self._observe(lasting)  # even if it is unchanged, for a judge that has only just come
 
     def _observe(self, observation: Observation) -> None:
@@ -150,7 +200,7 @@ class ScoreSum:
         self._lasting = observation if observation.end_s == math.inf else None
 
 
-def _score(seen: Finding | None) -> float:
+def score_of(seen: Finding | None) -> float:
     """Returns the score that a look counts for. One that failed blocks as surely as any."""
     if seen is None:
         return 0.0

@@ -28,6 +28,7 @@ def demo(
     from filterd.demo.cartoon import FACE_S, cartoon
     from filterd.demo.show import show
     from filterd.engine import Engine
+    from filterd.inference import hub
     from filterd.ingest.source import read_pictures
     from filterd.policy.settings import PolicySettings
 
@@ -43,7 +44,12 @@ def demo(
             raise SourceError(f"{video}: {error}") from None
     console = Console(markup=False, highlight=False, soft_wrap=True)
     with console.status("Loading the models"):
-        Engine(settings).policy(policy)
+        engine = Engine(settings)
+        wanted = engine.models.checks_flags_of(engine.policy(policy))
+    # The demo is no reason to download the person check's model.
+    checks = wanted and hub.SIGLIP.path_in(settings.models.dir).is_file()
+    detector = settings.detector.model_copy(update={"person_check": checks})
+    settings = settings.model_copy(update={"detector": detector})
     console.print(f"The policy '{policy}' blocks {', '.join(policies[policy].block) or 'nothing'}.")
     start_logging(logging.WARNING)
     drawn: dict[str, Footage] = {

@@ -19,15 +19,17 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the models now, instead of on first use."""
+    from filterd.cli.downloads import showing_progress
     from filterd.config import load_config
-    from filterd.inference import hub, mobilenet
+    from filterd.engine.settings import DetectorSettings
+    from filterd.inference import hub
+    from filterd.inference.classifier_files import hub_files
 
-    wanted = [(mobilenet.REPO, mobilenet.FILENAME, mobilenet.SHA256)]
-    classifiers = load_config(config).detector.classifiers if config else ()
-    wanted += [(each.hub, each.file, each.sha256) for each in classifiers if each.hub and each.sha256]
-    for repo, filename, sha256 in wanted:
-        path = hub.fetch(repo, filename, sha256, None)
+    detector = load_config(config).detector if config else DetectorSettings()
+    wanted = [hub.MOBILENET, *([hub.SIGLIP] if detector.person_check else [])]
+    for file in [*wanted, *(file for each in detector.classifiers for file in hub_files(each))]:
+        with showing_progress(file.repo) as progress:
+            path = hub.fetch(file, None, progress)
         if folder is not None:
-            content, path = path.read_bytes(), folder / repo / filename
-            hub.store(path, content)
-        print(path)
+            hub.store(file.path_in(folder), path.read_bytes())
+        print(file.path_in(folder))

@@ -1,16 +1,21 @@
-"""`filterd train obscenity` and `filterd eval obscenity`: the episode model."""
+"""`filterd train obscenity` and `filterd eval obscenity`."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from filterd.cli.evaluate import Model, ReportFile, evaluate
+from filterd.cli.options import ConfigOption
 from filterd.cli.train import Cache, Data, Jobs, LabelColumn, ModelsDir, Out, train
 from filterd.core.errors import FilterdError
+
+if TYPE_CHECKING:
+    from filterd.config import Config
+    from filterd.training.policy_report import PolicyTrial
 
 Block = Annotated[
     list[str] | None,
@@ -80,29 +85,59 @@ def evaluate_obscenity(
     data: Data,
     model: Model = None,
     report: ReportFile = Path("report.html"),
+    config: ConfigOption = None,
+    policy: Annotated[
+        str | None, typer.Option(help="The policy to measure. Default: `default`, or `strict` for revealing.")
+    ] = None,
     block: Block = None,
     label_column: LabelColumn = None,
     models_dir: ModelsDir = None,
     cache: Cache = None,
     jobs: Jobs = None,
 ) -> None:
-    """Measure an episode model on video that it was not trained on."""
+    """Measure a policy, with the person check and without, and the episode model alone."""
     import numpy as np
 
     from filterd.classify.episode_model import load_episode_model
+    from filterd.config import load_config
+    from filterd.inference.detector import REVEALING
     from filterd.training.dataset import training_overlap_warning
     from filterd.training.episode_report import Evaluation
     from filterd.training.episode_set import read_episodes, read_labelled
+    from filterd.training.policy_report import PolicyEvaluation
 
-    judge = load_episode_model(model)
+    settings = load_config(config)
+    given = {key: path for key, path in {"episode": model, "dir": models_dir}.items() if path}
+    settings = settings.model_copy(update={"models": settings.models.model_copy(update=given)})
+    judge = load_episode_model(settings.models.episode)
     labelled = read_labelled(data, label_column, block or ())
-    episodes = read_episodes(labelled, judge.needs_embedding, models_dir, cache, jobs)
+    trial, has_check = _trial(settings, policy or ("strict" if labelled.category == REVEALING else "default"))
+    episodes = read_episodes(labelled, judge.needs_embedding, settings.models.dir, cache, jobs)
     evaluation = Evaluation.of(episodes, [(np.ones(len(episodes.clip), bool), judge)])
     method = f"The model {judge.name} for {judge.category}, on {len(episodes.clips)} clips."
     method += training_overlap_warning(episodes.clips, judge.trained_on)
     _show(method, evaluation.summary())
-    evaluation.report(f"Episode model {judge.name}", method).write(report)
+    whole = PolicyEvaluation.of(trial, has_check, episodes.clips, episodes.to_block, jobs)
+    _show(f"\nThe whole policy {trial.policy}, detectors included.", whole.summary())
+    whole.add_to(evaluation.report(f"Episode model {judge.name}", method)).write(report)
     print(f"Wrote {report}")
+
+
+def _trial(settings: Config, policy: str) -> tuple[PolicyTrial, bool]:
+    """Returns the policy with the person check and without, and whether the check can have a part."""
+    from filterd.cli.downloads import fetch_classifiers, prepare_person_check
+    from filterd.engine import Engine
+    from filterd.training.policy_report import PolicyTrial
+
+    fetch_classifiers(settings)
+    detectors = (settings.detector.model_copy(update={"person_check": on}) for on in (True, False))
+    checked, unchecked = (Engine(settings.model_copy(update={"detector": each})) for each in detectors)
+    wanted = checked.models.checks_flags_of(checked.policy(policy))
+    warnings = prepare_person_check(settings.models.dir) if wanted else []
+    for warning in warnings:
+        typer.echo(f"filterd: {warning}", err=True)
+    has_check = wanted and not warnings
+    return PolicyTrial(policy, checked if has_check else unchecked, unchecked), has_check
 
 
 def _show(method: str, rows: Sequence[Sequence[str]]) -> None:

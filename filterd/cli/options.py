@@ -17,9 +17,14 @@ JobsOption = Annotated[int | None, typer.Option(min=1, help="Inputs at once.", s
 
 def load_policy(config: Config, policy: str) -> Callable[[], Analyzer]:
     """Loads the models, warns of missing ones, and returns a function that makes analyzers for the policy."""
+    from filterd.cli.downloads import fetch_classifiers, prepare_person_check
     from filterd.engine import Engine
 
+    fetch_classifiers(config)
     engine = Engine(config)
-    for warning in engine.check([policy]):
+    warnings = engine.check([policy])
+    if engine.models.checks_flags_of(engine.policy(policy)):
+        warnings = [*warnings, *prepare_person_check(config.models.dir)]
+    for warning in warnings:
         typer.echo(f"filterd: {warning}", err=True)
     return partial(engine.analyzer, policy)

@@ -32,6 +32,10 @@ class Picture(Protocol):
     def aspect(self) -> float:
         """The displayed width over the displayed height."""
 
+    @property
+    def height(self) -> int:
+        """The number of its rows, as it is displayed."""
+
     def thumb(self) -> Image:
         """Returns Y, Cb and Cr planes, shape (3, 36, 64), whatever the aspect.
 
@@ -40,6 +44,9 @@ class Picture(Protocol):
 
     def rgb(self, width: int, height: int) -> Image:
         """Returns upright sRGB, shape (height, width, 3)."""
+
+    def part(self, box: Box, width: int, height: int) -> Image:
+        """Returns what lies inside `box`, as `rgb` returns the whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +61,18 @@ class ArrayPicture:
     def aspect(self) -> float:
         return float(self.pixels.shape[1] / self.pixels.shape[0])
 
+    @property
+    def height(self) -> int:
+        return int(self.pixels.shape[0])
+
     def thumb(self) -> Image:
         return thumb_of(self.rgb(*THUMB_SIZE))
 
     def rgb(self, width: int, height: int) -> Image:
         return resize(self.pixels, width, height)
+
+    def part(self, box: Box, width: int, height: int) -> Image:
+        return resize(box.crop(self.pixels), width, height)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +91,27 @@ class Box:
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def overlaps(self, other: Box) -> bool:
+        across = max(self.left, other.left) < min(self.right, other.right)
+        return across and max(self.top, other.top) < min(self.bottom, other.bottom)
+
+    def place(self, inner: Box) -> Box:
+        """Returns where a box that is given in fractions of this one lies in the whole picture."""
+        left, right = (self.left + side * self.width for side in (inner.left, inner.right))
+        top, bottom = (self.top + side * self.height for side in (inner.top, inner.bottom))
+        return Box(left, top, right, bottom)
+
+    def resized(self, width: float, height: float) -> Box:
+        """Returns a box of this size around the same centre, moved and cut to stay within the picture."""
+        width, height = min(width, 1.0), min(height, 1.0)
+        left = min(max((self.left + self.right - width) / 2, 0.0), 1 - width)
+        top = min(max((self.top + self.bottom - height) / 2, 0.0), 1 - height)
+        return Box(left, top, left + width, top + height)
 
     def crop(self, image: Image) -> Image:
         height, width = image.shape[:2]

@@ -12,6 +12,7 @@ import aiomqtt
 from filterd.config import Config, DiscoverSettings, MqttSettings, PlaylistSettings, StreamSettings
 from filterd.core.errors import FilterdError, SourceError
 from filterd.engine import Engine
+from filterd.engine.person_checks import OwnSigLip, without_check
 from filterd.gate.forecast import forecast
 from filterd.gate.plan import live_output_format
 from filterd.ingest.source import Source
@@ -74,6 +75,10 @@ async def _try_mediamtx(settings: DiscoverSettings) -> str:
 
 async def _try_models(config: Config) -> str:
     warnings = await asyncio.to_thread(lambda: Engine(config).check(config.policies))
+    if config.wants_person_check and (
+        problem := await asyncio.to_thread(OwnSigLip(config.models.dir).problem)
+    ):
+        warnings = [*warnings, without_check(problem)]
     return "; ".join([f"ready for the policies {', '.join(config.policies)}", *warnings])
 
 

@@ -70,7 +70,9 @@ async def running(config: Config) -> AsyncIterator[Service]:
             stack.callback(sources.stop)
             routes = [
                 *dashboard_routes(states, archive, tokens),
-                *stream_list_routes(states, sources.api_streams, gates.overrides, tokens),
+                *stream_list_routes(
+                    states, sources.api_streams, gates.overrides, tokens, lambda: supervisor.warnings
+                ),
                 *login_routes(lambda: sources.config.discover, tokens),
             ]
             site = HttpApi(

@@ -3,29 +3,33 @@
 from functools import cached_property
 
 from filterd.analysis.episodes import episode_kind
+from filterd.analysis.flag_checks import may_be_checked
 from filterd.analysis.genres import genre_kind
 from filterd.analysis.inspector import Inspector
-from filterd.analysis.labels import label_kind
+from filterd.analysis.labels import DETECTOR, label_kind
 from filterd.classify.episode_model import load_episode_model
 from filterd.classify.genre_tree import load_genre_model
 from filterd.core.errors import ModelError
+from filterd.engine.person_checks import OwnSigLip, PersonChecks
 from filterd.engine.settings import DetectorSettings, ModelsSettings
 from filterd.features.skin.appearance import Appearance
 from filterd.inference import hub
+from filterd.inference.classifier_files import load_classifier
 from filterd.inference.detector import Detector, NudeNet, nudenet_path
 from filterd.inference.embedding import Embedder
-from filterd.inference.person_check import PersonCheck
 from filterd.inference.two_stage_nudenet import TwoStageNudeNet
-from filterd.inference.whole_frame import WholeFrameClassifier
+from filterd.policy.policy import Policy
 
 
 class Models:
     """The loaded models, as the `kinds` of evidence that all streams and policies of a process share.
 
-    `warnings` tells of optional models that are missing.
+    `warnings` tells of optional models that are missing. Without `person_checks`, they run in this process.
     """
 
-    def __init__(self, detector: DetectorSettings, models: ModelsSettings) -> None:
+    def __init__(
+        self, detector: DetectorSettings, models: ModelsSettings, person_checks: PersonChecks | None = None
+    ) -> None:
         self.warnings: list[str] = []
         self._settings = models
         detectors = self._load_detectors(detector)
@@ -35,19 +39,26 @@ class Models:
             self._embedder = hub.load_embedder(models.dir)
         except ModelError as error:
             self._no_embedder = str(error)
-            self.warnings.append(f"genre is less accurate and there is no person check: {error}")
+            self.warnings.append(f"genre is less accurate: {error}")
         self._episode_model = load_episode_model(models.episode)
         self._appearance: Appearance | None = None
         genre_model = load_genre_model(models.genre, self._embedder is not None)
         if genre_model.needs_embedding:
             self._require_embedder("the genre model")
-        person_check = PersonCheck(self._embedder) if self._embedder and detector.person_check else None
+        self._checks_flags = detector.person_check and detector.nudenet
+        self._inspector = Inspector(detectors)
+        ask = (person_checks or PersonChecks(OwnSigLip(models.dir))).ask if self._checks_flags else None
         # Episodes come before the detector, whose looks they make denser.
         self.kinds = [
             episode_kind(self._episode_model, lambda: self._appearance, self._require_episodes),
             genre_kind(genre_model, self._embedder, self._require_genres),
-            label_kind(Inspector(detectors, person_check)),
+            label_kind(self._inspector, ask),
         ]
+
+    def checks_flags_of(self, policy: Policy) -> bool:
+        """Returns whether the person check has a say under this policy."""
+        interests = (each for each in policy.interests if each.kind == DETECTOR)
+        return self._checks_flags and any(may_be_checked(each, self._inspector) for each in interests)
 
     @cached_property
     def _nudenet(self) -> TwoStageNudeNet:
@@ -60,12 +71,7 @@ class Models:
                 detectors.append(NudeNet(settings.model, None if settings.model else self._nudenet))
             except ModelError:  # the default policy must work even where no cache can be written
                 detectors.append(NudeNet(settings.model))
-        for classifier in settings.classifiers:
-            path = classifier.local_file or hub.fetch(
-                classifier.hub or "", classifier.file, classifier.sha256 or "", self._settings.dir
-            )
-            detectors.append(WholeFrameClassifier(path, classifier))
-        return detectors
+        return [*detectors, *(load_classifier(each, self._settings.dir) for each in settings.classifiers)]
 
     def _require_episodes(self, user: str) -> None:
         if self._episode_model.needs_embedding and self._appearance is None:

@@ -60,6 +60,12 @@ class EngineSettings(Section):
     def _with_built_in(cls, policies: dict[str, PolicySettings]) -> dict[str, PolicySettings]:
         return BUILT_IN | policies
 
+    @property
+    def wants_person_check(self) -> bool:
+        """Whether the person check could have a say under any of the policies."""
+        sensitivities = {policy.sensitivity or self.sensitivity for policy in self.policies.values()}
+        return self.detector.person_check and self.detector.nudenet and sensitivities != {"high"}
+
     def stamp_models(self) -> None:
         """Notes the files' versions, so that a model that is replaced under its path counts as a change."""
         detector, models = self.detector, self.models

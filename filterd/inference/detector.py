@@ -17,6 +17,7 @@ from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 
 EXPLICIT = "explicit"
 REVEALING = "revealing"
+BARE_ARMPITS = "ARMPITS_EXPOSED"
 
 # In the order of the network's output.
 NUDENET_LABELS: dict[str, str | None] = {
@@ -31,7 +32,7 @@ NUDENET_LABELS: dict[str, str | None] = {
     "BELLY_COVERED": None,
     "FEET_COVERED": None,
     "ARMPITS_COVERED": None,
-    "ARMPITS_EXPOSED": None,
+    BARE_ARMPITS: None,
     "FACE_MALE": None,
     "BELLY_EXPOSED": REVEALING,
     "MALE_GENITALIA_EXPOSED": EXPLICIT,
@@ -61,6 +62,10 @@ class Detector(Protocol):
     def labels(self) -> Mapping[str, str | None]:
         """Every label that it can give, with its category if it has one."""
 
+    @property
+    def locates(self) -> bool:
+        """Whether it says where each thing is, and so can be given a part of a picture."""
+
     def detect(self, view: Image, wanted: Collection[str], memo: Memo) -> list[Detection]:
         """Returns what it sees of the wanted labels. If it has failed, their scores are not numbers."""
 
@@ -74,6 +79,7 @@ class NudeNet:
     """NudeNet 320n as a detector: whole, or faster in `two_stages`. Or a network of its form at `path`."""
 
     labels = NUDENET_LABELS
+    locates = True
 
     def __init__(self, path: Path | None = None, two_stages: TwoStageNudeNet | None = None) -> None:
         self._name = path.stem if path else "nudenet-320n"

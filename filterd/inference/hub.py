@@ -1,18 +1,43 @@
-"""Other people's models: fetched once from the model hub or read from a folder, and always checksummed."""
+"""Other people's models: fetched once from the model hub or read from a folder, and checksummed."""
 
+import fcntl
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from filterd.core.errors import ModelError
 from filterd.core.files import replacing
-from filterd.inference import mobilenet
+from filterd.inference import mobilenet, siglip
+from filterd.inference.download import Progress, download
 from filterd.inference.embedding import Embedder
 from filterd.inference.onnx_session import open_session
 
-_ANSWER_WITHIN_S = 10
+
+class ChecksumError(ModelError):
+    """The error for a download that is not the expected file. Trying again would not help."""
+
+
+@dataclass(frozen=True, slots=True)
+class HubFile:
+    """A file in a repository of the hub, or those of its tensors whose names start with `tensors`.
+
+    Without a `sha256`, whatever was fetched first is kept.
+    """
+
+    repo: str
+    filename: str
+    sha256: str | None = None
+    tensors: str = ""
+
+    def path_in(self, folder: Path | None) -> Path:
+        """Returns its place in a `models.dir`, or without one in the cache."""
+        return (folder or cache_dir()) / self.repo / f"{self.tensors}{self.filename}"
+
+
+MOBILENET = HubFile(mobilenet.REPO, "model.safetensors", mobilenet.SHA256)
+SIGLIP = HubFile(siglip.REPO, "model.safetensors", siglip.SHA256, tensors="vision_model.")
 
 
 def cache_dir() -> Path:
@@ -43,30 +68,39 @@ def store(path: Path, content: bytes) -> None:
         raise ModelError(f"cannot write {path}: {error.strerror}") from None
 
 
-def fetch(repo: str, filename: str, sha256: str, models_dir: Path | None) -> Path:
-    """Returns the path of a hub repository's file, which is downloaded if need be.
-
-    With `models_dir` it is `models_dir/repo/filename`, never a download.
-    """
-    path = (models_dir or cache_dir()) / repo / filename
-    if _checksum(path) == sha256.lower():
+def fetch(file: HubFile, models_dir: Path | None, progress: Progress = lambda *_: None) -> Path:
+    """Returns the path of a file, which is downloaded if need be. With `models_dir` it never is."""
+    path = file.path_in(models_dir)
+    if _matches(path, file):
         return path
     if models_dir is not None:
         problem = "does not have the expected checksum" if path.exists() else "is missing"
         raise ModelError(f"{path} {problem}: make it with `filterd models fetch` on a connected machine")
-    content = _download(repo, filename)
-    if hashlib.sha256(content).hexdigest() != sha256.lower():
-        raise ModelError(f"{filename} of {repo} on the model hub does not have the expected checksum")
-    store(path, content)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.with_name(f".{path.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be fetching it
+            if not _matches(path, file):
+                _download_to(path, file, progress)
+    except OSError as error:
+        raise ModelError(f"cannot write {path}: {error.strerror}") from None
     return path
 
 
 def load_embedder(models_dir: Path | None) -> Embedder:
-    weights = fetch(mobilenet.REPO, mobilenet.FILENAME, mobilenet.SHA256, models_dir)
+    weights = fetch(MOBILENET, models_dir)
     return Embedder(open_session(derived(mobilenet.GRAPH_NAME, lambda: mobilenet.build_graph(weights))))
 
 
-def _checksum(path: Path) -> str | None:
+def siglip_graph(models_dir: Path | None, progress: Progress = lambda *_: None) -> Path:
+    """Returns the path of SigLIP's graph. Its weights take long to check, so only a build does that."""
+    if not SIGLIP.path_in(models_dir).is_file():
+        fetch(SIGLIP, models_dir, progress)
+    return derived(siglip.GRAPH_NAME, lambda: siglip.build_graph(fetch(SIGLIP, models_dir, progress)))
+
+
+def checksum(path: Path) -> str | None:
+    """Returns a file's SHA-256, or None if there is no such file."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -76,18 +110,19 @@ def _checksum(path: Path) -> str | None:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _download(repo: str, filename: str) -> bytes:
-    import huggingface_hub  # slow to import, and needed once in a machine's life
+def _matches(path: Path, file: HubFile) -> bool:
+    return checksum(path) == file.sha256.lower() if file.sha256 else path.is_file()
 
-    try:
-        # A download keeps retrying for minutes when the hub is out of reach. This asks once.
-        url = huggingface_hub.hf_hub_url(repo, filename)
-        huggingface_hub.get_hf_file_metadata(url, timeout=_ANSWER_WITHIN_S)
-        with tempfile.TemporaryDirectory() as folder:
-            return Path(huggingface_hub.hf_hub_download(repo, filename, cache_dir=folder)).read_bytes()
-    except Exception as error:  # its errors and its HTTP client's share no narrower base class
-        cause = str(error).partition("\n")[0] or type(error).__name__
-        raise ModelError(
-            f"cannot fetch {repo} from the model hub ({cause}): "
-            "on an offline machine, set models.dir to a folder made by `filterd models fetch`"
-        ) from None
+
+def _download_to(path: Path, file: HubFile, progress: Progress) -> None:
+    partial = path.with_name(f".{path.name}.part")
+    with partial.open("ab") as out:
+        download(file.repo, file.filename, file.tensors, out, progress)
+        out.flush()
+        os.fsync(out.fileno())
+    if not _matches(partial, file):
+        partial.unlink()
+        raise ChecksumError(
+            f"{file.filename} of {file.repo} on the model hub does not have the expected checksum"
+        )
+    partial.replace(path)

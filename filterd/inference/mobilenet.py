@@ -1,13 +1,12 @@
 """Turns the published weights of MobileNetV3-small (Apache-2.0) into an ONNX graph."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from filterd.inference.graph_builder import GraphBuilder
 
 REPO = "timm/mobilenetv3_small_100.lamb_in1k"
-FILENAME = "model.safetensors"
 SHA256 = "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
 GRAPH_NAME = f"mobilenet-{SHA256[:12]}-1.onnx"
 
@@ -22,10 +21,9 @@ def build_graph(weights: Path) -> bytes:
 
     The graph takes normalised `pixels` (1, 3, height, width) and gives `vector` and `logits`.
     """
-    import onnx  # large, and not needed again once the graph is cached
     from safetensors.numpy import load_file
 
-    net = _GraphBuilder(load_file(weights))
+    net = _ConvBuilder(load_file(weights))
     x = net.add("HardSwish", net.conv("pixels", "conv_stem", "bn1", stride=2))
     for stage, count in enumerate(_BLOCKS_PER_STAGE):
         for index in range(count):
@@ -36,37 +34,11 @@ def build_graph(weights: Path) -> bytes:
     head = [net.constant(net.weights[f"classifier.{part}"]) for part in ("weight", "bias")]
     net.add("Gemm", vector, *head, output="logits", transB=1)
 
-    def tensor(name: str, *shape: int | str) -> onnx.ValueInfoProto:
-        return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
-
-    graph = onnx.helper.make_graph(
-        [onnx.helper.make_node(op, inputs, [out], **options) for op, inputs, out, options in net.nodes],
-        "mobilenet",
-        [tensor("pixels", 1, 3, "height", "width")],
-        [tensor("vector", 1, 1024), tensor("logits", 1, 1000)],
-        [onnx.numpy_helper.from_array(array, name) for name, array in net.constants.items()],
-    )
-    model = onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)])
-    return bytes(model.SerializeToString())
+    return net.model({"pixels": (1, 3, "height", "width")}, {"vector": (1, 1024), "logits": (1, 1000)})
 
 
-class _GraphBuilder:
-    """Collects the nodes and constants of an ONNX graph."""
-
-    def __init__(self, weights: dict[str, NDArray[Any]]) -> None:
-        self.weights = weights
-        self.nodes: list[tuple[str, tuple[str, ...], str, dict[str, Any]]] = []
-        self.constants: dict[str, NDArray[Any]] = {}
-
-    def add(self, op: str, *inputs: str, output: str = "", **options: Any) -> str:
-        output = output or f"{op}_{len(self.nodes)}"
-        self.nodes.append((op, inputs, output, options))
-        return output
-
-    def constant(self, array: NDArray[Any]) -> str:
-        name = f"constant_{len(self.constants)}"
-        self.constants[name] = array.astype(np.float32)
-        return name
+class _ConvBuilder(GraphBuilder):
+    """Adds timm's convolutions to a graph."""
 
     def conv(self, x: str, name: str, norm: str = "", stride: int = 1) -> str:
         """Adds a convolution, with the batch normalisation that follows it folded in."""
@@ -90,7 +62,7 @@ class _GraphBuilder:
         )
 
 
-def _block(net: _GraphBuilder, x: str, stage: int, index: int) -> str:
+def _block(net: _ConvBuilder, x: str, stage: int, index: int) -> str:
     name = f"blocks.{stage}.{index}"
     activation = "HardSwish" if stage >= _FIRST_HARD_SWISH_STAGE else "Relu"
     stride = 2 if index == 0 and stage in _STAGES_THAT_HALVE else 1

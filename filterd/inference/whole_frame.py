@@ -1,4 +1,4 @@
-"""A detector made from any ONNX image classifier."""
+"""A detector made from any image classifier."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from filterd.core.errors import ModelError
 from filterd.core.picture import Image, Memo, resize
 from filterd.core.settings import Section
+from filterd.inference import vit
 from filterd.inference.detector import EXPLICIT, REVEALING, Detection
 from filterd.inference.onnx_session import open_session
 
@@ -19,13 +20,14 @@ class ClassifierSettings(Section):
 
     The model is `file` in the folder `path` or in the hub repository `hub`. `path` may be the file itself.
     `labels` names its outputs in order. `mean` and `std` are in levels up to 255, ordered as `channels`.
+    It is an ONNX file, or a ViT's safetensors. That is assumed where neither `file` nor `labels` is given.
     """
 
     path: Path | None = None
     hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")] | None = None
-    file: Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")] = "model.onnx"
+    file: Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")] | None = None
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
-    labels: tuple[str, ...]
+    labels: tuple[str, ...] = ()
     explicit: tuple[str, ...] = ()
     revealing: tuple[str, ...] = ()
     channels: Literal["rgb", "bgr"] = "rgb"
@@ -38,19 +40,37 @@ class ClassifierSettings(Section):
     def _complete(self) -> Self:
         if (self.path is None) == (self.hub is None):
             raise ValueError("a classifier has either `path` or `hub`")
-        if self.hub and not self.sha256:
-            raise ValueError("a model from the hub needs its file's `sha256`")
-        if unknown := {*self.explicit, *self.revealing} - {*self.labels}:
-            raise ValueError(f"{', '.join(sorted(unknown))} is not among `labels`")
+        if not self.is_vit and not self.labels:
+            raise ValueError("an ONNX classifier needs `labels`")
+        if self.hub and not self.is_vit and not self.sha256:
+            raise ValueError("an ONNX model from the hub needs its file's `sha256`")
+        if self.labels and self.unknown_labels:
+            raise ValueError(f"{', '.join(self.unknown_labels)} is not among `labels`")
         return self
 
     @property
     def local_file(self) -> Path | None:
-        return self.path / self.file if self.path and self.path.is_dir() else self.path
+        return self.path / self.filename if self.path and self.path.is_dir() else self.path
+
+    @property
+    def filename(self) -> str:
+        # An ONNX model has always needed `labels`, and from the hub a `sha256` too.
+        onnx = self.labels and (self.path or self.sha256)
+        return self.file or ("model.onnx" if onnx else vit.WEIGHTS)
+
+    @property
+    def is_vit(self) -> bool:
+        return Path(self.local_file or self.filename).suffix == ".safetensors"
+
+    @property
+    def unknown_labels(self) -> list[str]:
+        return sorted({*self.explicit, *self.revealing} - {*self.labels})
 
 
 class WholeFrameClassifier:
     """An image classifier as a detector. The whole view is squeezed into its square, edges and all."""
+
+    locates = False
 
     def __init__(self, path: Path, settings: ClassifierSettings) -> None:
         categories = dict.fromkeys(settings.revealing, REVEALING) | dict.fromkeys(settings.explicit, EXPLICIT)

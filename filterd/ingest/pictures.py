@@ -1,12 +1,13 @@
 """Decoded frames as a viewer sees them: upright, with square pixels and sRGB colours."""
 
 from fractions import Fraction
+from functools import cached_property
 
 import av
 import numpy as np
 from av.video.reformatter import Colorspace, ColorTrc, Interpolation, VideoReformatter
 
-from filterd.core.picture import THUMB_SIZE, Image, resize, thumb_of
+from filterd.core.picture import THUMB_SIZE, Box, Image, fit, resize, thumb_of
 from filterd.features.borders import VIEW_SIDE
 from filterd.ingest.hdr import tone_map
 from filterd.ingest.planes import YuvPlanes
@@ -15,6 +16,7 @@ _UNSPECIFIED = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _PRECISE = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _KEPT_SCALERS = 4
+_DETAILED_SIDE = 1280
 
 
 def _is_bt709_hd(frame: av.VideoFrame) -> bool:
@@ -72,6 +74,7 @@ class DecodedPicture:
         self.turns = round(frame.rotation / 90) % 4
         stored = frame.width * pixel_aspect.numerator / (frame.height * pixel_aspect.denominator)
         self.aspect = 1 / stored if self.turns % 2 else stored
+        self.height = frame.width if self.turns % 2 else frame.height
         self._scalers = scalers
         self._planes = YuvPlanes.of(frame)
 
@@ -84,9 +87,24 @@ class DecodedPicture:
         size = self._stored(width, height)
         # The detector scores the scaler's pictures a little higher, so only smaller ones take the quick way.
         small = max(size) < VIEW_SIDE
-        if small and self._planes and _is_bt709_hd(self.frame) and self.frame.color_trc not in _HDR:
-            return self._upright(self._planes.bt709_rgb(*size), axes=(0, 1))
+        if small and (planes := self._bt709_planes):
+            return self._upright(planes.bt709_rgb(*size), axes=(0, 1))
         return self._upright(self._scalers.rgb(self.frame, *size), axes=(0, 1))
+
+    def part(self, box: Box, width: int, height: int) -> Image:
+        if (planes := self._bt709_planes) and not self.turns and not self.frame.interlaced_frame:
+            return YuvPlanes(*map(box.crop, planes)).bt709_rgb(width, height)
+        return resize(box.crop(self._detailed), width, height)
+
+    @property
+    def _bt709_planes(self) -> YuvPlanes | None:
+        return self._planes if _is_bt709_hd(self.frame) and self.frame.color_trc not in _HDR else None
+
+    @cached_property
+    def _detailed(self) -> Image:
+        """The whole picture, converted once for all of its parts."""
+        longer_side = round(self.height * max(self.aspect, 1))
+        return self.rgb(*fit(self.aspect, min(longer_side, _DETAILED_SIDE)))
 
     def _stored(self, width: int, height: int) -> tuple[int, int]:
         return (height, width) if self.turns % 2 else (width, height)

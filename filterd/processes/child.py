@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -20,8 +21,8 @@ class ChildProcess:
         self._process, self._input, self._output = process, process.stdin, process.stdout
 
     @classmethod
-    async def start(cls, module: str, limits: Limits) -> Self:
-        """Starts a child for this module, or raises OSError."""
+    async def start(cls, module: str, limits: Limits, descriptors: Sequence[int] = ()) -> Self:
+        """Starts a child for this module, which inherits these file descriptors, or raises OSError."""
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "filterd.processes.child_main", module),
             stdin=asyncio.subprocess.PIPE,
@@ -29,6 +30,7 @@ class ChildProcess:
             env={**CHILD_ENVIRONMENT, **os.environ},
             # Ctrl-C is for the supervisor. A child ends when its pipe closes.
             process_group=0,
+            pass_fds=descriptors,
         )
         (child := cls(process)).send(limits)
         return child

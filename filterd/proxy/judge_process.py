@@ -6,6 +6,10 @@ from functools import partial
 
 from filterd.config import Config
 from filterd.engine import Engine
+from filterd.engine.models import Models
+from filterd.engine.person_checks import PersonChecks
+from filterd.inference.process.client import InferenceClient
+from filterd.inference.process.protocol import address_for
 from filterd.processes.job_process import JobProcess
 from filterd.proxy.jobs import Job, JobResult
 from filterd.proxy.judge import judge_job
@@ -35,7 +39,8 @@ class JudgeProcess(JobProcess):
 
 def _load_models(config: Config, policies: Collection[str]) -> list[str]:
     global _engine
-    _engine = Engine(config)
+    checks = PersonChecks(InferenceClient(address_for(config.state_dir)))
+    _engine = Engine(config, Models(config.detector, config.models, checks))
     return _engine.check(policies)
 
 

@@ -51,7 +51,9 @@ class Metrics:
         self._blocks = metric(Counter, "blocks", "Spans blocked for their content")
         self._frames = metric(Counter, "frames", "Pictures analysed")
         self._dropped = metric(Counter, "dropped_frames", "Pictures shed or found damaged")
-        self._looks = metric(Counter, "looks", "Runs of the detector")
+        self._looks = metric(Counter, "looks", "Runs of the detector on the whole picture")
+        self._closer_looks = metric(Counter, "closer_looks", "Runs of the detector on a magnified part")
+        self._person_checks = metric(Counter, "person_checks", "Questions to the person check", "outcome")
         self._reconnects = metric(Counter, "reconnects", "Connections to the source that failed or broke")
         self._stages = metric(Counter, "stage_cpu_seconds", "Processor time of each stage", "stage")
         self._lag = metric(Gauge, "lag_seconds", "How long received video waits to be analysed")
@@ -71,6 +73,9 @@ class Metrics:
         self._of(self._frames, stream).inc(usage.frames)
         self._of(self._dropped, stream).inc(usage.dropped)
         self._of(self._looks, stream).inc(usage.looks)
+        self._of(self._closer_looks, stream).inc(usage.closer_looks)
+        for outcome, count in usage.person_checks.items():
+            self._of(self._person_checks, stream, outcome).inc(count)
         self._of(self._reconnects, stream).inc(usage.reconnects)
         self._of(self._lag, stream).set(usage.lag_s)
         self._lag_s[stream] = usage.lag_s

@@ -12,6 +12,8 @@ class StreamUsage:
     frames: int = 0
     dropped: int = 0
     looks: int = 0
+    closer_looks: int = 0
+    person_checks: dict[str, int] = field(default_factory=dict)
     reconnects: int = 0
     stage_s: dict[str, float] = field(default_factory=dict)
     lag_s: float = 0.0

@@ -91,9 +91,13 @@ export async function streamsPage(signal) {
   const cards = new Map(), none = empty("There are no streams yet.");
   const grid = el("div", { class: "streams" }, none);
   const lost = el("p", { class: "badge block", role: "status", hidden: true }, "Out of date: filterd cannot be reached");
+  const warning = el("p", { class: "warning", role: "status" });
   let pending;
 
-  function draw(streams) {
+  function draw({ streams, warnings }) {
+    const text = warnings.map(each => `${each[0].toUpperCase()}${each.slice(1)}.`).join(" ");
+    if (warning.textContent !== text) warning.textContent = text;
+    warning.hidden = !text;
     for (const [name, card] of cards) {
       if (!streams.some(stream => stream.name === name)) { card.remove(); cards.delete(name); }
     }
@@ -113,20 +117,21 @@ export async function streamsPage(signal) {
       const list = await api("streams", { signal }).catch(() => null);
       pending = null;
       lost.hidden = Boolean(list);
-      if (list) draw(list.streams);
+      if (list) draw(list);
     }, SETTLE_MS);
   }
 
-  const { streams, policies } = await api("streams", { signal });
-  draw(streams);
+  const first = await api("streams", { signal });
+  draw(first);
   const events = new EventSource(withToken("v1/events/live")), timer = setInterval(refresh, REFRESH_MS);
   events.onmessage = ({ data }) => ["verdict", "status", "override"].includes(JSON.parse(data).type) && refresh();
   signal.addEventListener("abort", () => { events.close(); clearInterval(timer); });
-  const dialog = session.admin && addDialog(policies, refresh);
+  const dialog = session.admin && addDialog(first.policies, refresh);
   return [
     el("div", { class: "row" },
       el("h1", {}, "Streams"), lost,
       dialog && [el("button", { class: "main", onclick: () => dialog.showModal() }, "Add a stream"), dialog]),
+    warning,
     grid,
     el("p", { class: "soft" }, "A preview shows what viewers get, some seconds after the verdict below it."),
   ];

@@ -48,6 +48,7 @@ class WorkerSlot:
     task: asyncio.Task[None] | None = None
     failed_s: float = -math.inf
     hung: list[StreamRun] = field(default_factory=list)
+    inference_problem: str = ""
 
     @property
     def overloaded(self) -> bool:

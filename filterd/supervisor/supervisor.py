@@ -11,6 +11,9 @@ from filterd.config import Config, StreamSettings
 from filterd.config.changes import same_but_for_policy
 from filterd.core.errors import SourceError
 from filterd.core.events import Status
+from filterd.engine.person_checks import without_check
+from filterd.inference.process.host import InferenceHost
+from filterd.inference.process.protocol import address_for
 from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.gates import GateManager
@@ -23,6 +26,7 @@ from filterd.worker.messages import (
     ChangePolicy,
     ControlGate,
     GateOutput,
+    InferenceState,
     PolicyRefused,
     SourceClosed,
     StopStream,
@@ -66,6 +70,8 @@ class Supervisor:
         self._answers: dict[str, asyncio.Future[WhipAnswer]] = {}
         self._pausing: dict[int, StreamRun] = {}
         self.gates = GateManager(config.state_dir, states, metrics, tasks, self._control_gate)
+        self._inference = InferenceHost(address_for(config.state_dir), tasks)
+        self._host_inference(config)
         self._workers = WorkerManager(
             config,
             pool or _pool_for(config, tasks),
@@ -88,9 +94,16 @@ class Supervisor:
         slot = self._workers.least_busy()
         return slot is not None and slot.overloaded
 
+    @property
+    def warnings(self) -> list[str]:
+        """What works less well than it should just now, in words."""
+        problems = {self._inference.problem, *self._workers.inference_problems} - {""}
+        return [without_check(problem) for problem in sorted(problems)]
+
     def reconfigure(self, config: Config) -> None:
         """Sets the configuration for streams that start from now on. Running ones are not touched."""
         self._config = config
+        self._host_inference(config)
         self._workers.reconfigure(config)
 
     def add(self, name: str, settings: StreamSettings) -> None:
@@ -149,6 +162,7 @@ class Supervisor:
 
     def stop(self) -> None:
         self._workers.stop()
+        self._inference.stop()
         for name in self._states.streams:
             self.gates.close(name)
             self._states.lose(name, Status("offline", "filterd has stopped"))
@@ -184,6 +198,10 @@ class Supervisor:
     def hang_up(self, name: str, session: str) -> None:
         slot, run = self._places[name]
         slot.send(run, WhipHangUp(run.key, session))
+
+    def _host_inference(self, config: Config) -> None:
+        judges_here = config.cluster is None or config.proxy is not None
+        self._inference.configure(judges_here and config.wants_person_check, config.models.dir)
 
     def _policy_of(self, name: str, settings: StreamSettings) -> str:
         choices = self._config.policies if self._config.mqtt.commands else ()
@@ -229,6 +247,8 @@ class Supervisor:
                 self._restart(refused.name)
             case SourceClosed() if left := slot.runs.get(reply.key) or self._pausing.get(reply.key):
                 left.source_closed.set()
+            case InferenceState():
+                slot.inference_problem = reply.problem
             case WhipAnswer() if (waiting := self._answers.get(reply.session)) and not waiting.done():
                 waiting.set_result(reply)
 

@@ -59,6 +59,11 @@ class WorkerManager:
         )
 
     @property
+    def inference_problems(self) -> set[str]:
+        """Why the inference processes of a cluster's nodes cannot answer."""
+        return {slot.inference_problem for slot in self._slots if slot.link} - {""}
+
+    @property
     def _shared(self) -> list[WorkerSlot]:
         return [slot for slot in self._slots if not slot.isolated]
 
@@ -153,6 +158,7 @@ class WorkerManager:
     async def _run_worker(self, slot: WorkerSlot, start: WorkerStarter) -> str:
         link = slot.link = await start()
         slot.fresh = slot.unavailable = False
+        slot.inference_problem = ""
         try:
             link.send(self._configure)
             for run in list(slot.runs.values()):

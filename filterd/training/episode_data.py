@@ -46,12 +46,19 @@ class AlteredPicture:
     def aspect(self) -> float:
         return self.picture.aspect * self.box.width / self.box.height
 
+    @property
+    def height(self) -> int:
+        return round(self.picture.height * self.box.height)
+
     def thumb(self) -> Image:
         return thumb_of(self.rgb(*THUMB_SIZE))
 
     def rgb(self, width: int, height: int) -> Image:
         whole = self.picture.rgb(round(width / self.box.width), round(height / self.box.height))
         return self.change(resize(self.box.crop(whole), width, height))
+
+    def part(self, box: Box, width: int, height: int) -> Image:
+        return resize(box.crop(self.rgb(round(self.height * self.aspect), self.height)), width, height)
 
 
 def _reshaped(picture: Picture) -> Picture:

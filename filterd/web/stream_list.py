@@ -1,5 +1,6 @@
 """The API's list of streams, and adding to and removing from it."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -21,7 +22,11 @@ _NAME = TypeAdapter(StreamName)
 
 
 def stream_list_routes(
-    states: StreamStates, api_streams: ApiStreams, overrides: Overrides, tokens: Tokens
+    states: StreamStates,
+    api_streams: ApiStreams,
+    overrides: Overrides,
+    tokens: Tokens,
+    warnings: Callable[[], list[str]],
 ) -> list[web.RouteDef]:
     def describe(name: str) -> dict[str, Any]:
         """Returns a stream without its address, which would tell a viewer where the unfiltered source is."""
@@ -37,7 +42,9 @@ def stream_list_routes(
 
     async def listing(_: web.Request) -> web.Response:
         streams = [describe(name) | {"health": asdict(each.health)} for name, each in states.streams.items()]
-        return web.json_response({"streams": streams, "policies": api_streams.policies})
+        return web.json_response(
+            {"streams": streams, "policies": api_streams.policies, "warnings": warnings()}
+        )
 
     async def add(request: web.Request) -> web.Response:
         try:

@@ -18,12 +18,15 @@ from filterd.core.events import Status
 from filterd.core.network import Backoff
 from filterd.engine import Engine
 from filterd.engine.models import Models
+from filterd.inference.process.host import InferenceHost
+from filterd.inference.process.protocol import address_for
 from filterd.worker.messages import (
     REPORT_S,
     ChangePolicy,
     Configure,
     ControlGate,
     GateControl,
+    InferenceState,
     PolicyRefused,
     SourceClosed,
     StartStream,
@@ -62,6 +65,7 @@ class Worker:
         self._endpoints: dict[int, WhipEndpoint] = {}
         self._pulling: dict[int, StreamSettings] = {}
         self._collect_at_s = math.inf
+        self._inference: InferenceHost | None = None
 
     async def serve(self, commands: AsyncIterator[WorkerCommand]) -> None:
         """Obeys commands until they end. An unforeseen error ends it too, so that the worker is replaced."""
@@ -89,6 +93,8 @@ class Worker:
                         await self._endpoints[command.key].trickle(command.session, command.fragment)
                     case WhipHangUp() if command.key in self._endpoints:
                         self._endpoints[command.key].hang_up(command.session)
+            if self._inference:
+                self._inference.stop()
             for task in (shedding, *self._runs.values()):
                 task.cancel()
 
@@ -96,6 +102,13 @@ class Worker:
         if models_differ(self._config, command.config):
             self._models = ModelCache()
         self._config = command.config
+        if command.remote:
+            self._inference = self._inference or InferenceHost(
+                address_for(self._config.state_dir),
+                tasks,
+                lambda problem: self._send(InferenceState(problem)),
+            )
+            self._inference.configure(self._config.wants_person_check, self._config.models.dir)
         if command.preload:
             tasks.create_task(asyncio.to_thread(self._models.preload, self._config))
 

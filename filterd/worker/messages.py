@@ -31,16 +31,22 @@ class GateControl:
 
 @dataclass(frozen=True, slots=True)
 class Configure:
-    """The configuration, which is a worker's first command. A later one is for runs that start after it."""
+    """The configuration, which is a worker's first command. A later one is for runs that start after it.
+
+    A worker that is `remote` may be the one to run its node's inference process.
+    """
 
     config: Config
     preload: bool = False
+    remote: bool = False
 
     @classmethod
     def of(cls, config: Config) -> Configure:
         """Makes one without what a worker has no use for: the tokens, and other streams' logins."""
-        needed = {key: getattr(config, key) for key in (*EngineSettings.model_fields, "webrtc", "archive")}
-        return cls(Config(**needed), bool(config.most_transient_streams or config.cluster))
+        keys = (*EngineSettings.model_fields, "webrtc", "archive", "state_dir")
+        remote = config.cluster is not None
+        needed = Config(**{key: getattr(config, key) for key in keys})
+        return cls(needed, remote or bool(config.most_transient_streams), remote)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +161,13 @@ class GateOutput:
     items: tuple[GateItem, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class InferenceState:
+    """Why the inference process that a remote worker runs cannot answer, or nothing once it can."""
+
+    problem: str
+
+
 WorkerCommand = (
     ChangePolicy
     | Configure
@@ -165,4 +178,4 @@ WorkerCommand = (
     | WhipCandidates
     | WhipHangUp
 )
-WorkerMessage = PolicyRefused | StreamReport | SourceClosed | WhipAnswer | GateOutput
+WorkerMessage = InferenceState | PolicyRefused | StreamReport | SourceClosed | WhipAnswer | GateOutput

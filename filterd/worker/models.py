@@ -4,9 +4,13 @@ import logging
 import threading
 from contextlib import suppress
 
+from filterd.config import Config
 from filterd.core.errors import FilterdError, ModelError
-from filterd.engine import Engine, EngineSettings
+from filterd.engine import Engine
 from filterd.engine.models import Models
+from filterd.engine.person_checks import BackgroundPersonChecks
+from filterd.inference.process.client import InferenceClient
+from filterd.inference.process.protocol import address_for
 
 log = logging.getLogger(__name__)
 
@@ -18,12 +22,12 @@ class ModelCache:
         self.loaded: Models | None = None
         self._lock = threading.Lock()
 
-    def preload(self, settings: EngineSettings) -> None:
+    def preload(self, settings: Config) -> None:
         """Loads the models now, so that a first viewer does not wait. A stream tells of any failure."""
         with self._lock, suppress(FilterdError):
             self.loaded = self.loaded or _load(settings)
 
-    def engine(self, settings: EngineSettings, policy: str) -> Engine:
+    def engine(self, settings: Config, policy: str) -> Engine:
         """Returns an engine that can carry out this policy. A model that was missing is sought again."""
         with self._lock:
             if self.loaded:
@@ -37,8 +41,9 @@ class ModelCache:
             return engine
 
 
-def _load(settings: EngineSettings) -> Models:
-    models = Models(settings.detector, settings.models)
+def _load(settings: Config) -> Models:
+    checks = BackgroundPersonChecks(InferenceClient(address_for(settings.state_dir)))
+    models = Models(settings.detector, settings.models, checks)
     for warning in models.warnings:
         log.warning("%s", warning)
     return models

@@ -196,6 +196,9 @@ class StreamLoop:
         usage.shed = self.shed
         context, judge = self._analyzer.context, self._analyzer.judge
         usage.looks, context.looks = context.looks, 0
+        usage.closer_looks, context.closer_looks = context.closer_looks, 0
+        usage.person_checks = dict(context.person_checks)
+        context.person_checks.clear()
         usage.stage_s = dict(context.costs.seconds)
         context.costs.seconds.clear()
         archive_batch = self._recorder.take(self._events) if self._recorder else None

@@ -73,7 +73,7 @@ def test_a_label_seen_steadily_at_045_blocks_from_its_first_frame(sensitivity):
     ],
 )
 def test_what_blocks_in_a_long_shot(scores, blocked):
-    assert bool(follow(frames(scores, start=5))[0]) == blocked
+    assert bool(follow([(0, 0), *frames(scores, start=5)])[0]) == blocked
 
 
 @pytest.mark.parametrize(
@@ -133,3 +133,26 @@ def test_an_open_block_takes_the_gravest_reason_and_the_highest_score():
         ("explicit", 0.95, 0),
     ]
     assert judged.reason_at(5) == "explicit"
+
+
+def after_a_cut(looks):
+    """The blocks of a shot that begins at 10 s. `looks` are at seconds since then."""
+    *_, judged = follow([(n, 0) for n in range(11)])
+    judged.sum.new_shot(10.04, 250)
+    for since, score in looks:
+        judged.look(10.04 + since, seen(score))
+    return [verdict.since - 10.04 for verdict in judged.verdicts if verdict.verdict == "block"][:1]
+
+
+def test_a_block_early_in_a_shot_reaches_back_to_the_cut_over_clean_looks():
+    assert after_a_cut([(0, 0), (0.5, 0), (1.5, 0), (1.9, 0.8)]) == [pytest.approx(0)]
+    assert after_a_cut([(0, 0), (0.5, 0), (1.5, 0), (2.5, 0), (2.9, 0.8)]) == [pytest.approx(2.5 - MARGIN_S)]
+
+
+@pytest.mark.parametrize(
+    ("third", "ninth", "blocked"), [(0.3, 0.47, True), (0.2, 0.47, False), (0.3, 0.4, False)]
+)
+def test_a_shot_that_is_flagged_and_never_clean_is_blocked_before_its_start_is_let_go(third, ninth, blocked):
+    scores = {3: third, 9: ninth}
+    starts = after_a_cut([(n / 10, scores.get(n, 0.3)) for n in range(30)])
+    assert [start <= 1e-9 for start in starts] == [True] * blocked

@@ -9,7 +9,8 @@ from filterd.classify.episode_model import load_episode_model
 from filterd.cli import app
 from filterd.core.errors import FilterdError
 from filterd.training.episode_data import load_appearance
-from tests.support.footage import pictures, scenery, write_video
+from tests.support.engines import flags_warm_colours
+from tests.support.footage import bare_skin, cat, pictures, scenery, write_video
 from tests.support.skin import swinging
 
 
@@ -52,7 +53,22 @@ def test_a_model_trained_on_folders_judges_new_video(tmp_path):
     shutil.copy(data / "discs" / "0.mp4", fresh / "discs" / "renamed.mp4")
     output = run("eval", "obscenity", fresh, "--model", model, "--report", tmp_path / "r.html", cache=cache)
     assert "trained on 1 of them" in output
-    assert output.splitlines()[-5].split()[:8] == ["original", "2", "of", "2", "(100.0%)", "0", "of", "1"]
+    assert rows(output)["original"] == rows(output)["with"] == "2 of 2 (100.0%) 0 of 1"
+
+
+def rows(output):
+    return {name: " ".join(rest[:7]) for name, *rest in filter(None, map(str.split, output.splitlines()))}
+
+
+def test_eval_gives_a_policys_figures_with_the_person_check_and_without(tmp_path):
+    for label, frame in (("bad", bare_skin()), ("normal", cat())):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        write_video(tmp_path / "data" / label / "0.mp4", [frame] * 10, 10)
+    (config := tmp_path / "c.yaml").write_text(f"detector: {{model: {flags_warm_colours(tmp_path)}}}")
+    options = "-c", config, "--report", tmp_path / "r.html"
+    found = rows(run("eval", "obscenity", tmp_path / "data", *options, cache=tmp_path / "cache"))
+    assert (found["with"], found["without"]) == ("1 of 1 (100.0%) 0 of 1", "1 of 1 (100.0%) 1 of 1")
+    assert "Clips that the person check changed" in (tmp_path / "r.html").read_text()
 
 
 def test_a_model_of_skin_alone_needs_no_download(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from filterd.inference import hub, mobilenet
+from filterd.inference import hub
 from tests.support.namespaces import Capture, Machine, ip, isolated
 from tests.support.servers import MediaMtx, Process, program, wait_for
 
@@ -114,5 +114,5 @@ def watch(folder, video, models):
 def test_it_tries_no_address_that_it_was_not_given(tmp_path, insert):
     for name in ("mediamtx", "ffmpeg", "nsenter", "mount"):
         program(name)
-    hub.fetch(mobilenet.REPO, mobilenet.FILENAME, mobilenet.SHA256, None)
+    hub.fetch(hub.MOBILENET, None)
     isolated(watch, tmp_path, insert, hub.cache_dir())

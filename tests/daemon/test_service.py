@@ -60,7 +60,7 @@ def test_every_kind_of_source_goes_allow_block_allow(tmp_path, insert, mosquitto
 
 def test_the_default_policy_blocks_the_same_spans_live_as_in_scan(tmp_path, insert):
     streams = {"film": {"url": str(insert), "policy": "default"}}
-    detector = {"model": str(rewire(tmp_path / "rewired.onnx", EXPLICIT_LABELS[0]))}
+    detector = {"model": str(rewire(tmp_path / "rewired.onnx", EXPLICIT_LABELS[0])), "person_check": False}
     with Filterd(tmp_path, streams, detector=detector) as daemon, Subscriber(daemon.mqtt_port) as heard:
         wait_for(lambda: any(event["status"] == "ended" for event in heard.events("filterd/film/status")))
         wait_for(lambda: heard.verdicts("film")[-1]["reason"] == "unjudged")

@@ -1,12 +1,13 @@
 import random
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import cv2
 import numpy as np
 import pytest
 
 from filterd.analysis.evidence import SHED_OPTIONAL_LOOKS
+from filterd.analysis.local_change import LocalChange
 from filterd.core.errors import ConfigError, ModelError
 from filterd.core.events import Episode, Genre, Shot, Verdict
 from filterd.core.picture import ArrayPicture, resize
@@ -16,6 +17,11 @@ from tests.support.footage import face, pictures, scenery, with_faces
 
 def verdicts(events):
     return [event for event in events if isinstance(event, Verdict)]
+
+
+def changes(events):
+    """Without the blocks that are announced again because their score rose."""
+    return [next(same) for _, same in groupby(verdicts(events), lambda verdict: verdict.verdict)]
 
 
 def altered(kind, frames, first, count):
@@ -42,7 +48,7 @@ def test_a_short_insert_is_blocked_whole_with_little_overshoot(kind, count):
     first = random.Random(f"{kind}{count}").randrange(35, 75)
     start, end = first / 30, (first + count) / 30
     frames = altered(kind, with_faces(5.5, [(start, end)]), first, count)
-    said = verdicts(run(faces_engine().analyzer("faces"), pictures(frames)))
+    said = changes(run(faces_engine().analyzer("faces"), pictures(frames)))
     assert [verdict.verdict for verdict in said] == ["allow", "block", "allow"]
     assert start - 1.5 <= said[1].since <= start
     assert end <= said[2].since <= end + 1.5
@@ -103,8 +109,9 @@ def test_lost_pictures_are_unjudged(unjudged, reason):
     assert [analyzer.judge.reason_at(t) for t in (1.4, 1.5, 4.9, 5)] == [None, reason, reason, None]
 
 
-def test_the_last_frame_is_looked_at():
+def test_the_last_frame_is_looked_at(monkeypatch):
     """The face fades in too gently, and too late, for any other look."""
+    monkeypatch.setattr(LocalChange, "step", lambda *_: None)
     analyzer = faces_engine().analyzer("faces")
     blurred = [cv2.GaussianBlur(face(), (0, 0), sigma) for sigma in np.linspace(14, 0.1, 12)]
     analyzer.context.shed = SHED_OPTIONAL_LOOKS

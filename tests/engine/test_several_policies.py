@@ -54,7 +54,7 @@ def test_two_policies_cost_one_decode_and_one_detector_run_for_each_look(tmp_pat
                 events += analyzer.feed_chunk(chunk, NOON)
                 decoded += len(chunk.pictures)
         events += analyzer.finish()
-        assert (decoded, len(nudenet_runs)) == (180, analyzer.context.looks)
+        assert (decoded, len(nudenet_runs)) == (180, analyzer.context.looks + analyzer.context.closer_looks)
         return [(e.policy, e.verdict, e.since) for e in events if isinstance(e, Verdict)], len(nudenet_runs)
 
     path = write_video(tmp_path / "in.mp4", with_faces(6, [(2, 3)]))

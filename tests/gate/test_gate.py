@@ -41,7 +41,9 @@ def test_no_inserted_frame_gets_out_and_video_returns_within_two_seconds(seed, t
 
 @pytest.mark.parametrize(("seed", "label"), list(enumerate(EXPLICIT_LABELS, 1)))
 def test_no_inserted_frame_gets_past_the_default_policy_when_faces_score_as_explicit(seed, label, tmp_path):
-    analyzer = engine(detector={"model": rewire(tmp_path / "rewired.onnx", label)}).analyzer("default")
+    analyzer = engine(
+        detector={"model": rewire(tmp_path / "rewired.onnx", label), "person_check": False}
+    ).analyzer("default")
     result = score(Clip.drawn(seed), seed, tmp_path, analyzer)
     assert numbers(result.seen)
     assert not result.leaked

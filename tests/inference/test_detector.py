@@ -3,10 +3,9 @@ import pytest
 from skimage import data
 
 from filterd.core.errors import ModelError
-from filterd.core.picture import Box, resize
+from filterd.core.picture import resize
 from filterd.inference import detector, hub
 from filterd.inference.detector import NudeNet, nudenet_path
-from filterd.inference.person_check import PersonCheck
 from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 from tests.support.footage import face, scenery
 
@@ -49,10 +48,3 @@ def test_a_file_that_is_no_network_is_refused(tmp_path):
     (tmp_path / "x.onnx").write_text("hello")
     with pytest.raises(ModelError, match="not a usable ONNX model"):
         NudeNet(tmp_path / "x.onnx")
-
-
-def test_the_person_check_doubts_a_cat_and_not_a_person():
-    check, middle = PersonCheck(hub.load_embedder(None)), Box(0.35, 0.35, 0.65, 0.65)
-    assert check.not_a_person(data.chelsea(), middle)
-    assert not check.not_a_person(face(), middle)
-    assert not check.not_a_person(np.full((180, 320, 3), (220, 170, 140), np.uint8), middle)

@@ -79,7 +79,7 @@ def test_labels_of_one_category_add_up(tmp_path):
 
 def test_wrong_settings_are_named(tmp_path):
     with pytest.raises(ValidationError, match="sha256"):
-        ClassifierSettings(hub="someone/colours", **COLOURS)
+        ClassifierSettings(hub="someone/colours", file="model.onnx", **COLOURS)
     with pytest.raises(ModelError, match="3 outputs, but `labels` names 1"):
         WholeFrameClassifier(
             colour_network(tmp_path / "model.onnx"), ClassifierSettings(path=tmp_path, labels=["red"])

@@ -59,7 +59,8 @@ def test_the_default_policy_allows_a_face(folder):
 
 @pytest.mark.parametrize("label", EXPLICIT_LABELS)
 def test_the_default_policy_blocks_each_explicit_label(folder, tmp_path, label):
-    (tmp_path / "config.yaml").write_text(f"detector: {{model: {rewire(tmp_path / 'rewired.onnx', label)}}}")
+    model = rewire(tmp_path / "rewired.onnx", label)
+    (tmp_path / "config.yaml").write_text(f"detector: {{model: {model}, person_check: false}}")
     result = scan(folder, "face.mp4", "-c", tmp_path / "config.yaml")
     assert result.returncode == 1
     assert f"explicit ({label}, score" in result.stdout

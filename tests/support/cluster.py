@@ -73,6 +73,10 @@ def workers(machine):
     return [pid for pid, command in machine.processes.items() if command.startswith("ray::WorkerActor.work")]
 
 
+def inference_processes(machine):
+    return [pid for pid, command in machine.processes.items() if "filterd.inference.process" in command]
+
+
 def pulled_by(machine):
     """How many streams the machine takes from the camera."""
     table = subprocess.run([*machine.enter, "cat", "/proc/net/tcp"], capture_output=True, text=True).stdout

@@ -36,6 +36,7 @@ class Filterd(Process):
             "webrtc": {"addresses": ["127.0.0.1"]},
             "state_dir": "state",
             "workers": 1,
+            "detector": {"person_check": False},  # its process would only slow the tests that block faces
         }
         self.config = folder / "filterd.yaml"
         self.settings = defaults
@@ -59,6 +60,10 @@ class Filterd(Process):
     def workers(self):
         """The children that analyse."""
         return [pid for pid in self.children if b"worker.main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+    @property
+    def inference_processes(self):
+        return [pid for pid in self.children if b"inference" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
     def get(self, path, method="GET", body=None):
         """The status and the body."""

@@ -1,4 +1,4 @@
-"""Generated footage. The only real picture is scikit-image's astronaut, a face that the detector sees."""
+"""Generated footage. The only real pictures are scikit-image's cat, and its astronaut for a face."""
 
 from fractions import Fraction
 from functools import cache
@@ -18,6 +18,15 @@ def face(width=320, height=180):
     return cv2.copyMakeBorder(
         portrait, 0, 0, side // 2, side - side // 2, cv2.BORDER_CONSTANT, value=(90, 100, 120)
     )
+
+
+def cat():
+    return cv2.resize(data.chelsea(), (320, 180), interpolation=cv2.INTER_AREA)
+
+
+def bare_skin():
+    """The astronaut's forehead, from very close."""
+    return cv2.resize(data.astronaut()[72:96, 200:250], (320, 180), interpolation=cv2.INTER_CUBIC)
 
 
 def scenery(index, width=320, height=180):

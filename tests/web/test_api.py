@@ -41,7 +41,7 @@ async def api(state_dir):
         routes = [
             *dashboard_routes(states, archive, tokens),
             *stream_list_routes(
-                states, ApiStreams(config, states, StreamNames(states), runner), overrides, tokens
+                states, ApiStreams(config, states, StreamNames(states), runner), overrides, tokens, list
             ),
         ]
         async with (

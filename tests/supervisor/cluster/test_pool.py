@@ -32,7 +32,7 @@ def two_nodes(folder):
 
     with ExitStack() as stack:
         stack.enter_context(cluster.cameras(folder, CLIP.write(folder / "clip.mp4")))
-        daemon = stack.enter_context(Filterd(folder, streams, cluster={"address": cluster.HEAD}))
+        daemon = stack.enter_context(Filterd(folder, streams, cluster={"address": cluster.HEAD}, detector={}))
         heard = stack.enter_context(Subscriber(daemon.mqtt_port))
         until(lambda: f"a: offline: the cluster at {cluster.HEAD}: Connection refused" in daemon.output)
         assert daemon.verdict("a") == "block unjudged"
@@ -40,7 +40,8 @@ def two_nodes(folder):
         stack.enter_context(cluster.head(folder))
         one, two = (stack.enter_context(cluster.node(folder, number)) for number in (2, 3))
         until(lambda: cluster.pulled_by(one) == cluster.pulled_by(two) == 2 and all_judged())
-        assert daemon.workers == []
+        assert daemon.workers == daemon.inference_processes == []
+        until(lambda: [len(cluster.inference_processes(node)) for node in (one, two)] == [1, 1])
         viewer = stack.enter_context(Ffmpeg(folder, "viewer", f"{daemon.url}/live/a.ts?token=view"))
 
         [frozen] = cluster.workers(one)
