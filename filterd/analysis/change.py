@@ -12,6 +12,8 @@ _CELLS = 6  # of 144, so that a picture a quarter as wide and high as the frame 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _FRAME_REACH = np.ones((5, 5), np.uint8)  # how far things may move between frames, in thumb pixels
 _LOOK_REACH = np.ones((11, 11), np.uint8)  # and between looks
+_STILL = np.ones((1, 1), np.uint8)
+_NOISE = 3.0
 _USUAL_CONTRAST = 40.0
 _JUMP = 12.0
 _UNREST_DECAY = 0.93
@@ -81,6 +83,12 @@ class ChangeCheck:
 def is_cut(abrupt: Box | None) -> bool:
     """Returns whether a part that changed abruptly is so large that the whole picture is another."""
     return abrupt is not None and abrupt.area > _CUT_AREA
+
+
+def differing_part(thumb: Image, other: Image) -> Box | None:
+    """Returns the part in which two thumbs differ by more than a codec's noise, even if only by motion."""
+    cells = MotionRange(thumb, _STILL).novelty(MotionRange(other, _STILL)) > _NOISE
+    return cells_box(cells) if cells.any() else None
 
 
 def cells_box(cells: Image) -> Box:

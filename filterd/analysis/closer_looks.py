@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from filterd.analysis.change import is_cut
+from filterd.analysis.change import differing_part, is_cut
 from filterd.analysis.evidence import StreamContext
 from filterd.analysis.inspector import Inspector
 from filterd.analysis.local_change import LocalChange
 from filterd.analysis.observations import Interest
 from filterd.analysis.sampler import Frame
 from filterd.analysis.score_sum import THRESHOLDS
-from filterd.core.picture import Box, Picture
+from filterd.core.picture import Box, Image, Picture
 from filterd.inference.detector import Detection
 
 SWEEP_EVERY_S = 1.5  # leaves time to confirm a find before the video from the previous sweep must go out
@@ -22,7 +22,7 @@ _PLAIN_AREA = 320 * 180  # the pixels of the whole picture at a zoom of 1
 _LEAST_GAIN = 1.45  # a zoom of less shows little more
 _FOCUS_SIZE = (256, 192)  # the detector needs the body around a part, to know it
 _FOCUS_LENGTH_PX = 120  # the most to which a box is magnified
-_LARGEST_SMALL = 0.3  # see `_length`
+_LARGEST_SMALL = 0.2  # see `_length`
 _MOST_FOCI = 2  # for each interest
 _AREA_PER_S = 2.0  # the whole pictures' worth that changes may have searched
 _AREA_SAVED = 3.0
@@ -52,6 +52,7 @@ class CloserLooks:
         self._local_change = LocalChange()
         self._foci: list[_Focus] = []
         self._failures: list[Detection] = []
+        self._swept: Image | None = None  # the thumb, as each part was at its latest sweep
         self._sweep_wanted = False
         self._sweep_after_s = SWEEP_EVERY_S
         self._allowance, self._allowance_s = _AREA_SAVED, -math.inf
@@ -109,10 +110,9 @@ class CloserLooks:
     def _focus_on(self, picture: Picture, hints: list[Detection], faint: bool = False) -> None:
         if _own_zoom(picture) >= _LEAST_GAIN:
             for hint in self._strongest([hit for hit in hints if _is_small(picture, hit)], faint):
-                fitting = _FOCUS_LENGTH_PX / (
-                    max(_length(picture, _place(hint)), 1e-3) * math.sqrt(_PLAIN_AREA)
-                )
-                self._foci.append(_Focus(_place(hint), min(CLOSEST_ZOOM, _own_zoom(picture), fitting)))
+                length_px = max(_length(picture, _place(hint)) * math.sqrt(_PLAIN_AREA), 1)
+                zoom = min(CLOSEST_ZOOM, _own_zoom(picture), _FOCUS_LENGTH_PX / length_px)
+                self._foci.append(_Focus(_place(hint), zoom))
 
     def _part_to_search(self, frame: Frame, abrupt: Box | None, contrast: float) -> Box | None:
         position_s = frame.position_s
@@ -126,9 +126,21 @@ class CloserLooks:
             self.swept_s = math.inf
         elif self._sweep_is_due(frame):
             self._sweep_after_s = SWEEP_EVERY_S if math.isfinite(self.swept_s) else _SECOND_SWEEP_S
-            self.swept_s, self._sweep_wanted = position_s, False
-            return frame.content
+            whole, self.swept_s, self._sweep_wanted = self._sweep_wanted, position_s, False
+            return self._unswept(frame, whole)
         return (abrupt or gradual) if self._allowance > 0 else None
+
+    def _unswept(self, frame: Frame, whole: bool) -> Box | None:
+        """Returns the part that a sweep must cover. What has not changed would score the same."""
+        if whole or self._swept is None:
+            self._swept = frame.thumb.copy()
+            return frame.content
+        part = differing_part(self._swept, frame.thumb)
+        if part is None:
+            return None
+        for swept, now in zip(self._swept, frame.thumb, strict=True):
+            part.crop(swept)[:] = part.crop(now)
+        return frame.content if part.area >= frame.content.area else part
 
     def _detect(self, picture: Picture, part: Box, zoom: float, labels: set[str]) -> list[Detection]:
         self._context.closer_looks += 1

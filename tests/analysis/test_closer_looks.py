@@ -90,10 +90,10 @@ def test_a_two_frame_insert_in_strobing_is_blocked(period, first):
     assert shown(frames).isdisjoint([first, first + 1])
 
 
-def test_calm_video_costs_only_the_sweeps_and_small_video_none():
-    for size, expected in (((WIDTH, HEIGHT), 4), ((426, 240), 0)):
+def test_calm_video_costs_only_the_sweeps_a_still_one_and_small_video_none():
+    for size, speed, expected in (((WIDTH, HEIGHT), 1, 4), ((WIDTH, HEIGHT), 0, 1), ((426, 240), 1, 0)):
         analyzer = faces_engine().analyzer("faces", genres=False)
-        for picture in pictures((scenery(n, *size) for n in range(4 * FPS)), FPS):
+        for picture in pictures((scenery(speed * n, *size) for n in range(4 * FPS)), FPS):
             analyzer.feed(picture, NOON)
         assert analyzer.context.closer_looks == expected
 
