@@ -83,9 +83,11 @@ streams:
 # detector:
 #   nudenet: true                      # false leaves the classifiers to look alone
 #   model: nudenet-640m.onnx           # another network of NudeNet's form; by default, its 320n
-#   person_check: true                 # doubt a weak hit on what is plainly an animal or food
-#   classifiers:                       # whole-frame ONNX classifiers; by default, none
-#     - path: classifier               # a file or folder; or `hub: OWNER/NAME` with `sha256`
+#   person_check: true                 # drop a weak flag on what is plainly no bare body; fetches 372 MB
+#   classifiers:                       # whole-frame classifiers; by default, none
+#     - hub: OWNER/NAME                # a ViT on the model hub needs only this and its labels to block
+#       explicit: [nsfw]
+#     - path: classifier               # an ONNX file or its folder; or `hub` with `sha256`
 #       file: model.onnx
 #       labels: [normal, nsfw]         # its outputs, in order
 #       explicit: [nsfw]
