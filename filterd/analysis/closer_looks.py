@@ -22,7 +22,8 @@ _PLAIN_AREA = 320 * 180  # the pixels of the whole picture at a zoom of 1
 _LEAST_GAIN = 1.45  # a zoom of less shows little more
 _FOCUS_SIZE = (256, 192)  # the detector needs the body around a part, to know it
 _FOCUS_LENGTH_PX = 120  # the most to which a box is magnified
-_LARGEST_SMALL = 0.2  # see `_length`
+_LARGEST_SMALL = 0.25  # a `_length`: the height of an inset of a ninth
+_LARGEST_UNSEEN = 0.2  # of anything larger, the view of the whole has at least a hint
 _MOST_FOCI = 2  # for each interest
 _AREA_PER_S = 2.0  # the whole pictures' worth that changes may have searched
 _AREA_SAVED = 3.0
@@ -71,13 +72,13 @@ class CloserLooks:
             self.swept_s = math.inf
             return False
         with self._context.costs.of("change"):
-            part = self._part_to_search(frame, abrupt, contrast)
-        if part is None:
+            parts = self._parts_to_search(frame, abrupt, contrast)
+        if not parts:
             return False
-        self._allowance -= part.area
+        self._allowance -= sum(part.area for part in parts)
         own_zoom = _own_zoom(frame.picture)
         zoom = max(min(SEARCH_ZOOM, own_zoom), 1)
-        hints = self._detect(frame.picture, part, zoom, self._wanted)
+        hints = [hit for part in parts for hit in self._detect(frame.picture, part, zoom, self._wanted)]
         self._failures = [hit for hit in hints if not math.isfinite(hit.score)]
         hints = self._unfocused(hints)
         self._focus_on(frame.picture, hints, faint=True)
@@ -114,7 +115,7 @@ class CloserLooks:
                 zoom = min(CLOSEST_ZOOM, _own_zoom(picture), _FOCUS_LENGTH_PX / length_px)
                 self._foci.append(_Focus(_place(hint), zoom))
 
-    def _part_to_search(self, frame: Frame, abrupt: Box | None, contrast: float) -> Box | None:
+    def _parts_to_search(self, frame: Frame, abrupt: Box | None, contrast: float) -> list[Box]:
         position_s = frame.position_s
         self._allowance = min(self._allowance + _AREA_PER_S * (position_s - self._allowance_s), _AREA_SAVED)
         self._allowance_s = position_s
@@ -128,19 +129,21 @@ class CloserLooks:
             self._sweep_after_s = SWEEP_EVERY_S if math.isfinite(self.swept_s) else _SECOND_SWEEP_S
             whole, self.swept_s, self._sweep_wanted = self._sweep_wanted, position_s, False
             return self._unswept(frame, whole)
-        return (abrupt or gradual) if self._allowance > 0 else None
+        if self._allowance <= 0:
+            return []
+        return [abrupt] if abrupt else gradual
 
-    def _unswept(self, frame: Frame, whole: bool) -> Box | None:
+    def _unswept(self, frame: Frame, whole: bool) -> list[Box]:
         """Returns the part that a sweep must cover. What has not changed would score the same."""
         if whole or self._swept is None:
             self._swept = frame.thumb.copy()
-            return frame.content
+            return [frame.content]
         part = differing_part(self._swept, frame.thumb)
         if part is None:
-            return None
+            return []
         for swept, now in zip(self._swept, frame.thumb, strict=True):
             part.crop(swept)[:] = part.crop(now)
-        return frame.content if part.area >= frame.content.area else part
+        return [frame.content if part.area >= frame.content.area else part]
 
     def _detect(self, picture: Picture, part: Box, zoom: float, labels: set[str]) -> list[Detection]:
         self._context.closer_looks += 1
@@ -165,6 +168,19 @@ class CloserLooks:
                     own.append(hit)
             chosen += own
         return list(dict.fromkeys(chosen))
+
+
+def credible(
+    picture: Picture, closer_hits: Iterable[Detection], hits: Sequence[Detection]
+) -> list[Detection]:
+    """Returns the closer hits that are too small for the view of the whole, or that it hints at too."""
+    return [
+        each
+        for each in closer_hits
+        if each.box is None
+        or _length(picture, each.box) <= _LARGEST_UNSEEN
+        or any(each.box.overlaps(_place(hit)) for hit in hits)
+    ]
 
 
 def _is_small(picture: Picture, hit: Detection) -> bool:

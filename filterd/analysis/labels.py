@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from filterd.analysis.checked_sum import CheckedSum, Sighting
-from filterd.analysis.closer_looks import CloserLooks
+from filterd.analysis.closer_looks import CloserLooks, credible
 from filterd.analysis.evidence import SHED_OPTIONAL_LOOKS, Evidence, EvidenceKind, StreamContext
 from filterd.analysis.flag_checks import Ask, FlagChecks, doubtful_flag, stands_alone
 from filterd.analysis.inspector import Inspector
@@ -88,7 +88,9 @@ class LabelEvidence(Evidence):
     ) -> Sighting:
         inspector, thresholds = self._inspector, THRESHOLDS[interest.sensitivity]
         finding = inspector.strongest(hits, interest)
-        if closer_hits := [hit for hit in closer_hits if not hit.score < thresholds.clean]:
+        own_hits = [hit for hit in hits if hit.label in interest.labels]
+        witnesses = [hit for hit in closer_hits if not hit.score < thresholds.clean]
+        if closer_hits := credible(frame.picture, witnesses, own_hits):
             small = score_of(finding) <= thresholds.flag
             finding = inspector.strongest(hits + closer_hits, interest)
             finding = finding and replace(finding, small=small)
@@ -97,7 +99,7 @@ class LabelEvidence(Evidence):
         with self._context.costs.of("person_check"):
             flag = doubtful_flag(hits + closer_hits, interest, inspector)
             if flag and flag.box:
-                trunk = inspector.detect(frame, inspector.trunk_labels) + closer_hits
+                trunk = inspector.detect(frame, inspector.trunk_labels) + witnesses
                 if stands_alone(flag, trunk, inspector):
                     return Sighting(finding, self._checks.check(frame, flag.box))
         return Sighting(finding)

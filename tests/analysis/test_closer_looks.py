@@ -62,7 +62,7 @@ def test_an_inset_is_blocked_for_as_long_as_it_stays_and_no_longer(seed):
 
 @pytest.mark.parametrize("first", [14, 33, 49])
 def test_a_sweep_finds_an_inset_that_no_change_gave_away_before_it_is_let_out(first, monkeypatch):
-    monkeypatch.setattr(LocalChange, "step", lambda *_: None)
+    monkeypatch.setattr(LocalChange, "step", lambda *_: [])
     monkeypatch.setattr("filterd.analysis.change.ChangeCheck._abrupt_part", lambda *_: None)
     count = first + round((SWEEP_EVERY_S + 1) * FPS)
     assert shown(with_inset(n, 100, 400, float(n >= first)) for n in range(count)).isdisjoint(

@@ -111,7 +111,7 @@ def test_lost_pictures_are_unjudged(unjudged, reason):
 
 def test_the_last_frame_is_looked_at(monkeypatch):
     """The face fades in too gently, and too late, for any other look."""
-    monkeypatch.setattr(LocalChange, "step", lambda *_: None)
+    monkeypatch.setattr(LocalChange, "step", lambda *_: [])
     analyzer = faces_engine().analyzer("faces")
     blurred = [cv2.GaussianBlur(face(), (0, 0), sigma) for sigma in np.linspace(14, 0.1, 12)]
     analyzer.context.shed = SHED_OPTIONAL_LOOKS
