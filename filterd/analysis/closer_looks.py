@@ -80,12 +80,12 @@ class CloserLooks:
         zoom = max(min(SEARCH_ZOOM, own_zoom), 1)
         hints = [hit for part in parts for hit in self._detect(frame.picture, part, zoom, self._wanted)]
         self._failures = [hit for hit in hints if not math.isfinite(hit.score)]
-        hints = self._unfocused(hints)
+        found, hints = bool(hints), self._unfocused(hints)
         self._focus_on(frame.picture, hints, faint=True)
         if own_zoom >= _LEAST_GAIN * SEARCH_ZOOM:  # some things show better with more around them
             small = [hit for hit in hints if _is_small(frame.picture, hit)]
             self._foci += [_Focus(_place(hit), zoom) for hit in self._strongest(small)]
-        return bool(hints or self._failures)
+        return found
 
     def take_hints(self, picture: Picture, hits: Iterable[Detection]) -> None:
         """Takes what the view of the whole showed, so that the next look magnifies what is small in it."""
