@@ -1,9 +1,12 @@
 """How long after a cut to a face `mosquitto_sub` prints the block, and what live streams cost.
 
-    python -m benchmarks.speed.latency CORPUS [--over rtsp whep whip] [--streams N] [--loops N]
+    python -m benchmarks.speed.latency CORPUS [--over rtsp whep whip] [--streams N] [--loops N] [--checked]
 
 The footage alternates surfing and news under the `faces` policy. The clock starts when the publisher sends
 the cut's first frame to MediaMTX (behind a password), or when Chromium shows it.
+
+With `--checked` the cut is to a close-up that a rewired network flags weakly as explicit, so that each block
+waits for the person check.
 """
 
 import argparse
@@ -26,7 +29,8 @@ import numpy as np
 from filterd.core.picture import Image
 from filterd.ingest.source import read_pictures
 from tests.support.daemon import Filterd
-from tests.support.footage import write_video
+from tests.support.engines import EXPLICIT_LABELS, rewire
+from tests.support.footage import with_faces, write_video
 from tests.support.servers import MediaMtx, Mosquitto, Process, program, wait_for
 from tests.support.whip import browser_publishing
 
@@ -53,6 +57,16 @@ def write_footage(corpus: Path, path: Path, height: int) -> Path:
     # Without B-frames, which WebRTC cannot carry.
     options = {"preset": "veryfast", "bf": "0", "g": "60", "b": str(2_500_000 * height**2 // 720**2)}
     return path if path.exists() else write_video(path, edit(), options=options)
+
+
+def write_checked_footage(path: Path, height: int) -> Path:
+    spans = [(pair * PAIR_S + SURFING_S, (pair + 1) * PAIR_S) for pair in range(PAIRS)]
+    frames = with_faces(PAIRS * PAIR_S, spans, width=height * 16 // 9, height=height)
+    return (
+        path
+        if path.exists()
+        else write_video(path, frames, options={"preset": "veryfast", "bf": "0", "g": "60"})
+    )
 
 
 def publish(video: Path, urls: dict[str, str], loops: int) -> Cuts:
@@ -89,21 +103,24 @@ def publish_from_browser(folder: Path, video: Path, daemon: Filterd) -> Cuts:
         return {"s0": [float(moment) for moment in re.findall(r"cut at ([\d.]+)", browser.output)]}
 
 
-def measure(over: str, video: Path, folder: Path, count: int, loops: int) -> None:
+def measure(over: str, video: Path, folder: Path, count: int, loops: int, checked: bool) -> None:
     names = [f"s{number}" for number in range(count if over != "whip" else 1)]
     with Mosquitto(folder) as broker, MediaMtx(folder, LOGIN["password"], hls=False) as server:
         url_of = {"rtsp": server.url, "whep": f"whep://127.0.0.1:{server.webrtc_port}/{{}}/whep".format}
         streams = {
             n: {"url": url_of[over](n), **LOGIN} if over in url_of else {"url": "whip:"} for n in names
         }
+        settings: dict[str, Any] = {"mqtt": {"url": broker.url}, "workers": len(os.sched_getaffinity(0))}
+        if checked:
+            settings["detector"] = {"model": str(rewire(folder / "weak.onnx", EXPLICIT_LABELS[0], 0.7))}
+            streams = {name: {**stream, "policy": "default"} for name, stream in streams.items()}
         listen = [program("mosquitto_sub"), "-h", "127.0.0.1", "-p", broker.port, "-t", "filterd/+/events"]
         with (
             Process([*listen, "-F", "%U %p"], folder / "heard.log") as subscriber,
-            Filterd(
-                folder, streams, mqtt={"url": broker.url}, workers=len(os.sched_getaffinity(0))
-            ) as daemon,
+            Filterd(folder, streams, **settings) as daemon,
         ):
             wait_for(lambda: daemon.get("/healthz")[0] == 200)
+            wait_for(lambda: not checked or "person check: ready" in daemon.output)
             processes = [daemon.popen.pid, *daemon.children]
             began_s = cpu_s(processes)
             if over == "whip":
@@ -116,6 +133,12 @@ def measure(over: str, video: Path, folder: Path, count: int, loops: int) -> Non
             print(f"  CPU per video-second: {1000 * used_s / video_s:.0f} ms, ", end="")
             print(f"of which decoding and analysis {1000 * staged_s / video_s:.0f} ms")
             print(f"  peak memory: {peak_mb(processes):.0f} MB in {len(processes)} processes")
+            if checked:
+                outcomes = ("upheld", "cleared", "unanswered")
+                counts = {
+                    each: daemon.metric("filterd_person_checks_total", outcome=each) for each in outcomes
+                }
+                print(f"  person checks: {counts}; its process: {peak_mb(daemon.inference_processes):.0f} MB")
             print(f"  frames dropped: {daemon.metric('filterd_dropped_frames_total'):.0f}")
             lines = [line.split(" ", 1) for line in subscriber.output.splitlines()]
     report(cuts, [(float(moment), json.loads(text)) for moment, text in lines])
@@ -134,12 +157,15 @@ def report(cuts: Cuts, heard: list[tuple[float, dict[str, Any]]]) -> None:
             if [event["verdict"] for at, event in verdicts if at < cut][-1] != "allow":
                 not_allowed += 1
                 continue
-            blocks = (at for at, event in verdicts if at >= cut and event["reason"].startswith("FACE"))
+            blocks = (
+                at for at, event in verdicts if at >= cut and event["reason"].startswith(("FACE", "explicit"))
+            )
             delays_s.append(next(blocks, np.inf) - cut)
     print(f"  {len(delays_s)} cuts from allow ({not_allowed} more found the stream blocked or unjudged)")
     if delays_s:
         print(f"  cut to block: median {np.median(delays_s):.3f} s, worst {max(delays_s):.3f} s, ", end="")
-        print(f"{sum(delay_s <= 0.5 for delay_s in delays_s)} within 0.5 s")
+        print(f"{sum(delay_s <= 0.5 for delay_s in delays_s)} within 0.5 s, ", end="")
+        print(f"{sum(delay_s <= 1 for delay_s in delays_s)} within 1 s")
     print(f"  lapses into unjudged: {lapses}; genre events: {sum(e['type'] == 'genre' for _, e in heard)}")
 
 
@@ -163,6 +189,7 @@ def main() -> None:
     )
     parser.add_argument("--streams", type=int, default=1, help="for RTSP and WHEP")
     parser.add_argument("--loops", type=int, default=1, help="minutes to run, for RTSP and WHEP")
+    parser.add_argument("--checked", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the footage and the logs")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
@@ -171,8 +198,12 @@ def main() -> None:
         for over in arguments.over:
             # The browser must also decode and encode, on the same cores.
             height = 360 if over == "whip" else 720
-            video = write_footage(arguments.corpus, kept / f"{height}p.mp4", height)
-            measure(over, video, Path(mkdtemp(prefix=over, dir=kept)), arguments.streams, arguments.loops)
+            if arguments.checked:
+                video = write_checked_footage(kept / f"{height}p-checked.mp4", height)
+            else:
+                video = write_footage(arguments.corpus, kept / f"{height}p.mp4", height)
+            folder = Path(mkdtemp(prefix=over, dir=kept))
+            measure(over, video, folder, arguments.streams, arguments.loops, arguments.checked)
 
 
 if __name__ == "__main__":
