@@ -119,7 +119,9 @@ class _OneStageNetwork:
         self.size = tuple(given.shape[2:]) if all(isinstance(side, int) for side in given.shape[2:]) else None
 
     def run(self, pixels: Image, rows: Sequence[int], least_score: float, memo: Memo) -> Image:
-        return np.asarray(self._session.run(None, {self._input: pixels})[0])
+        if self not in memo:
+            memo[self] = self._session.run(None, {self._input: pixels})[0]
+        return np.asarray(memo[self])
 
 
 def network_input(view: Image, size: tuple[int, ...] | None) -> tuple[Image, int, int]:

@@ -99,7 +99,9 @@ class WholeFrameClassifier:
             raise ModelError(f"{path} has one output: set `activation` to sigmoid or none")
 
     def detect(self, view: Image, wanted: Collection[str], memo: Memo) -> list[Detection]:
-        outputs = self._run(view)
+        if self not in memo:
+            memo[self] = self._run(view)
+        outputs = memo[self]
         if self._activation == "softmax":
             odds = np.exp(outputs - outputs.max())
             outputs = odds / odds.sum()
