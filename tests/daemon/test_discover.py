@@ -110,12 +110,12 @@ async def test_newcomers_wait_their_turn_when_it_is_full_or_overloaded(tmp_path,
 async def test_ended_streams_leave_no_metric_task_or_record(tmp_path, monkeypatch):
     async with following(tmp_path, monkeypatch, max_streams=500) as site:
         await asyncio.sleep(0)
-        tasks = len(asyncio.all_tasks())
+        before = asyncio.all_tasks()
         site.paths = [f"s{n}" for n in range(500)]
         await site.comes_to(site.paths)
         site.paths = []
         await site.comes_to([])
-        await until(lambda: len(asyncio.all_tasks()) == tasks)
+        await until(lambda: asyncio.all_tasks() <= before)
         assert b"stream=" not in generate_latest(site.states.metrics.registry)
         assert not site.supervisor.gates.overrides._saved.streams
 
