@@ -26,10 +26,11 @@ from typing import Any
 import av
 import numpy as np
 
+from filterd.classify.topics import load_topic_model
 from filterd.core.picture import Image
 from filterd.ingest.source import read_pictures
 from tests.support.daemon import Filterd
-from tests.support.engines import EXPLICIT_LABELS, rewire
+from tests.support.engines import EXPLICIT_LABELS, FACE_LABELS, rewire
 from tests.support.footage import with_faces, write_video
 from tests.support.servers import MediaMtx, Mosquitto, Process, program, wait_for
 from tests.support.whip import browser_publishing
@@ -103,7 +104,9 @@ def publish_from_browser(folder: Path, video: Path, daemon: Filterd) -> Cuts:
         return {"s0": [float(moment) for moment in re.findall(r"cut at ([\d.]+)", browser.output)]}
 
 
-def measure(over: str, video: Path, folder: Path, count: int, loops: int, checked: bool) -> None:
+def measure(
+    over: str, video: Path, folder: Path, count: int, loops: int, checked: bool, topics: bool
+) -> None:
     names = [f"s{number}" for number in range(count if over != "whip" else 1)]
     with Mosquitto(folder) as broker, MediaMtx(folder, LOGIN["password"], hls=False) as server:
         url_of = {"rtsp": server.url, "whep": f"whep://127.0.0.1:{server.webrtc_port}/{{}}/whep".format}
@@ -111,6 +114,11 @@ def measure(over: str, video: Path, folder: Path, count: int, loops: int, checke
             n: {"url": url_of[over](n), **LOGIN} if over in url_of else {"url": "whip:"} for n in names
         }
         settings: dict[str, Any] = {"mqtt": {"url": broker.url}, "workers": len(os.sched_getaffinity(0))}
+        settings["models"] = {"scenes": True}
+        if topics:
+            settings["policies"] = {
+                "faces": {"block": [*FACE_LABELS, *(f"topic:{t.name}" for t in load_topic_model().built_in)]}
+            }
         if checked:
             settings["detector"] = {"model": str(rewire(folder / "weak.onnx", EXPLICIT_LABELS[0], 0.7))}
             streams = {name: {**stream, "policy": "default"} for name, stream in streams.items()}
@@ -120,7 +128,7 @@ def measure(over: str, video: Path, folder: Path, count: int, loops: int, checke
             Filterd(folder, streams, **settings) as daemon,
         ):
             wait_for(lambda: daemon.get("/healthz")[0] == 200)
-            wait_for(lambda: not checked or "person check: ready" in daemon.output)
+            wait_for(lambda: "SigLIP is ready" in daemon.output)
             processes = [daemon.popen.pid, *daemon.children]
             began_s = cpu_s(processes)
             if over == "whip":
@@ -190,6 +198,7 @@ def main() -> None:
     parser.add_argument("--streams", type=int, default=1, help="for RTSP and WHEP")
     parser.add_argument("--loops", type=int, default=1, help="minutes to run, for RTSP and WHEP")
     parser.add_argument("--checked", action="store_true")
+    parser.add_argument("--topics", action="store_true", help="also block every built-in topic")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the footage and the logs")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
@@ -203,7 +212,9 @@ def main() -> None:
             else:
                 video = write_footage(arguments.corpus, kept / f"{height}p.mp4", height)
             folder = Path(mkdtemp(prefix=over, dir=kept))
-            measure(over, video, folder, arguments.streams, arguments.loops, arguments.checked)
+            measure(
+                over, video, folder, arguments.streams, arguments.loops, arguments.checked, arguments.topics
+            )
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from filterd.analysis.break_signs import BreakSignFinder
 from filterd.analysis.costs import StageCosts
 from filterd.analysis.observations import Finding, Interest, Observation
 from filterd.analysis.sampler import Frame
+from filterd.analysis.scenes import RecentScenes
 from filterd.analysis.stretches import StretchSamples
 from filterd.core.events import Event, Genre
 from filterd.features.genre.stretch import Stretch
@@ -26,6 +28,7 @@ class StreamContext:
 
     The owner raises `shed` under overload. Any kind may ask for more looks with `alert_until_s`. The archive
     listens through `on_look` and `on_stretch`, which are called before the verdict on that video is final.
+    With `keeps_scenes`, each such stretch has SigLIP's vector if it can be had.
     """
 
     costs: StageCosts
@@ -34,6 +37,11 @@ class StreamContext:
     closer_looks: int = 0
     person_checks: Counter[str] = field(default_factory=Counter)
     alert_until_s: float = -math.inf
+    scenes: RecentScenes = field(default_factory=RecentScenes)
+    keeps_scenes: bool = False
+    break_signs: BreakSignFinder = field(default_factory=BreakSignFinder)
+    topics_seen: dict[str, Finding] = field(default_factory=dict)
+    went_unanswered: bool = False  # SigLIP left some video unjudged, which it might judge another time
     on_look: Callable[[float, Finding | None, Sample], None] = lambda *_: None
     on_stretch: Callable[[StretchSamples, Stretch, Genre], None] = lambda *_: None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal
 
+from filterd.classify.topics import Topic
 from filterd.inference.detector import EXPLICIT, REVEALING
 
 Sensitivity = Literal["low", "normal", "high"]
@@ -15,11 +16,12 @@ _GRAVITY: dict[str | None, int] = {EXPLICIT: 0, REVEALING: 1}
 
 @dataclass(frozen=True, slots=True)
 class Interest:
-    """A request to one kind of evidence: the labels to look for, and how keenly."""
+    """A request to one kind of evidence: the labels to look for, or the `topic`, and how keenly."""
 
     kind: str
     labels: frozenset[str]
     sensitivity: Sensitivity = "normal"
+    topic: Topic | None = None
 
 
 class Rank(IntEnum):
@@ -27,8 +29,9 @@ class Rank(IntEnum):
 
     DETECTOR = 0
     EPISODE = 1
-    GENRE = 2
-    UNJUDGED = 3
+    TOPIC = 2
+    GENRE = 3
+    UNJUDGED = 4
 
 
 @dataclass(frozen=True, slots=True)

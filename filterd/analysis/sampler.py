@@ -1,14 +1,13 @@
 """Takes a steady ten samples a second from frames that come at any rate."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
 import cv2
 
-from filterd.core.events import Event
 from filterd.core.picture import Box, Image, Memo, Picture
 from filterd.features.borders import content_box, view_of
 from filterd.features.sample import SAMPLES_PER_S, Sample
@@ -51,12 +50,12 @@ class Frame:
         return view_of(self.picture, self.content)
 
 
-class Tracker(Protocol):
+class Tracker[T](Protocol):
     """Anything that reports on stretches of a stream from its sampled frames."""
 
-    def step(self, frame: Frame) -> list[Event]: ...
+    def step(self, frame: Frame) -> Sequence[T]: ...
 
-    def finish(self, end_s: float) -> list[Event]:
+    def finish(self, end_s: float) -> Sequence[T]:
         """Reports on all that is open, however short. A later `step` starts afresh."""
 
 
@@ -107,7 +106,7 @@ class Sampler:
         return Sample(frame.position_s, frame.picture.rgb(width, height), view)
 
 
-def track(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Event]:
+def track[T](pictures: Iterable[Picture], tracker: Tracker[T]) -> Iterator[T]:
     """Runs one tracker over a whole clip, on the very samples that it gets when serving."""
     sampler, end_s = Sampler(), 0.0
     for picture in pictures:

@@ -14,7 +14,7 @@ from filterd.config import ArchiveSettings
 from filterd.core.events import Event, Genre, Shot
 from filterd.core.picture import Image
 from filterd.engine.analyzer import Analyzer
-from filterd.features.genre.stretch import Stretch
+from filterd.features.genre.stretch import SCENE, Stretch
 from filterd.features.sample import Sample, grey
 from filterd.features.search.likeness import likeness, packed
 from filterd.features.skin.regions import skin_share
@@ -42,7 +42,8 @@ class LookRecord:
 class AllowedShot:
     """A shot that the policy allowed, with its genre and what the search needs of it.
 
-    `frames` are five grey samples a second, to find the moving object in. They are never stored.
+    `frames` are five grey samples a second, to find the moving object in. They are never stored. `scene`
+    is SigLIP's vector, if it could be had.
     """
 
     start_s: float
@@ -53,6 +54,7 @@ class AllowedShot:
     likeness: bytes
     jpeg: bytes | None = None
     frames: Image | None = None
+    scene: bytes | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,8 @@ class _HeldStretch:
     vector: Image | None
     views: list[Image]
     frames: list[Image]
+    scene: Image | None
+    scene_position_s: float
     ends_shot: bool = False
 
 
@@ -91,6 +95,7 @@ class ShotRecorder:
         self._unjudged: deque[_HeldStretch] = deque()
         self._allowed: list[_HeldStretch] = []
         self._failure: str | None = None
+        analyzer.context.keeps_scenes = settings.shots
         analyzer.context.on_look = self._contained()(self._looked)
         analyzer.context.on_stretch = self._contained()(self._classified)
 
@@ -123,6 +128,10 @@ class ShotRecorder:
             if not allowed or not self._goes_on_with(part):
                 shots += self._close()
             if allowed:
+                if self._judge.reason_at(
+                    part.scene_position_s
+                ):  # it stood for a like picture that is blocked
+                    part.scene = None
                 self._allowed.append(part)
         if self._allowed and (self._allowed[-1].ends_shot or len(self._allowed) == MOST_STRETCHES):
             shots += self._close()
@@ -144,6 +153,8 @@ class ShotRecorder:
             likeness(stretch.feature) * len(samples) if samples else None,
             [sample.view for sample in samples if self._thumbnails and sample.view is not None],
             [grey(sample) for sample in samples[::2] if self._settings.sketches],
+            stretch.computed.get(SCENE),
+            stretch.scene_position_s,
         )
         self._unjudged.append(part)
 
@@ -162,6 +173,7 @@ class ShotRecorder:
             return []
         genre = parts[-1].genre
         views, frames = [v for part in parts for v in part.views], [f for part in parts for f in part.frames]
+        scenes = [part.scene for part in parts if part.scene is not None]
         shot = AllowedShot(
             parts[0].genre.start,
             genre.end,
@@ -171,6 +183,7 @@ class ShotRecorder:
             packed(np.sum(vectors, axis=0)),
             _jpeg(views[len(views) // 2]) if views else None,
             np.array(frames) if frames else None,
+            packed(np.sum(scenes, axis=0)) if scenes else None,
         )
         return [shot]
 

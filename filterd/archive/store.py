@@ -9,6 +9,7 @@ from typing import Any
 
 from filterd.archive.migrations import MIGRATIONS
 from filterd.archive.recorder import AllowedShot, LookRecord
+from filterd.classify.ad_breaks import COMMERCIAL
 from filterd.config import ArchiveSettings
 from filterd.core.database import open_database
 from filterd.core.errors import FilterdError
@@ -17,6 +18,7 @@ from filterd.core.timeline import TimelineSpan
 FORMAT = max(MIGRATIONS)
 FILE_NAME = "archive.sqlite"
 DAY_S = 86_400
+ANY_BRANCH = ""
 _DATED = ("events", "looks", "spans", "shots")
 _TRIM_STEP = 0.02  # of the time that the archive covers
 _MAX_LOG_BYTES = 4 << 20
@@ -80,8 +82,11 @@ class ArchiveStore:
 
     def add_shot(self, stream: str, at: float, shot: AllowedShot, from_file: bool = False) -> None:
         place = stream, at, from_file, shot.start_s, shot.end_s
-        row = *place, shot.genre, json.dumps(shot.path), shot.confidence, shot.likeness
-        number = self.db.execute("INSERT INTO shots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        branch = ANY_BRANCH if shot.genre == COMMERCIAL else shot.genre  # an advert can show anything
+        row = *place, shot.genre, json.dumps(shot.path), shot.confidence, shot.likeness, branch
+        number = self.db.execute(f"INSERT INTO shots VALUES (NULL{', ?' * len(row)})", row).lastrowid
+        if shot.scene:
+            self.db.execute("INSERT INTO scenes VALUES (NULL, ?, ?)", (number, shot.scene))
         if shot.jpeg:
             self.db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (number, at, shot.jpeg))
 

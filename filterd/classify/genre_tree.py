@@ -11,7 +11,7 @@ import numpy as np
 
 from filterd.classify.model_files import SHIPPED, Arrays, ModelFiles, load_model, nest, unnest
 from filterd.classify.svm import Floats, Svm
-from filterd.features.genre.stretch import EMBEDDING, FEATURE_VERSION, FEATURES
+from filterd.features.genre.stretch import FEATURE_VERSION, FEATURES, NETWORKS
 
 KIND = "genre"
 OTHER = "other"
@@ -100,9 +100,11 @@ class GenreModel:
         """Every name that a rule may use."""
         return frozenset(path[-1] for path, _ in self.root.walk() if path) | {OTHER}
 
-    @property
-    def needs_embedding(self) -> bool:
-        return any(node.classifier and EMBEDDING in node.classifier.features for _, node in self.root.walk())
+    @cached_property
+    def networks(self) -> frozenset[str]:
+        """The features of its nodes that need a network."""
+        classifiers = (node.classifier for _, node in self.root.walk() if node.classifier)
+        return frozenset(name for each in classifiers for name in each.features if name in NETWORKS)
 
     def read(self, features: FeatureLookup) -> GenreReading:
         ends = sorted(_descend(self.root, (), 1.0, features), key=lambda end: end[0])
@@ -122,13 +124,15 @@ class GenreModel:
         return ModelFiles(KIND, FEATURE_VERSION, {"tree": _describe(self.root, "node", arrays)}, arrays)
 
 
-def load_genre_model(folder: Path | None, with_embedding: bool) -> GenreModel:
-    """Loads the model in `folder`.
+def load_genre_models(folder: Path | None, with_embedding: bool, with_scenes: bool) -> list[GenreModel]:
+    """Loads the model in `folder`, or else the shipped ones that these networks allow, the best first."""
+    if folder:
+        return [load_genre_model(folder)]
+    names = ["genre"] * with_scenes + ["genre-mobilenet"] if with_embedding else ["genre-basic"]
+    return [load_genre_model(SHIPPED / name) for name in names]
 
-    With no folder, it is the shipped model that uses the embedding, or the one that does without.
-    """
-    folder = folder or SHIPPED / ("genre" if with_embedding else "genre-basic")
 
+def load_genre_model(folder: Path) -> GenreModel:
     def build(files: ModelFiles) -> GenreModel:
         root = _build(files.settings["tree"], "node", files.arrays)
         return GenreModel(root, tuple(files.arrays["trained_on"].tolist()))

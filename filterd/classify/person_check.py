@@ -26,9 +26,9 @@ class PersonCheck:
         """Returns the logits by which the best harmless description of a picture beats the best bare one."""
         return siglip.LOGIT_SCALE * float((self.harmless @ vector).max() - (self.bare @ vector).max())
 
-    def clears(self, views: Iterable[Image], encoder: siglip.PictureEncoder) -> bool:
+    def clears(self, views: Iterable[Image], source: siglip.VectorSource) -> bool:
         """Returns whether all the views are clearly harmless. It stops at the first that is not."""
-        return all(self.lead(encoder.encode(view)) > self.margin for view in views)
+        return all(self.lead(source.encode(view)) > self.margin for view in views)
 
 
 def views_around(picture: Picture, box: Box, whole: Box) -> list[Image]:

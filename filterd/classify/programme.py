@@ -7,7 +7,7 @@ from filterd.core.events import Genre
 
 _MEMORY_S = 4.0
 _LEAD_TO_SWITCH = 0.15
-_FITS = 0.35  # when no genre is as likely as this, the answer is `other`
+_FITS = 0.55  # when no genre is as likely as this, the answer is `other`
 
 
 class _DecayingMean:

@@ -30,7 +30,7 @@ def censor(
     from filterd.offline.copies import censor_all, plan_copies
 
     copies, skipped = plan_copies(given, out)
-    new_analyzer = load_policy(load_config(config), policy)
+    new_analyzer = load_policy(load_config(config), policy, scenes_per_s=0)
     for path in skipped:
         typer.echo(f"filterd: left out {path}, which is a picture", err=True)
     remove_drafts_on(signal.SIGINT)

@@ -46,10 +46,13 @@ def demo(
     with console.status("Loading the models"):
         engine = Engine(settings)
         wanted = engine.models.checks_flags_of(engine.policy(policy))
-    # The demo is no reason to download the person check's model.
+    # The demo is no reason to download SigLIP, and only a flag is a reason to load it.
     checks = wanted and hub.SIGLIP.path_in(settings.models.dir).is_file()
     detector = settings.detector.model_copy(update={"person_check": checks})
-    settings = settings.model_copy(update={"detector": detector})
+    models = settings.models.model_copy(
+        update={"scenes": settings.models.scenes and bool(settings.models.genre)}
+    )
+    settings = settings.model_copy(update={"detector": detector, "models": models})
     console.print(f"The policy '{policy}' blocks {', '.join(policies[policy].block) or 'nothing'}.")
     start_logging(logging.WARNING)
     drawn: dict[str, Footage] = {

@@ -1,6 +1,5 @@
 """`filterd train genre` and `filterd eval genre`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +15,7 @@ def train_genre(
     out: Out,
     label_column: LabelColumn = None,
     embedding: Annotated[bool, typer.Option(help="Let nodes choose the MobileNetV3 embedding.")] = True,
+    scenes: Annotated[bool, typer.Option(help="Let them choose SigLIP's too, which is dearer.")] = True,
     folds: Annotated[int, typer.Option(min=3, max=20, help="For the report's cross-validation.")] = 5,
     about: Annotated[str, typer.Option(help="Where the data came from, and its terms, for the card.")] = "",
     models_dir: ModelsDir = None,
@@ -23,34 +23,20 @@ def train_genre(
     jobs: Jobs = None,
 ) -> None:
     """Grow a genre tree from nested folders or a manifest, and cross-validate it by source."""
-    import numpy as np
-    from rich.console import Console
-    from rich.progress import track
-
     from filterd.classify.genre_tree import KIND
-    from filterd.classify.model_files import check_destination, save_model
-    from filterd.training import genre_report
-    from filterd.training.dataset import fingerprints
+    from filterd.classify.model_files import check_destination
+    from filterd.cli.downloads import has_siglip
+    from filterd.features.genre.stretch import EMBEDDING, SCENE
     from filterd.training.genre_examples import read_clips, read_examples
-    from filterd.training.genre_growth import check_sources, grow
-    from filterd.training.genre_results import cross_validate
+    from filterd.training.genre_growth import check_sources
+    from filterd.training.genre_training import train_and_save
 
     clips = read_clips(data, label_column)
     check_sources(clips)
     check_destination(out, KIND)
-    examples = read_examples(clips, embedding, models_dir, cache, jobs)
-    console = Console(stderr=True)
-    with console.status("Choosing each node's features"):
-        grown = grow(examples, np.arange(len(examples.clips)))
-    results = track(
-        cross_validate(examples, folds), "Cross-validating", folds, console=console, transient=True
-    )
-    outcomes = [outcome for _, fold in results for outcome in fold]
-    method = f"Cross-validated by source in {folds} folds, each of which chose its own features."
-    model = replace(grown.model, trained_on=fingerprints(examples.clips))
-    save_model(out, model.to_files(), genre_report.card(examples, grown, outcomes, method, about))
-    genre_report.report(examples, outcomes, method).write(out / "report.html")
-    print(*filter(None, [genre_report.too_thin(grown), method, genre_report.headline(outcomes)]), sep="\n")
+    networks = [EMBEDDING] * embedding + [SCENE] * (embedding and scenes and has_siglip(models_dir))
+    examples = read_examples(clips, networks, models_dir, cache, jobs)
+    print(*train_and_save(examples, out, folds, about), sep="\n")
     print(f"Wrote the model, its card and report.html to {out}. Set models.genre to use it.")
 
 
@@ -60,21 +46,27 @@ def evaluate_genre(
     model: Model = None,
     report: ReportFile = Path("report.html"),
     label_column: LabelColumn = None,
-    embedding: Annotated[bool, typer.Option(help="Which of the two shipped models to measure.")] = True,
+    embedding: Annotated[
+        bool, typer.Option(help="Off, it measures the shipped model that needs no network.")
+    ] = True,
+    scenes: Annotated[bool, typer.Option(help="Off, it measures the one that does without SigLIP.")] = True,
     models_dir: ModelsDir = None,
     cache: Cache = None,
     jobs: Jobs = None,
 ) -> None:
     """Measure a genre model on video that it was not trained on."""
-    from filterd.classify.genre_tree import load_genre_model
+    from filterd.classify.genre_tree import load_genre_models
+    from filterd.cli.downloads import has_siglip
     from filterd.training import genre_report
     from filterd.training.dataset import training_overlap_warning
     from filterd.training.genre_examples import read_clips, read_examples
     from filterd.training.genre_results import play
 
-    tree = load_genre_model(model, embedding)
+    tree = load_genre_models(model, embedding, not model and embedding and scenes and has_siglip(models_dir))[
+        0
+    ]
     clips = read_clips(data, label_column)
-    examples = read_examples(clips, tree.needs_embedding, models_dir, cache, jobs, copies=0)
+    examples = read_examples(clips, tree.networks, models_dir, cache, jobs, copies=0)
     outcomes = [play(tree, examples, clip) for clip in range(len(examples.clips))]
     method = f"The model {model or 'that ships with filterd'}, on {len(outcomes)} clips."
     method += training_overlap_warning(examples.clips, tree.trained_on)

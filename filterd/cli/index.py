@@ -17,6 +17,7 @@ def index(
     jobs: JobsOption = None,
 ) -> None:
     """Add the allowed shots of recordings to the archive. Exits with 2 if an input failed."""
+    import math
     import time
     from contextlib import closing
 
@@ -34,7 +35,7 @@ def index(
             return
         with store.reading():
             pass  # makes the archive, or fails before the long work
-    new_analyzer = load_policy(settings, policy)
+    new_analyzer = load_policy(settings, policy, scenes_per_s=math.inf)
     addresses = [Address.of(given) for given in expand(inputs)]
     for number, shots in add_recordings(settings.state_dir, addresses, new_analyzer, jobs):
         name = typer.format_filename(addresses[number].label)

@@ -15,19 +15,22 @@ def fetch(
         typer.Argument(help="Also copy them here, for `models.dir` on a machine that is offline."),
     ] = None,
     config: Annotated[
-        Path | None, typer.Option("--config", "-c", help="Also fetch the classifiers that this file names.")
+        Path | None, typer.Option("--config", "-c", help="Fetch what this configuration needs.")
     ] = None,
+    words: Annotated[
+        bool, typer.Option("--words", help="Also fetch what your own topics and the search by words need.")
+    ] = False,
 ) -> None:
     """Download the models now, instead of on first use."""
     from filterd.cli.downloads import showing_progress
     from filterd.config import load_config
-    from filterd.engine.settings import DetectorSettings
     from filterd.inference import hub
     from filterd.inference.classifier_files import hub_files
 
-    detector = load_config(config).detector if config else DetectorSettings()
-    wanted = [hub.MOBILENET, *([hub.SIGLIP] if detector.person_check else [])]
-    for file in [*wanted, *(file for each in detector.classifiers for file in hub_files(each))]:
+    settings = load_config(config)
+    wanted = [hub.MOBILENET, *([hub.SIGLIP] if settings.wants_siglip else [])]
+    wanted += [hub.SIGLIP_TEXT, hub.SIGLIP_TOKENIZER] if words or settings.topics else []
+    for file in [*wanted, *(file for each in settings.detector.classifiers for file in hub_files(each))]:
         with showing_progress(file.repo) as progress:
             path = hub.fetch(file, None, progress)
         if folder is not None:

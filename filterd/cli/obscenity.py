@@ -125,7 +125,7 @@ def evaluate_obscenity(
 
 def _trial(settings: Config, policy: str) -> tuple[PolicyTrial, bool]:
     """Returns the policy with the person check and without, and whether the check can have a part."""
-    from filterd.cli.downloads import fetch_classifiers, prepare_person_check
+    from filterd.cli.downloads import fetch_classifiers, prepare_siglip
     from filterd.engine import Engine
     from filterd.training.policy_report import PolicyTrial
 
@@ -133,7 +133,7 @@ def _trial(settings: Config, policy: str) -> tuple[PolicyTrial, bool]:
     detectors = (settings.detector.model_copy(update={"person_check": on}) for on in (True, False))
     checked, unchecked = (Engine(settings.model_copy(update={"detector": each})) for each in detectors)
     wanted = checked.models.checks_flags_of(checked.policy(policy))
-    warnings = prepare_person_check(settings.models.dir) if wanted else []
+    warnings = prepare_siglip(checked.models, checked.policy(policy), settings.models.dir, scenes=False)
     for warning in warnings:
         typer.echo(f"filterd: {warning}", err=True)
     has_check = wanted and not warnings

@@ -15,16 +15,18 @@ ConfigOption = Annotated[Path | None, typer.Option("--config", "-c", help="The c
 JobsOption = Annotated[int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")]
 
 
-def load_policy(config: Config, policy: str) -> Callable[[], Analyzer]:
+def load_policy(config: Config, policy: str, scenes_per_s: float | None = None) -> Callable[[], Analyzer]:
     """Loads the models, warns of missing ones, and returns a function that makes analyzers for the policy."""
-    from filterd.cli.downloads import fetch_classifiers, prepare_person_check
+    from filterd.analysis.scenes import REPORTED_PER_S
+    from filterd.cli.downloads import fetch_classifiers, prepare_siglip
     from filterd.engine import Engine
 
     fetch_classifiers(config)
     engine = Engine(config)
-    warnings = engine.check([policy])
-    if engine.models.checks_flags_of(engine.policy(policy)):
-        warnings = [*warnings, *prepare_person_check(config.models.dir)]
-    for warning in warnings:
+    warnings, compiled = engine.check([policy]), engine.policy(policy)
+    scenes = config.models.scenes and (scenes_per_s != 0 or compiled.rules.need_genres)
+    for warning in [*warnings, *prepare_siglip(engine.models, compiled, config.models.dir, scenes)]:
         typer.echo(f"filterd: {warning}", err=True)
-    return partial(engine.analyzer, policy)
+    return partial(
+        engine.analyzer, policy, scenes_per_s=REPORTED_PER_S if scenes_per_s is None else scenes_per_s
+    )

@@ -10,7 +10,7 @@ from filterd.core.errors import ConfigError
 
 # Any other key needs a restart, so that a new one is never ignored.
 _LIVE = {
-    *("streams", "playlists", "discover", "policies", "sensitivity", "detector", "models"),
+    *("streams", "playlists", "discover", "policies", "topics", "sensitivity", "detector", "models"),
     *("http.view_token", "http.publish_token", "http.admin_token"),
     *("proxy.policy", "proxy.clients", "proxy.bypass_hosts", "proxy.max_mb", "proxy.timeout_s"),
 }
@@ -39,8 +39,10 @@ def redefined_policies(old: Config, new: Config) -> set[str]:
     """Returns the policies that judge differently, or that only one of the two configurations has."""
 
     def meaning(config: Config, name: str) -> dict[str, Any] | None:
-        policy = config.policies.get(name)
-        return dict(policy, sensitivity=policy.sensitivity or config.sensitivity) if policy else None
+        if not (policy := config.policies.get(name)):
+            return None
+        topics = {topic: config.topics.get(topic) for topic in policy.all_rules.topics}
+        return dict(policy, sensitivity=policy.sensitivity or config.sensitivity, topics=topics)
 
     names = old.policies.keys() | new.policies.keys()
     return names if models_differ(old, new) else {n for n in names if meaning(old, n) != meaning(new, n)}

@@ -11,6 +11,10 @@ from filterd.archive.writer import ArchiveWriter
 from filterd.config import Config
 from filterd.core.network import Backoff
 from filterd.features.search.outline import outline
+from filterd.inference.process.client import InferenceClient
+from filterd.inference.process.protocol import address_for
+from filterd.inference.requests import Priority
+from filterd.inference.siglip import Vector
 from filterd.processes.job_process import JobProcess, JobProcessError
 from filterd.processes.limits import IDLE_NICENESS
 from filterd.search.example import ExampleQuery, read_example
@@ -34,6 +38,10 @@ async def archiving(config: Config, states: StreamStates) -> AsyncIterator[Archi
         async with JobProcess(_UPLOAD_NICENESS) as process:
             return await process.run(partial(read_example, upload, config.models))
 
+    async def encode_text(description: str) -> Vector:
+        siglip = InferenceClient(address_for(config.state_dir), Priority.REPORT)
+        return await asyncio.to_thread(siglip.encode_text, description)
+
     with (
         closing(StoreThread(config.state_dir)) as write_thread,
         closing(StoreThread(config.state_dir)) as read_thread,
@@ -45,7 +53,7 @@ async def archiving(config: Config, states: StreamStates) -> AsyncIterator[Archi
             asyncio.create_task(_outline_shots(archive_writer)),
         ]
         try:
-            yield ArchiveAccess(archive_writer, read_thread, describe)
+            yield ArchiveAccess(archive_writer, read_thread, describe, encode_text)
         finally:
             for task in tasks:
                 task.cancel()

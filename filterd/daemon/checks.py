@@ -12,9 +12,10 @@ import aiomqtt
 from filterd.config import Config, DiscoverSettings, MqttSettings, PlaylistSettings, StreamSettings
 from filterd.core.errors import FilterdError, SourceError
 from filterd.engine import Engine
-from filterd.engine.person_checks import OwnSigLip, without_check
 from filterd.gate.forecast import forecast
 from filterd.gate.plan import live_output_format
+from filterd.inference.own_siglip import OwnSigLip
+from filterd.inference.warnings import without_siglip
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc.session import use_addresses
 from filterd.ingest.webrtc.whep import whep_session
@@ -75,10 +76,8 @@ async def _try_mediamtx(settings: DiscoverSettings) -> str:
 
 async def _try_models(config: Config) -> str:
     warnings = await asyncio.to_thread(lambda: Engine(config).check(config.policies))
-    if config.wants_person_check and (
-        problem := await asyncio.to_thread(OwnSigLip(config.models.dir).problem)
-    ):
-        warnings = [*warnings, without_check(problem)]
+    if config.wants_siglip and (problem := await asyncio.to_thread(OwnSigLip(config.models.dir).problem)):
+        warnings = [*warnings, without_siglip(problem)]
     return "; ".join([f"ready for the policies {', '.join(config.policies)}", *warnings])
 
 

@@ -42,9 +42,11 @@ def _policies_at_stake(old: Config, new: Config, in_force: set[str]) -> set[str]
     before, sections = old.stream_sections, new.stream_sections
     proxy = new.proxy.policies if new.proxy else set()
     in_use = {*in_force, *proxy, *(section.policy for section in sections.values())}
+    dropped_topics = old.topics.keys() - new.topics.keys()
     return new.policies.keys() & {
         *(name for name, policy in new.policies.items() if policy != old.policies.get(name)),
         *(section.policy for place, section in sections.items() if section != before.get(place)),
         *(proxy if new.proxy != old.proxy else ()),
         *(redefined_policies(old, new) & in_use),
+        *(name for name, policy in new.policies.items() if policy.all_rules.topics & dropped_topics),
     }

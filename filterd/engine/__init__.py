@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from filterd.analysis.costs import StageCosts
 from filterd.analysis.evidence import SHED_GENRE
 from filterd.analysis.observer import Observer
+from filterd.analysis.scenes import REPORTED_PER_S
+from filterd.classify.topics import Topic
 from filterd.core.errors import ConfigError
 from filterd.engine.analyzer import Analyzer
 from filterd.engine.models import Models
@@ -29,7 +31,13 @@ class Engine:
         policies = self._settings.policies
         if name not in policies:
             raise ConfigError(f"there is no policy {name!r}; there are {', '.join(policies)}")
-        return compile_policy(name, policies[name], self._settings.sensitivity, self.models.kinds)
+        described = (Topic(name, each.describe, each.unlike) for name, each in self._settings.topics.items())
+        built_in = self.models.topics.model.built_in if policies[name].all_rules.topics else ()
+        topics = {topic.name: topic for topic in (*built_in, *described)}.values()
+        policy = compile_policy(name, policies[name], self._settings.sensitivity, self.models.kinds, topics)
+        for topic in policy.topics:
+            self.models.topics.require(topic)
+        return policy
 
     def check(self, policies: Iterable[str]) -> list[str]:
         """Raises as `policy` does for any of these, and returns warnings of missing optional models."""
@@ -37,9 +45,19 @@ class Engine:
             self.policy(name)
         return self.models.warnings
 
-    def analyzer(self, policy: str, clock: Callable[[], float] = float, genres: bool = True) -> Analyzer:
-        """Returns a new stream's analyzer. `clock` times its stages. Without `genres`, none is sought."""
+    def analyzer(
+        self,
+        policy: str,
+        clock: Callable[[], float] = float,
+        genres: bool = True,
+        scenes_per_s: float = REPORTED_PER_S,
+    ) -> Analyzer:
+        """Returns a new stream's analyzer. `clock` times its stages. Without `genres`, none is sought.
+
+        SigLIP is asked about at most `scenes_per_s` for genres that are only reported.
+        """
         observer = Observer(self.models.kinds, StageCosts(clock))
+        observer.context.scenes.reported_per_s = scenes_per_s
         if genres:
             return Analyzer(observer, self.policy(policy))
         observer.context.shed = SHED_GENRE

@@ -8,6 +8,7 @@ from filterd.analysis.observations import Observation
 from filterd.analysis.observer import Observer
 from filterd.core.events import Event, Verdict
 from filterd.core.picture import Picture
+from filterd.ingest.recent_sound import RecentSound
 from filterd.ingest.source import Chunk
 from filterd.policy.judge import Judge
 from filterd.policy.policy import Policy
@@ -26,6 +27,8 @@ class Analyzer:
         self.judge = Judge(policy)
         self.judges = [self.judge]
         self._observer = observer
+        self._sound = RecentSound()
+        self.context.break_signs.falls_silent = self._sound.falls_silent
         self._unbroken = False  # pictures have come since the last interruption
         self._now = datetime.min
         self._position_s = self._end_s = self._read_s = 0.0
@@ -37,6 +40,8 @@ class Analyzer:
 
     def feed_chunk(self, chunk: Chunk, now: datetime) -> list[Event]:
         """Takes what a source gave for one packet, losses included. `now` is the time of day, for rules."""
+        self._sound.add(chunk)
+        self.context.break_signs.cues += chunk.cues
         events = self.interrupt() if chunk.lost else []
         for picture in chunk.pictures:
             events += self.feed(picture, now)

@@ -1,22 +1,31 @@
 """Loads the models, once for each process."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import cached_property, partial
 
 from filterd.analysis.episodes import episode_kind
 from filterd.analysis.flag_checks import may_be_checked
+from filterd.analysis.genre_tracker import GenreModels
 from filterd.analysis.genres import genre_kind
 from filterd.analysis.inspector import Inspector
 from filterd.analysis.labels import DETECTOR, label_kind
+from filterd.analysis.topics import TopicModels, topic_kind
 from filterd.classify.episode_model import load_episode_model
-from filterd.classify.genre_tree import load_genre_model
+from filterd.classify.genre_tree import load_genre_models
+from filterd.classify.person_check import PersonCheck, load_person_check
 from filterd.core.errors import ModelError
-from filterd.engine.person_checks import OwnSigLip, PersonChecks
+from filterd.core.picture import Image
 from filterd.engine.settings import DetectorSettings, ModelsSettings
+from filterd.engine.topics import TopicMatchers
+from filterd.features.genre.stretch import SCENE
 from filterd.features.skin.appearance import Appearance
 from filterd.inference import hub
 from filterd.inference.classifier_files import load_classifier
 from filterd.inference.detector import Detector, NudeNet, nudenet_path
 from filterd.inference.embedding import Embedder
+from filterd.inference.own_siglip import OwnSigLip
+from filterd.inference.requests import Priority, Requests
 from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 from filterd.policy.policy import Policy
 
@@ -24,11 +33,11 @@ from filterd.policy.policy import Policy
 class Models:
     """The loaded models, as the `kinds` of evidence that all streams and policies of a process share.
 
-    `warnings` tells of optional models that are missing. Without `person_checks`, they run in this process.
+    `warnings` tells of optional models that are missing. Without `requests`, SigLIP runs in this process.
     """
 
     def __init__(
-        self, detector: DetectorSettings, models: ModelsSettings, person_checks: PersonChecks | None = None
+        self, detector: DetectorSettings, models: ModelsSettings, requests: Requests | None = None
     ) -> None:
         self.warnings: list[str] = []
         self._settings = models
@@ -42,16 +51,17 @@ class Models:
             self.warnings.append(f"genre is less accurate: {error}")
         self._episode_model = load_episode_model(models.episode)
         self._appearance: Appearance | None = None
-        genre_model = load_genre_model(models.genre, self._embedder is not None)
-        if genre_model.needs_embedding:
-            self._require_embedder("the genre model")
+        self.own_siglip = OwnSigLip(models.dir)
+        self._requests = requests or Requests(lambda _: self.own_siglip)
+        self.topics = TopicMatchers(models.dir)
         self._checks_flags = detector.person_check and detector.nudenet
         self._inspector = Inspector(detectors)
-        ask = (person_checks or PersonChecks(OwnSigLip(models.dir))).ask if self._checks_flags else None
-        # Episodes come before the detector, whose looks they make denser.
+        ask = partial(self._ask_person_check, load_person_check()) if self._checks_flags else None
+        # Episodes come before the detector, whose looks they make denser. Genre uses the topics' vectors.
         self.kinds = [
             episode_kind(self._episode_model, lambda: self._appearance, self._require_episodes),
-            genre_kind(genre_model, self._embedder, self._require_genres),
+            topic_kind(self._topic_models, self._require_embedder),
+            genre_kind(self._load_genre_models(), self._require_genres),
             label_kind(self._inspector, ask),
         ]
 
@@ -72,6 +82,21 @@ class Models:
             except ModelError:  # the default policy must work even where no cache can be written
                 detectors.append(NudeNet(settings.model))
         return [*detectors, *(load_classifier(each, self._settings.dir) for each in settings.classifiers)]
+
+    def _load_genre_models(self) -> GenreModels:
+        scenes = self._settings.scenes
+        trees = load_genre_models(self._settings.genre, self._embedder is not None, scenes)
+        if trees[0].networks:
+            self._require_embedder("the genre model")
+        if SCENE in trees[0].networks and not scenes:
+            raise ModelError("the genre model needs SigLIP, which `models.scenes: false` switches off")
+        return GenreModels(trees, self._embedder, self._requests if scenes else None)
+
+    def _topic_models(self) -> TopicModels:
+        return TopicModels(self._require_embedder("a topic"), self._requests, self.topics.matcher_for)
+
+    def _ask_person_check(self, check: PersonCheck, views: Sequence[Image]) -> Future[bool]:
+        return self._requests.submit(partial(check.clears, views), Priority.FLAG)
 
     def _require_episodes(self, user: str) -> None:
         if self._episode_model.needs_embedding and self._appearance is None:

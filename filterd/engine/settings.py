@@ -4,12 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from pydantic import PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from filterd.analysis.observations import Sensitivity
 from filterd.core.settings import Section
 from filterd.inference.whole_frame import ClassifierSettings
-from filterd.policy.settings import BUILT_IN, PolicySettings
+from filterd.policy.settings import BUILT_IN, MAX_TOPICS, PolicySettings, TopicName, TopicSettings
 
 
 class _ModelSection(Section):
@@ -40,17 +40,22 @@ class DetectorSettings(_ModelSection):
 
 
 class ModelsSettings(_ModelSection):
-    """Where models come from. `dir` stands in for the hub; `genre` and `episode` are made by `train`."""
+    """Where models come from. `dir` stands in for the hub; `genre` and `episode` are made by `train`.
+
+    With `scenes`, SigLIP serves genre and the search by words.
+    """
 
     dir: Path | None = None
     genre: Path | None = None
     episode: Path | None = None
+    scenes: bool = True
 
 
 class EngineSettings(Section):
     """The part of the configuration that decides how video is judged."""
 
     policies: dict[str, PolicySettings] = BUILT_IN
+    topics: dict[TopicName, TopicSettings] = Field({}, max_length=MAX_TOPICS)
     sensitivity: Sensitivity = "normal"
     detector: DetectorSettings = DetectorSettings()
     models: ModelsSettings = ModelsSettings()
@@ -60,11 +65,20 @@ class EngineSettings(Section):
     def _with_built_in(cls, policies: dict[str, PolicySettings]) -> dict[str, PolicySettings]:
         return BUILT_IN | policies
 
+    @field_validator("topics")
+    @classmethod
+    def _in_lower_case(cls, topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:
+        if len(lowered := {name.lower(): topic for name, topic in topics.items()}) < len(topics):
+            raise ValueError("two topics have the same name but for its capitals")
+        return lowered
+
     @property
-    def wants_person_check(self) -> bool:
-        """Whether the person check could have a say under any of the policies."""
-        sensitivities = {policy.sensitivity or self.sensitivity for policy in self.policies.values()}
-        return self.detector.person_check and self.detector.nudenet and sensitivities != {"high"}
+    def wants_siglip(self) -> bool:
+        """Whether genre, a topic or the person check could ask SigLIP under any of the policies."""
+        policies = self.policies.values()
+        checks = self.detector.person_check and self.detector.nudenet
+        checks &= {policy.sensitivity or self.sensitivity for policy in policies} != {"high"}
+        return checks or self.models.scenes or any(policy.all_rules.topics for policy in policies)
 
     def stamp_models(self) -> None:
         """Notes the files' versions, so that a model that is replaced under its path counts as a change."""

@@ -77,7 +77,7 @@ class SideTracks:
 
     def _survey(self, demuxer: Demuxer) -> None:
         headers: dict[Stream, object] = {}
-        for packet, _, tracks, is_video in demuxer.packets():
+        for packet, _, tracks, is_video, _ in demuxer.packets():
             if tracks is not self._followed and not is_video:
                 self._follow(tracks)
                 headers.clear()

@@ -24,6 +24,11 @@ class Embedding:
     vector: NDArray[np.float32]
     logits: NDArray[np.float32]
 
+    @property
+    def direction(self) -> NDArray[np.float32]:
+        """The vector at unit length."""
+        return self.vector / np.linalg.norm(self.vector)
+
 
 class Embedder:
     """Runs MobileNetV3 on pictures. It is safe to share between threads."""

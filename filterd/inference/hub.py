@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filterd.core.errors import ModelError
 from filterd.core.files import replacing
-from filterd.inference import mobilenet, siglip
+from filterd.inference import mobilenet, siglip, siglip_text
 from filterd.inference.download import Progress, download
 from filterd.inference.embedding import Embedder
 from filterd.inference.onnx_session import open_session
@@ -38,6 +38,8 @@ class HubFile:
 
 MOBILENET = HubFile(mobilenet.REPO, "model.safetensors", mobilenet.SHA256)
 SIGLIP = HubFile(siglip.REPO, "model.safetensors", siglip.SHA256, tensors="vision_model.")
+SIGLIP_TEXT = HubFile(siglip.REPO, "model.safetensors", siglip_text.SHA256, tensors="text_model.")
+SIGLIP_TOKENIZER = HubFile(siglip.REPO, "tokenizer.json", siglip_text.TOKENIZER_SHA256)
 
 
 def cache_dir() -> Path:
@@ -75,7 +77,8 @@ def fetch(file: HubFile, models_dir: Path | None, progress: Progress = lambda *_
         return path
     if models_dir is not None:
         problem = "does not have the expected checksum" if path.exists() else "is missing"
-        raise ModelError(f"{path} {problem}: make it with `filterd models fetch` on a connected machine")
+        command = "filterd models fetch" + " --words" * (file in (SIGLIP_TEXT, SIGLIP_TOKENIZER))
+        raise ModelError(f"{path} {problem}: make it with `{command}` on a connected machine")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_name(f".{path.name}.lock").open("w") as lock:
@@ -93,10 +96,26 @@ def load_embedder(models_dir: Path | None) -> Embedder:
 
 
 def siglip_graph(models_dir: Path | None, progress: Progress = lambda *_: None) -> Path:
-    """Returns the path of SigLIP's graph. Its weights take long to check, so only a build does that."""
-    if not SIGLIP.path_in(models_dir).is_file():
-        fetch(SIGLIP, models_dir, progress)
-    return derived(siglip.GRAPH_NAME, lambda: siglip.build_graph(fetch(SIGLIP, models_dir, progress)))
+    """Returns the path of the graph of SigLIP's vision tower."""
+    return _large_graph(SIGLIP, siglip.GRAPH_NAME, siglip.build_graph, models_dir, progress)
+
+
+def siglip_text_files(
+    models_dir: Path | None, progress: Progress = lambda *_: None
+) -> tuple[Path, Path, Path]:
+    """Returns the paths of the text tower's graph, its weights and its tokenizer."""
+    tokenizer = fetch(SIGLIP_TOKENIZER, models_dir)
+    graph = _large_graph(SIGLIP_TEXT, siglip_text.GRAPH_NAME, siglip_text.build_graph, models_dir, progress)
+    return graph, SIGLIP_TEXT.path_in(models_dir), tokenizer
+
+
+def _large_graph(
+    weights: HubFile, name: str, build: Callable[[Path], bytes], models_dir: Path | None, progress: Progress
+) -> Path:
+    """Returns the path of a graph whose weights take long to check, so that only a build does that."""
+    if not weights.path_in(models_dir).is_file():
+        fetch(weights, models_dir, progress)
+    return derived(name, lambda: build(fetch(weights, models_dir, progress)))
 
 
 def checksum(path: Path) -> str | None:

@@ -20,6 +20,7 @@ WIDTH = 768
 LOGIT_SCALE = 112.67  # what the model was trained to multiply a cosine by
 PATCH_PX = 16
 _TRAINED_PATCHES = 14  # along each side
+TRAINED_SIDE_PX = PATCH_PX * _TRAINED_PATCHES
 _MAX_ASPECT = 2.5
 _NAMES = BlockNames(
     attention_norm="layer_norm1",
@@ -36,11 +37,14 @@ ENCODER = Encoder(_NAMES, blocks=12, heads=12, epsilon=1e-6, gelu="tanh")
 Vector = NDArray[np.float32]
 
 
-class PictureEncoder(Protocol):
-    """Anything that gives SigLIP's vectors for pictures, in this process or through another."""
+class VectorSource(Protocol):
+    """Anything that gives SigLIP's vectors, in this process or through another."""
 
     def encode(self, picture: Image) -> Vector:
         """Returns the unit vector of a picture of an `input_size`, or raises ModelError."""
+
+    def encode_text(self, description: str) -> Vector:
+        """Returns the unit vector of a description, or raises ModelError."""
 
 
 class SigLip:

@@ -9,6 +9,7 @@ import av
 from av.format import Flags
 from av.stream import Discard, Disposition, Stream
 
+from filterd.core.cues import BreakCue
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.hls.renditions import PlayedTime, Presentation, describe
@@ -32,12 +33,21 @@ class Tracks:
 
 
 class DemuxedPacket(NamedTuple):
-    """A packet of any track, with the programme's tracks at that moment."""
+    """A packet of any track, with the programme's tracks at that moment, and a playlist's `cue` for it."""
 
     packet: av.Packet[Any]
     part: SourcePart
     tracks: Tracks
     is_video: bool
+    cue: BreakCue | None = None
+
+    @property
+    def is_programme_data(self) -> bool:
+        """Whether it is on a data track of the programme, as SCTE 35's cues are."""
+        track, programmes = self.packet.stream, self.part.programmes.values()
+        if track is None or track.type != "data":
+            return False
+        return any(track.id in pids and self.tracks.video.id in pids for pids in programmes)
 
     def seconds(self, ticks: int | None) -> float | None:
         return None if ticks is None else self.part.seconds(self.packet, ticks)
@@ -118,7 +128,12 @@ class Demuxer:
                         yield from self._separate_sound(played)
                 elif packet.stream_index in self._ranks:
                     self.other_ranks.add(self._ranks[packet.stream_index])
-                yield DemuxedPacket(packet, part, self.tracks, is_video)
+                cue = (
+                    self._hls.video.cue_at(part.offset + (packet.pos or 0))
+                    if is_video and self._hls
+                    else None
+                )
+                yield DemuxedPacket(packet, part, self.tracks, is_video, cue)
                 if downloader:
                     downloader.renew()
             self._has_grown |= part.has_grown and part.container_format != "mpegts"

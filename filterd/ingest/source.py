@@ -3,13 +3,14 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
 import av
 
+from filterd.core.cues import BreakCue
 from filterd.core.errors import SourceError
 from filterd.ingest.address import Address
 from filterd.ingest.av_values import fraction_of
@@ -21,11 +22,13 @@ from filterd.ingest.integrity.truncation import TruncationCheck
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import cause_of
 from filterd.ingest.pictures import DecodedPicture, PictureMaker
+from filterd.ingest.scte35 import read_cues
 from filterd.ingest.side_clock import SideClock
 from filterd.ingest.timestamps import FILE_JUMP_S, LIVE_JUMP_S, TimestampMapper
 
 _SKIP_DAMAGE_SILENTLY = ("matroska", "mpegts", "mpeg", "mpegvideo", "flv", "asf", "ogg")
 _REORDER_PACKETS = 64
+_MOST_SECTIONS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,7 @@ class Chunk:
     A video packet's `pts` is rewritten to its position, and its picture's `frame.pts` equals that.
     Other packets keep their own. A chunk without a packet has the last pictures of a decoder. `lost` tells
     that pictures are missing before these, and `cut_short` that the source's last ones may be too.
-    `tracks.video` is the track whose decoder is in use.
+    `tracks.video` is the track whose decoder is in use. `cues` came since the last video packet.
     """
 
     packet: av.Packet[Any] | None
@@ -45,6 +48,7 @@ class Chunk:
     tracks: Tracks | None = None
     is_video: bool = True
     cut_short: bool = False
+    cues: tuple[BreakCue, ...] = ()
 
 
 class Source:
@@ -90,6 +94,7 @@ class Source:
         self._truncation = TruncationCheck(demuxer)
         self._start_s = start_s
         self._keyed = False
+        self._sections: deque[bytes] = deque(maxlen=_MOST_SECTIONS)
         self._pixel_aspect = Fraction(1)
         # These stamp packets in decoding order, so a picture's place is that of the oldest packet waiting.
         in_turn = demuxer.container_format in ("avi", "h264", "hevc") and self.video.codec_context.name in (
@@ -163,7 +168,9 @@ class Source:
         if self._skips_damage and packet.pos is not None:
             self._losses.read(demuxed.part.offset + packet.pos, packet.size)
         if demuxed.is_video:
-            chunks.append(self._decode(packet, self._place(demuxed)))
+            chunks.append(self._with_cues(self._decode(packet, self._place(demuxed)), demuxed.cue))
+        elif demuxed.is_programme_data:
+            self._sections.append(bytes(packet))
         elif packet.stream in demuxed.tracks.sides:
             self._side_clock.add(demuxed)
         return chunks + self._side_chunks()
@@ -203,6 +210,13 @@ class Source:
         self.tracks = new
         self._start_decoder()
         return [last]
+
+    def _with_cues(self, chunk: Chunk, listed: BreakCue | None) -> Chunk:
+        """Adds the cue that a playlist lists for this packet, and those of the sections just before it."""
+        cues = [replace(listed, position_s=chunk.position_s)] if listed else []
+        while self._sections:
+            cues += read_cues(self._sections.popleft(), chunk.position_s + self.origin_s, chunk.position_s)
+        return replace(chunk, cues=tuple(cues)) if cues else chunk
 
     def _side_chunks(self, ended: bool = False) -> list[Chunk]:
         return [

@@ -142,7 +142,7 @@ class TransportSplitter:
         del self._sections[pid]
         if section == self._understood.get(pid):
             return True
-        if zlib.crc32(section.translate(_REVERSED_BITS)) != 0xFFFFFFFF:
+        if not has_valid_checksum(section):
             return False
         self._understood[pid], is_current = section, section[5] & 1
         if is_current and pid == _PAT_PID and section[0] == 0:
@@ -175,6 +175,10 @@ class TransportSplitter:
         )
         self._tables = re.compile(b"G(?:%b)[\x10-\x1f\x30-\x3f]" % b"|".join(headers))
         self._sections.clear()
+
+
+def has_valid_checksum(section: bytes) -> bool:
+    return zlib.crc32(section.translate(_REVERSED_BITS)) == 0xFFFFFFFF
 
 
 def _pid(packet: bytes) -> int:

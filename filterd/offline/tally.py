@@ -34,7 +34,7 @@ class ScanTally:
                 self._judged_from_s = min(self._judged_from_s, event.since)
                 if event.reason == UNJUDGED and not self.error:
                     self.error = (
-                        f"the model {event.model} gave a score that is not a number"
+                        f"the model {event.model} gave no answer, or a score that is not a number"
                         if event.model
                         else f"it is damaged: pictures from {event.since:.1f} s could not be decoded"
                     )

@@ -114,6 +114,8 @@ class Judge:
             for term in self._terms:
                 if reason := term.policy.reason(observation, now):
                     self._block(ledger, term, observation, reason)
+                elif span := term.lasting.pop(observation.interest, None):  # its rule's hours are over
+                    span.end_s = min(observation.end_s, self._position_s)
 
     def _block(self, ledger: Ledger, term: _Term, observation: Observation, reason: str) -> None:
         cause, lasts = Cause(observation.finding, term.policy.name, reason), observation.end_s == math.inf

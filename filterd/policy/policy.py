@@ -1,16 +1,18 @@
 """A policy, compiled from its settings against the kinds of evidence that must carry it out."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import get_close_matches
 
 from filterd.analysis.evidence import EvidenceKind
-from filterd.analysis.genres import GENRE, PREFIX
+from filterd.analysis.genres import GENRE
 from filterd.analysis.observations import Interest, Observation, Rank, Sensitivity
+from filterd.analysis.topics import PREFIX, TOPIC
+from filterd.classify.topics import Topic
 from filterd.core.errors import ConfigError
 from filterd.core.events import UNJUDGED
-from filterd.policy.rules import GenreRules
+from filterd.policy.rules import Rules, is_rule_word
 from filterd.policy.settings import PolicySettings
 
 
@@ -24,13 +26,17 @@ class Policy:
 
     name: str
     words: Mapping[Interest, Mapping[str, str]]
-    genre_rules: GenreRules
+    rules: Rules
     delay_s: float
     allows_unjudged: bool
 
     @property
     def interests(self) -> Collection[Interest]:
         return self.words.keys()
+
+    @property
+    def topics(self) -> list[Topic]:
+        return [interest.topic for interest in self.words if interest.topic]
 
     def reason(self, observation: Observation, now: datetime) -> str | None:
         """Returns why the observed video is blocked at this time of day, if it is."""
@@ -39,8 +45,8 @@ class Policy:
             return None
         if finding.failed:
             return UNJUDGED
-        if finding.rank == Rank.GENRE:
-            return self.genre_rules.reason(finding, now)
+        if finding.rank in (Rank.GENRE, Rank.TOPIC):
+            return self.rules.reason(finding, now)
         return self.words[observation.interest].get(finding.label or finding.category or "")
 
     def without_genres(self) -> Policy:
@@ -49,27 +55,46 @@ class Policy:
 
 
 def compile_policy(
-    name: str, settings: PolicySettings, sensitivity: Sensitivity, kinds: Sequence[EvidenceKind]
+    name: str,
+    settings: PolicySettings,
+    sensitivity: Sensitivity,
+    kinds: Sequence[EvidenceKind],
+    topics: Collection[Topic] = (),
 ) -> Policy:
-    """Returns the policy, or raises a FilterdError if the kinds of evidence cannot carry it out."""
-    words = [word for word in settings.block if not word.lower().startswith(PREFIX)]
-    rules = GenreRules({*settings.block} - {*words}, settings.rules, settings.timezone)
-    words += (PREFIX + genre for genre in rules.genres)
-    _refuse_unknown(name, words, kinds)
-    words_by_interest, delay_s = {}, 0.0
+    """Returns the policy, or raises a FilterdError if these `kinds` and `topics` cannot carry it out."""
+    rules, sensitivity = settings.all_rules, settings.sensitivity or sensitivity
+    words = [*(word for word in settings.block if not is_rule_word(word)), *rules.genres]
+    known = {word for kind in kinds for pair in kind.labels.items() for word in pair if word}
+    _refuse_unknown(name, words, known)
+    _refuse_unknown_topics(name, rules.topics, {topic.name for topic in topics})
+    words_by_interest: dict[Interest, Mapping[str, str]] = {}
+    delay_s = 0.0
     for kind in kinds:
         labels = kind.labels
         forbidden = {label: word for word in words for label in labels if word in (label, labels[label])}
-        # A rule that allows nothing names no genre.
-        if forbidden or kind.always or (kind.name == GENRE and settings.rules):
+        interests = []
+        if kind.name == TOPIC:
+            interests = [
+                Interest(TOPIC, frozenset(), sensitivity, t) for t in topics if t.name in rules.topics
+            ]
+        elif forbidden or kind.always or (kind.name == GENRE and rules.need_genres):
+            interests = [Interest(kind.name, frozenset(forbidden), sensitivity)]
+        if interests:
             kind.require(f"policy {name}")
-            interest = Interest(kind.name, frozenset(forbidden), settings.sensitivity or sensitivity)
-            words_by_interest[interest], delay_s = forbidden, max(delay_s, kind.delay_s)
+            words_by_interest |= dict.fromkeys(interests, forbidden)
+            delay_s = max(delay_s, kind.delay_s)
     return Policy(name, words_by_interest, rules, delay_s, settings.unjudged == "allow")
 
 
-def _refuse_unknown(policy: str, words: list[str], kinds: Sequence[EvidenceKind]) -> None:
-    known = {word for kind in kinds for pair in kind.labels.items() for word in pair if word}
+def _refuse_unknown_topics(policy: str, names: Set[str], known: Set[str]) -> None:
+    for name in sorted(names - known):
+        raise ConfigError(
+            f"policy {policy}: there is no {PREFIX}{name}; "
+            f"describe it under `topics`, or choose from {', '.join(sorted(known))}"
+        )
+
+
+def _refuse_unknown(policy: str, words: list[str], known: Set[str]) -> None:
     for word in words:
         if word not in known:
             spellings = {other.lower(): other for other in known}

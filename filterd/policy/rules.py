@@ -1,4 +1,4 @@
-"""Rules that block genres, or allow only some, always or at set hours."""
+"""Rules that block genres and topics, or allow only some genres, always or at set hours."""
 
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
@@ -6,58 +6,85 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from filterd.analysis.genres import PREFIX
-from filterd.analysis.observations import Finding
+from filterd.analysis import genres, topics
+from filterd.analysis.observations import Finding, Rank
+from filterd.classify.genre_tree import OTHER
 from filterd.policy.schedule import Schedule
 
+SURE = 0.8  # the confidence at which a genre lifts an `allow_only`
 
-def _names(given: Any) -> tuple[str, ...]:
+
+def is_rule_word(word: str) -> bool:
+    """Returns whether a word of a policy's `block` names a genre or a topic."""
+    return word.lower().startswith((genres.PREFIX, topics.PREFIX))
+
+
+def _word(given: str) -> str:
+    """Returns `genre:NAME` or `topic:NAME`. A name alone is a genre's."""
+    given = given.strip().lower()
+    prefix = topics.PREFIX if given.startswith(topics.PREFIX) else genres.PREFIX
+    return prefix + given.removeprefix(prefix).strip()
+
+
+def _words(given: Any) -> tuple[str, ...]:
     items = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(item, str) for item in items):
-        raise ValueError("write a genre as genre:NAME, with no space after the colon")
-    parts = (part.strip().lower() for item in items for part in item.split(","))
-    return tuple(part.removeprefix(PREFIX).strip() for part in parts)
+        raise ValueError("write genre:NAME or topic:NAME, with no space after the colon")
+    return tuple(_word(part) for item in items for part in item.split(","))
 
 
-_Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+_Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 
 
 class Rule(Schedule):
-    """Genres that are blocked, or that alone are allowed, during the hours of a schedule.
+    """Genres and topics that are blocked, or genres that alone are allowed, during the hours of a schedule.
 
-    A name matches a shot's genre or any node on its path. An empty `allow_only` allows nothing.
+    A genre matches a shot's own or any node on its path. An empty `allow_only` allows nothing.
     """
 
-    block: _Names = ()
-    allow_only: _Names | None = None
+    block: _Words = ()
+    allow_only: _Words | None = None
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
         if bool(self.block) == (self.allow_only is not None):
             raise ValueError("a rule has either `block` or `allow_only`")
+        if any(word.startswith(topics.PREFIX) for word in self.allow_only or ()):
+            raise ValueError("`allow_only` takes genres; a topic can only be blocked")
         return self
 
 
-class GenreRules:
-    """All of a policy's rules on genres. They only ever give reasons to block.
+class Rules:
+    """All of a policy's rules on genres and topics. They only ever give reasons to block.
 
-    `always_blocked` holds names, with or without `genre:`. With no `timezone`, hours are the machine's own.
+    With no `timezone`, hours are the machine's own. `genres` have their prefix, and `topics` do not.
     """
 
     def __init__(self, always_blocked: Iterable[str], rules: Iterable[Rule], timezone: tzinfo | None) -> None:
         always = tuple(sorted(always_blocked))
         self._rules = [Rule(block=always), *rules] if always else list(rules)
         self._timezone = timezone
-        self.genres = frozenset(name for rule in self._rules for name in rule.allow_only or rule.block)
+        words = {word for rule in self._rules for word in rule.allow_only or rule.block}
+        self.genres = frozenset(word for word in words if word.startswith(genres.PREFIX))
+        self.topics = frozenset(word.removeprefix(topics.PREFIX) for word in words - self.genres)
 
-    def reason(self, genre: Finding, now: datetime) -> str | None:
-        """Returns why a shot of this genre is blocked at this time, if it is."""
-        names = [name for name in (genre.label, *reversed(genre.path)) if name]
+    @property
+    def need_genres(self) -> bool:
+        """Whether any rule depends on genres. One that allows nothing names none."""
+        return bool(self.genres) or any(rule.allow_only is not None for rule in self._rules)
+
+    def reason(self, finding: Finding, now: datetime) -> str | None:
+        """Returns why video of this genre or topic is blocked at this time, if it is."""
+        prefix = topics.PREFIX if finding.rank == Rank.TOPIC else genres.PREFIX
+        words = [prefix + name for name in (finding.label, *reversed(finding.path)) if name]
         local = now.astimezone(self._timezone)
         for rule in self._rules:
             if rule.covers(local):
-                if blocked := [name for name in names if name in rule.block]:
-                    return PREFIX + blocked[0]
-                if rule.allow_only is not None and set(names).isdisjoint(rule.allow_only):
-                    return f"{PREFIX}{genre.label}"
+                if blocked := [word for word in words if word in rule.block]:
+                    return blocked[0]
+                if rule.allow_only is not None and finding.rank == Rank.GENRE:
+                    if set(words).isdisjoint(rule.allow_only):
+                        return words[0]
+                    if (finding.score or 0) < SURE and prefix + OTHER not in rule.allow_only:
+                        return prefix + OTHER
         return None

@@ -1,21 +1,81 @@
-"""Policies as the configuration states them."""
+"""Policies and topics as the configuration states them."""
 
-from typing import Literal
+import re
+import unicodedata
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from filterd.analysis.observations import Sensitivity
 from filterd.core.settings import Section
-from filterd.policy.rules import Rule
+from filterd.inference.siglip_text import MAX_CHARACTERS
+from filterd.policy.rules import Rule, Rules, is_rule_word
+
+MAX_TOPICS = 64
+_MAX_DESCRIPTIONS = 32
+
+
+def _topic_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w -]{0,39}", name):
+        raise ValueError("a topic's name is up to 40 letters, digits, spaces, '_' and '-'")
+    return name
+
+
+def _description(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    if not 0 < len(text) <= MAX_CHARACTERS:
+        raise ValueError(f"a description has 1 to {MAX_CHARACTERS} characters")
+    return text
+
+
+def _listed(given: Any) -> Any:
+    if isinstance(given, str) and "," in given:
+        raise ValueError("put several descriptions in a list, as in `[a spider, a snake]`")
+    return [given] if isinstance(given, str) else given
+
+
+TopicName = Annotated[str, AfterValidator(_topic_name)]
+Description = Annotated[str, AfterValidator(_description)]
+_Descriptions = Annotated[
+    tuple[Description, ...], Field(max_length=_MAX_DESCRIPTIONS), BeforeValidator(_listed)
+]
+
+
+class TopicSettings(Section):
+    """A topic in plain words: what to `describe`, and what is `unlike` it and must not count."""
+
+    describe: _Descriptions
+    unlike: _Descriptions = ()
+
+    @field_validator("describe")
+    @classmethod
+    def _not_empty(cls, describe: tuple[str, ...]) -> tuple[str, ...]:
+        if not describe:
+            raise ValueError("say what the topic looks like, as in `[a spider, a snake]`")
+        return describe
 
 
 class PolicySettings(Section):
-    """One policy. `block` lists categories, labels and `genre:NAME`; `rules` add genres at set hours."""
+    """One policy. `block` lists categories, labels, `genre:NAME` and `topic:NAME`; `rules` add set hours."""
 
     block: tuple[str, ...] = ("explicit",)
     rules: tuple[Rule, ...] = ()
     timezone: ZoneInfo | None = None
     unjudged: Literal["block", "allow"] = "block"
     sensitivity: Sensitivity | None = None
+
+    @field_validator("block", mode="before")
+    @classmethod
+    def _no_keys(cls, block: Any) -> Any:
+        if isinstance(block, list) and any(isinstance(word, dict) for word in block):
+            raise ValueError("write genre:NAME or topic:NAME, with no space after the colon")
+        return block
+
+    @property
+    def all_rules(self) -> Rules:
+        """Its `rules`, together with the genres and topics in `block`."""
+        return Rules(filter(is_rule_word, self.block), self.rules, self.timezone)
 
 
 BUILT_IN = {"default": PolicySettings(), "strict": PolicySettings(block=("explicit", "revealing"))}

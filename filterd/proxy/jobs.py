@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.core.events import Genre
+from filterd.analysis.observations import Finding
 
 
 class JobKind(Enum):
@@ -56,7 +56,7 @@ class JobResult:
     """A judging process's answer to a job.
 
     `reason` is why it is blocked, and `problem` why it could not all be judged. A result is not `lasting` if
-    the same bytes could fare better another time. `genres` has a stretch of each genre that was seen, and
+    the same bytes could fare better another time. `findings` has each genre and topic that was seen, and
     `times_s` are a segment's start and end by its own clock.
     """
 
@@ -68,6 +68,6 @@ class JobResult:
     ends_blocked: bool = False
     lasting: bool = True
     is_picture: bool = False
-    genres: tuple[Genre, ...] = ()
+    findings: tuple[Finding, ...] = ()
     times_s: tuple[float, float] | None = None
     index: SampleIndex | None = None

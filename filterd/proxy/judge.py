@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from filterd.analysis.evidence import StreamContext
 from filterd.analysis.score_sum import MARGIN_S, REACH_S
 from filterd.core.errors import SourceError
 from filterd.core.events import UNJUDGED, Summary, Verdict
@@ -24,6 +25,21 @@ _MAX_HEADER_BYTES = 1 << 20
 
 def judge_job(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
     """Does a job, and returns its result. `new_analyzer` takes the keywords of `Engine.analyzer`."""
+    contexts: list[StreamContext] = []
+
+    def noted_analyzer(**options: bool) -> Analyzer:
+        contexts.append((analyzer := new_analyzer(**options)).context)
+        return analyzer
+
+    result = _do(job, noted_analyzer)
+    return replace(
+        result,
+        findings=(*result.findings, *(topic for each in contexts for topic in each.topics_seen.values())),
+        lasting=result.lasting and not any(each.went_unanswered for each in contexts),
+    )
+
+
+def _do(job: Job, new_analyzer: Callable[..., Analyzer]) -> JobResult:
     try:
         match job.kind:
             case JobKind.PICTURE:

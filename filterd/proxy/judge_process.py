@@ -7,9 +7,9 @@ from functools import partial
 from filterd.config import Config
 from filterd.engine import Engine
 from filterd.engine.models import Models
-from filterd.engine.person_checks import PersonChecks
 from filterd.inference.process.client import InferenceClient
 from filterd.inference.process.protocol import address_for
+from filterd.inference.requests import Requests
 from filterd.processes.job_process import JobProcess
 from filterd.proxy.jobs import Job, JobResult
 from filterd.proxy.judge import judge_job
@@ -39,10 +39,10 @@ class JudgeProcess(JobProcess):
 
 def _load_models(config: Config, policies: Collection[str]) -> list[str]:
     global _engine
-    checks = PersonChecks(InferenceClient(address_for(config.state_dir)))
-    _engine = Engine(config, Models(config.detector, config.models, checks))
+    requests = Requests(partial(InferenceClient, address_for(config.state_dir)))
+    _engine = Engine(config, Models(config.detector, config.models, requests))
     return _engine.check(policies)
 
 
 def _judge(job: Job) -> JobResult:
-    return judge_job(job, partial(_engine.analyzer, job.policy))
+    return judge_job(job, partial(_engine.analyzer, job.policy, scenes_per_s=0))

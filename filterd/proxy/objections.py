@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from filterd.analysis.genres import PREFIX
+from filterd.analysis.genres import PREFIX, genre_finding
 from filterd.analysis.observations import Finding, Rank, gravest
 from filterd.core.events import UNJUDGED, Genre, Summary, Verdict
 from filterd.engine.analyzer import Analyzer
@@ -38,7 +38,8 @@ def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: b
             if is_objection(event):
                 blocks.append(event)
         elif isinstance(event, Genre):
-            genres[event.shot_genre, *event.shot_path] = event
+            name = event.shot_genre, *event.shot_path
+            genres[name] = min(genres.get(name, event), event, key=lambda each: each.shot_confidence)
         elif isinstance(event, Summary):
             problem = event.error or problem
         elif blocks and isinstance(event, Progress) and (reports := reports + 1) >= _FOLLOWED_REPORTS:
@@ -46,5 +47,5 @@ def judge_whole(data: bytes, new_analyzer: Callable[[], Analyzer], must_begin: b
     return (
         JobResult(gravest_reason(blocks))
         if blocks
-        else JobResult(problem=problem, genres=tuple(genres.values()))
+        else JobResult(problem=problem, findings=tuple(map(genre_finding, genres.values())))
     )

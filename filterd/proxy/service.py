@@ -7,14 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from filterd.analysis.genres import genre_finding
 from filterd.config import Config
 from filterd.core.errors import SourceError
 from filterd.core.events import UNJUDGED, Media
 from filterd.ingest.hls.playlist import MAX_PLAYLIST_BYTES
 from filterd.ingest.signatures import MediaKind, is_text, kind_of, undisguised
 from filterd.ingest.stills import is_icon
-from filterd.policy.rules import GenreRules
+from filterd.policy.rules import Rules
 from filterd.proxy import sniff
 from filterd.proxy.audience import is_bypassed, policy_for
 from filterd.proxy.body import Body
@@ -55,11 +54,11 @@ class SegmentService:
         assert config.proxy
         self._settings, self._report, self._judge = config.proxy, report, judge
         policies = config.policies.items()
-        self._rules = {
-            name: GenreRules((), each.rules, each.timezone) for name, each in policies if each.rules
-        }
+        self._rules = {name: Rules((), each.rules, each.timezone) for name, each in policies if each.rules}
         self._lenient = {name for name, policy in policies if policy.unjudged == "allow"}
-        self._verdicts = VerdictCache(judge, self._rules)
+        self._verdicts = VerdictCache(
+            judge, self._rules, {n for n, each in self._rules.items() if each.topics}
+        )
         self._sessions, self._large_files = sessions, large_files
         self._segments = SegmentJudge(self._verdicts, sessions, self._lenient)
         self._downloads = Downloads()
@@ -93,7 +92,7 @@ class SegmentService:
         if not result.has_video:
             return response.replaced(result.slate) if result.slate else None
         rules, now = self._rules.get(policy), datetime.now(UTC)
-        by_rules = (rules.reason(genre_finding(stretch), now) for stretch in result.genres if rules)
+        by_rules = (rules.reason(finding, now) for finding in result.findings if rules)
         objection = result.reason or next(filter(None, by_rules), None)
         reason = objection or (UNJUDGED if result.problem else "clean")
         blocked = objection or (result.problem and policy not in self._lenient)

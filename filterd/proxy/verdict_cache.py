@@ -30,11 +30,14 @@ class _Tail:
 class VerdictCache:
     """Runs jobs, and remembers their results by the checksum of their bytes.
 
-    Under the `scheduled` policies a verdict depends on the time of day, and holds for that minute only.
+    Under the `scheduled` policies a verdict depends on the time of day, and holds for that minute only. A
+    picture has no genre, so its verdict depends on it only under those with `scheduled_topics`.
     """
 
-    def __init__(self, judge: JobRunner, scheduled: Collection[str] = ()) -> None:
-        self._judge, self._scheduled = judge, scheduled
+    def __init__(
+        self, judge: JobRunner, scheduled: Collection[str] = (), scheduled_topics: Collection[str] = ()
+    ) -> None:
+        self._judge, self._scheduled, self._scheduled_topics = judge, scheduled, scheduled_topics
         self._known: LRUCache[Hashable, JobResult] = LRUCache(
             _RESULT_BYTES, lambda result: _ENTRY_BYTES + len(result.slate or b"")
         )
@@ -58,7 +61,8 @@ class VerdictCache:
         return result
 
     async def _after(self, before: _Tail | None, job: Job) -> JobResult:
-        timed = job.policy in self._scheduled and job.kind not in (JobKind.PICTURE, JobKind.SILENCE)
+        scheduled = self._scheduled_topics if job.kind is JobKind.PICTURE else self._scheduled
+        timed = job.policy in scheduled and job.kind is not JobKind.SILENCE
         minute = time.time() // 60 if timed else None
         key = await asyncio.to_thread(_digest, job), job.kind, job.offset, job.silenced_s, job.policy, minute
         if before and key not in self._known:

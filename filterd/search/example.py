@@ -10,15 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from filterd.analysis.sampler import track
+from filterd.analysis.scenes import waiting_for_scenes
 from filterd.analysis.stretches import StretchSamples, StretchTracker
-from filterd.classify.genre_tree import GenreReading, load_genre_model
-from filterd.core.errors import ModelError
+from filterd.classify.genre_tree import GenreReading, load_genre_models
+from filterd.core.errors import ModelError, SourceError
 from filterd.core.events import Event
 from filterd.core.picture import Image, Picture
 from filterd.engine.settings import ModelsSettings
 from filterd.features.genre.stretch import Stretch
 from filterd.features.search.likeness import likeness, packed
 from filterd.inference import hub
+from filterd.inference.own_siglip import OwnSigLip
 from filterd.ingest.address import Address
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.signatures import MediaKind
@@ -54,17 +56,22 @@ def read_example(given: Path | bytes, models: ModelsSettings) -> ExampleQuery:
     embedder = None
     with suppress(ModelError):
         embedder = hub.load_embedder(models.dir)
-    model = load_genre_model(models.genre, embedder is not None)
+    siglip = OwnSigLip(models.dir)
+    with_scenes = models.scenes and not siglip.problem()
+    model = load_genre_models(models.genre, embedder is not None, with_scenes)[0]
+    scene_of = waiting_for_scenes(siglip)
     stretches: list[tuple[float, GenreReading, Image]] = []
 
     def read(span: StretchSamples) -> list[Event]:
         if span.samples:
-            stretch = Stretch(span.samples, span.boundary_ages_s, embedder)
+            stretch = Stretch(span.samples, span.boundary_ages_s, embedder, scene_of)
             stretches.append((len(span.samples), model.read(stretch.feature), likeness(stretch.feature)))
         return []
 
     pictures = takewhile(lambda picture: picture.position_s < READ_S, _pictures(given))
     deque(track(pictures, StretchTracker(read)), maxlen=0)
+    if not stretches:
+        raise SourceError("it shows nothing but black")
     return ExampleQuery.of(stretches)
 
 

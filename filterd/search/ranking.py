@@ -1,4 +1,4 @@
-"""Ranks the archive's shots by example and by sketch.
+"""Ranks the archive's shots by example, by sketch and by words.
 
 The search by example follows "Genre-specific modeling of visual features for efficient content based video
 shot classification and retrieval".
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from filterd.archive.history import time_of
-from filterd.archive.store import ArchiveStore
+from filterd.archive.store import ANY_BRANCH, ArchiveStore
 from filterd.core.picture import Image
 from filterd.search.example import ExampleQuery
 from filterd.search.sketch import Sketch
@@ -33,6 +33,7 @@ class ShotSearch:
     def __init__(self) -> None:
         self._branches: dict[str, VectorCache] = {}
         self._outlines = VectorCache("SELECT id, shot, outline AS data FROM outlines")
+        self._scenes = VectorCache("SELECT id, shot, vector AS data FROM scenes")
 
     def like(
         self, store: ArchiveStore, example: ExampleQuery, limit: int, sure: float = SURE
@@ -51,8 +52,8 @@ class ShotSearch:
             if covered >= sure and sum(map(len, compared)) >= limit:
                 break
             branches.append(genre)
-            cache = VectorCache("SELECT id, id AS shot, likeness AS data FROM shots WHERE genre = ?", genre)
-            compared += self._branches.setdefault(genre, cache).compare(store.db, distance)
+            compared += self._branch(genre).compare(store.db, distance)
+        compared += self._branch(ANY_BRANCH).compare(store.db, distance)
         return {"branches": branches, **_nearest(store, compared, limit)}
 
     def like_shot(self, store: ArchiveStore, shot: int, limit: int) -> SearchResult | None:
@@ -69,6 +70,19 @@ class ShotSearch:
         compared = self._outlines.compare(store.db, SketchDistance(sketch))
         return {"tone": sketch.tone, **_nearest(store, compared, limit)}
 
+    def described(self, store: ArchiveStore, words: Image, limit: int) -> SearchResult:
+        """Returns the shots that best fit a description, which is given as SigLIP's vector."""
+        return _nearest(store, self._scenes.compare(store.db, partial(_angular_distance, words)), limit)
+
+    def _branch(self, name: str) -> VectorCache:
+        cache = VectorCache("SELECT id, id AS shot, likeness AS data FROM shots WHERE branch = ?", name)
+        return self._branches.setdefault(name, cache)
+
+
+def has_scenes(store: ArchiveStore) -> bool:
+    """Returns whether any shot can be found by words. If none can, the text tower need not be fetched."""
+    return store.db.execute("SELECT 1 FROM scenes").fetchone() is not None
+
 
 def latest(store: ArchiveStore, limit: int) -> SearchResult:
     rows = store.db.execute("SELECT id FROM shots ORDER BY id DESC LIMIT ?", (limit,)).fetchall()
@@ -76,9 +90,9 @@ def latest(store: ArchiveStore, limit: int) -> SearchResult:
 
 
 def _genres(store: ArchiveStore) -> list[str]:
-    """Returns the archive's genres, with one seek in the index for each: DISTINCT would read all of it."""
-    genres = [""]
-    while genre := store.db.execute("SELECT min(genre) FROM shots WHERE genre > ?", genres[-1:]).fetchone()[
+    """Returns the archive's branches, with one seek in the index for each: DISTINCT would read all of it."""
+    genres = [ANY_BRANCH]
+    while genre := store.db.execute("SELECT min(branch) FROM shots WHERE branch > ?", genres[-1:]).fetchone()[
         0
     ]:
         genres.append(genre)

@@ -1,4 +1,4 @@
-// The Search page: by upload, by a shot that was found, and by sketch.
+// The Search page: by words, by upload, by a shot that was found, and by sketch.
 import { api, withToken } from "./api.js";
 import { sketchPad } from "./canvas.js";
 import { card, duration, el, empty, moment, position, put } from "./dom.js";
@@ -9,14 +9,14 @@ export async function searchPage(pageSignal) {
   let running = new AbortController();
 
   // A newer search cancels an older one, whose results might otherwise arrive last.
-  async function find(heading, path, options) {
+  async function find(heading, path, options, nothing = "No shots are in the archive yet.") {
     running.abort();
     const signal = AbortSignal.any([pageSignal, (running = new AbortController()).signal]);
     put(note, "Searching…");
     const found = await api(path, { signal, ...options }).finally(() => signal.aborted || put(note));
     put(title, heading);
     put(note, found.compared && `of ${found.compared.toLocaleString()} shots`, found.branches?.length && ` in ${found.branches.join(", ")}`);
-    put(grid, found.shots.length ? found.shots.map(tile) : empty("No shots are in the archive yet."));
+    put(grid, found.shots.length ? found.shots.map(tile) : empty(nothing));
     return found;
   }
 
@@ -35,6 +35,12 @@ export async function searchPage(pageSignal) {
   async function upload({ target: { files: [file] } }) {
     if (file) await find(`Nearest to ${file.name}`, "search/example", { method: "POST", body: file }).then(() => title.focus());
   }
+  const words = el("input", { type: "search", required: true, maxlength: 200, placeholder: "a dog on a beach", "aria-label": "What the shot shows" });
+  async function byWords(event) {
+    event.preventDefault();
+    await find(`Nearest to “${words.value}”`, "search/text", { method: "POST", json: { text: words.value } }, "No shot can be found by words yet.");
+    title.focus();
+  }
   const bySketch = async json => (await find("Nearest to the sketch", "search/sketch", { method: "POST", json })).tone;
 
   await find("Latest shots", "shots");
@@ -42,6 +48,7 @@ export async function searchPage(pageSignal) {
     el("h1", {}, "Search"),
     el("div", { class: "search" },
       el("div", { class: "stack" },
+        card("By words", el("form", { class: "row", onsubmit: byWords }, words, el("button", {}, "Find"))),
         card("By example", el("input", { type: "file", accept: "video/*,image/*", "aria-label": "A clip or a picture", onchange: upload })),
         card("By sketch", sketchPad(bySketch))),
       el("section", { class: "card" }, el("div", { class: "row" }, title, note), grid)),

@@ -11,7 +11,6 @@ from filterd.config import Config, StreamSettings
 from filterd.config.changes import same_but_for_policy
 from filterd.core.errors import SourceError
 from filterd.core.events import Status
-from filterd.engine.person_checks import without_check
 from filterd.inference.process.host import InferenceHost
 from filterd.inference.process.protocol import address_for
 from filterd.state.metrics import Metrics
@@ -98,7 +97,7 @@ class Supervisor:
     def warnings(self) -> list[str]:
         """What works less well than it should just now, in words."""
         problems = {self._inference.problem, *self._workers.inference_problems} - {""}
-        return [without_check(problem) for problem in sorted(problems)]
+        return sorted(problems)
 
     def reconfigure(self, config: Config) -> None:
         """Sets the configuration for streams that start from now on. Running ones are not touched."""
@@ -200,8 +199,9 @@ class Supervisor:
         slot.send(run, WhipHangUp(run.key, session))
 
     def _host_inference(self, config: Config) -> None:
-        judges_here = config.cluster is None or config.proxy is not None
-        self._inference.configure(judges_here and config.wants_person_check, config.models.dir)
+        # In a cluster it serves only the proxy and the search by words.
+        asked_here = config.cluster is None or config.proxy is not None or config.models.scenes
+        self._inference.configure(asked_here and config.wants_siglip, config.models.dir)
 
     def _policy_of(self, name: str, settings: StreamSettings) -> str:
         choices = self._config.policies if self._config.mqtt.commands else ()

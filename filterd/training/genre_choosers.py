@@ -11,11 +11,11 @@ import numpy as np
 
 from filterd.classify.genre_tree import NodeClassifier
 from filterd.classify.svm import Floats, Svm
-from filterd.features.genre.stretch import EMBEDDING
+from filterd.features.genre.stretch import EMBEDDING, NETWORKS, SCENE
 from filterd.training.genre_examples import Examples, Indices
 
 _FOLDS = 3
-_SHRINKAGE = 0.004
+_SHRINKAGE = 0.002
 _KERNEL_C = 1800.0  # for weights that add up to 1
 _KERNEL_ROWS = 600  # bounds a kernel machine's size, and the time to fit it
 _WORTH_ITS_COST = 0.97  # a later candidate must bring the loss down to this share
@@ -49,6 +49,8 @@ CANDIDATES = (
     Candidate(("shape",), "quadratic"),
     Candidate((EMBEDDING,), "linear"),
     Candidate((EMBEDDING, "pace", "motion"), "linear"),
+    Candidate((SCENE,), "linear"),
+    Candidate((SCENE, "pace"), "linear"),
 )
 
 
@@ -139,7 +141,7 @@ def _scaling(
         centre = weight @ values
         variance = weight @ (values - centre) ** 2
         spread = np.sqrt(variance + 0.3 * variance.mean() + 1e-9)
-        share = _LIGHT_BESIDE_EMBEDDING if EMBEDDING in names and name != EMBEDDING else 1.0
+        share = _LIGHT_BESIDE_EMBEDDING if names[0] in NETWORKS and name not in NETWORKS else 1.0
         centres.append(centre)
         scales.append(share / spread / np.sqrt(len(centre)))
     return np.concatenate(centres, dtype=np.float32), np.concatenate(scales, dtype=np.float32)

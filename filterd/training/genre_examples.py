@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from filterd.classify.genre_tree import OTHER, GenrePath
 from filterd.classify.model_files import SHIPPED, Arrays
 from filterd.classify.svm import Floats
-from filterd.features.genre.stretch import FEATURE_VERSION, FEATURES
+from filterd.core.errors import ModelError
+from filterd.features.genre.stretch import FEATURE_VERSION, FEATURES, NETWORKS, SCENE
 from filterd.training.dataset import Clip, read_dataset
 from filterd.training.extract import extract
-from filterd.training.genre_features import COPIES, measure, shared_embedder
+from filterd.training.genre_features import COPIES, measure, shared_embedder, shared_siglip
 
 Indices = NDArray[np.intp]
 
@@ -59,6 +60,11 @@ class Examples:
     def has(self, names: Sequence[str]) -> NDArray[np.bool_]:
         """Returns for each row whether it has all of these features."""
         return np.asarray(np.all([~np.isnan(self.features[name][:, 0]) for name in names], axis=0))
+
+    def without(self, names: Collection[str]) -> Examples:
+        """Returns the table as if these features could not be had."""
+        missing = np.full((len(self.clip), 1), np.nan, np.float32)
+        return replace(self, features=self.features | dict.fromkeys(names, missing))
 
     def matrix(self, names: Sequence[str], rows: Indices) -> Floats:
         return np.hstack([self.features[name][rows] for name in names])
@@ -104,16 +110,19 @@ def read_clips(data: Path, label_column: str | None = None) -> list[Clip]:
 
 def read_examples(
     clips: Sequence[Clip],
-    with_embedding: bool = True,
+    networks: Collection[str] = NETWORKS,
     models_dir: Path | None = None,
     cache: Path | None = None,
     jobs: int | None = None,
     copies: int = COPIES,
 ) -> Examples:
-    if with_embedding:
-        shared_embedder(models_dir)  # load it once, and fail before the long work
-    job = partial(measure, with_embedding=with_embedding, models_dir=models_dir, copies=copies)
-    found = extract(clips, job, f"genre {FEATURE_VERSION} {with_embedding} {copies}", cache, jobs)
+    """Measures the clips. `networks` names those to measure among the features that need one."""
+    if networks:
+        shared_embedder(models_dir)  # load them once, and fail before the long work
+    if SCENE in networks and (problem := shared_siglip(models_dir).problem()):
+        raise ModelError(f"the feature `{SCENE}` needs SigLIP: {problem}")
+    job = partial(measure, networks=networks, models_dir=models_dir, copies=copies)
+    found = extract(clips, job, f"genre {FEATURE_VERSION} {sorted(networks)} {copies}", cache, jobs)
     return replace(Examples.of(found.clips, found.arrays), skipped=found.skipped)
 
 

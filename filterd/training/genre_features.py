@@ -2,6 +2,7 @@
 
 import zlib
 from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -10,15 +11,17 @@ import cv2
 import numpy as np
 
 from filterd.analysis.sampler import track
+from filterd.analysis.scenes import waiting_for_scenes
 from filterd.analysis.stretches import StretchSamples, StretchTracker
 from filterd.classify.model_files import Arrays
 from filterd.core.errors import SourceError
 from filterd.core.events import Event
 from filterd.core.picture import Box, Image, fit, resize
 from filterd.features.borders import VIEW_SIDE
-from filterd.features.genre.stretch import FEATURES, PACE_SPANS_S, Stretch
+from filterd.features.genre.stretch import FEATURES, NETWORKS, PACE_SPANS_S, Stretch
 from filterd.features.sample import Sample
 from filterd.inference.hub import load_embedder
+from filterd.inference.own_siglip import OwnSigLip
 from filterd.ingest.source import read_pictures
 
 COPIES = 2
@@ -27,11 +30,17 @@ _FILM_SHOT_S = (2, 6)
 _ASPECTS = (16 / 9, 16 / 9, 4 / 3, 4 / 3, 1.0, 2.35)
 
 shared_embedder = cache(load_embedder)
+shared_siglip = cache(OwnSigLip)
 
 
-def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: int = COPIES) -> Arrays:
-    """Returns a row for each stretch (`copy` 0) and each altered copy of it. A missing feature is NaN."""
-    embedder = shared_embedder(models_dir) if with_embedding else None
+def measure(path: Path, networks: Collection[str], models_dir: Path | None, copies: int = COPIES) -> Arrays:
+    """Returns a row for each stretch (`copy` 0) and each altered copy of it. A missing feature is NaN.
+
+    `networks` names those to measure among the features that need one.
+    """
+    embedder = shared_embedder(models_dir) if networks else None
+    scenes_of = [waiting_for_scenes(shared_siglip(models_dir)) for _ in range(1 + copies)]
+    wanted = {*FEATURES} - {*NETWORKS} | {*networks}
     random = np.random.default_rng(zlib.crc32(path.name.encode(errors="replace")) + path.stat().st_size)
     (editing,) = random.spawn(1)
     rows: list[dict[str, Image | None]] = []
@@ -39,8 +48,10 @@ def measure(path: Path, with_embedding: bool, models_dir: Path | None, copies: i
     def record(span: StretchSamples) -> list[Event]:
         for copy in range(1 + copies if span.samples else 1):
             shown = _recut(_altered(span, random), editing) if copy else span
-            stretch = Stretch(shown.samples, shown.boundary_ages_s, embedder)
-            row = {name: stretch.feature(name) if span.samples else None for name in FEATURES}
+            stretch = Stretch(shown.samples, shown.boundary_ages_s, embedder, scenes_of[copy])
+            row = {
+                name: stretch.feature(name) if span.samples and name in wanted else None for name in FEATURES
+            }
             rows.append(row | {"span": np.array([span.start_s, span.end_s, span.begins_shot, copy])})
         return []
 

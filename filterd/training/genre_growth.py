@@ -12,6 +12,7 @@ from filterd.training.genre_choosers import CANDIDATES, Candidate, NodeProblem, 
 from filterd.training.genre_examples import Examples, Indices
 
 FEWEST_SOURCES = 5
+_OTHER_WEIGHT = 4  # in genres, since most video is of none
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class _TreeGrower:
         rows = examples.rows_of(clips)
         self._weight = np.zeros(len(examples.clip))
         self._weight[rows] = examples.weights(rows, examples.genres)
+        self._weight[examples.genres[examples.clip] == OTHER] *= _OTHER_WEIGHT
 
     def node(self, path: GenrePath, clips: Indices) -> GenreNode:
         name = path[-1] if path else ""

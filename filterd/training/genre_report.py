@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from filterd.classify.genre_tree import OTHER
+from filterd.features.genre.stretch import EMBEDDING, NETWORKS, SCENE
 from filterd.training.genre_examples import Examples
 from filterd.training.genre_growth import FEWEST_SOURCES, GrownTree
 from filterd.training.genre_results import ClipResult, calibration, recalls
 from filterd.training.report import HtmlReport
 
 _BY_GENRE = ("Genre", "Clips", "Clips named right", "Its time named right", "Others' time given its name")
+_NEEDS = {"": "no network", EMBEDDING: "MobileNetV3", SCENE: "MobileNetV3 and SigLIP 2"}
 
 
 def headline(results: Sequence[ClipResult]) -> str:
@@ -71,7 +73,7 @@ def card(examples: Examples, grown: GrownTree, results: Sequence[ClipResult], me
     paragraphs = [
         "# Genre model",
         f"Made by `filterd train genre` from {len(examples.clips)} clips of {sources} sources. "
-        f"It {'needs' if grown.model.needs_embedding else 'does not need'} the MobileNetV3 embedding.",
+        f"It needs {_NEEDS[max(grown.model.networks, key=NETWORKS.index, default='')]}.",
         about.strip(),
         "## Tree",
         _table(nodes),

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from filterd.classify.ad_breaks import AdBreaks, BreakSigns
 from filterd.classify.genre_tree import OTHER, GenreModel, GenreReading
 from filterd.classify.programme import ProgrammeGenre
 from filterd.core.events import Genre
@@ -51,13 +52,14 @@ class ClipResult:
 
 
 def play(model: GenreModel, examples: Examples, clip: int) -> ClipResult:
-    programme = ProgrammeGenre()
+    breaks, programme = AdBreaks(model), ProgrammeGenre()
     events, readings = [], []
     for row in examples.originals(clip):
         start_s, end_s, begins_shot, _ = examples.spans[row].tolist()
         features = partial(examples.feature, row)
-        readings.append(None if features("pace") is None else model.read(features))
-        events.append(programme.add(readings[-1], start_s, end_s, bool(begins_shot)))
+        readings.append(reading := None if features("pace") is None else model.read(features))
+        reading = reading and breaks.weigh(reading, start_s, end_s, BreakSigns())
+        events.append(programme.add(reading, start_s, end_s, bool(begins_shot)))
     reported = {node.genre for _, node in model.root.walk()}
     truth = next((label for label in reversed(examples.clips[clip].labels) if label in reported), OTHER)
     return ClipResult(clip, truth, events, readings)

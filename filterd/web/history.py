@@ -18,6 +18,7 @@ from filterd.archive.store_thread import StoreThread
 from filterd.archive.writer import ArchiveWriter
 from filterd.core.settings import Section
 from filterd.core.timeline import TimelineSpan, seconds_by_day
+from filterd.inference.siglip import Vector
 from filterd.search.example import ExampleQuery
 from filterd.web.requests import from_query
 from filterd.web.tokens import Tokens
@@ -29,11 +30,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 @dataclass(frozen=True, slots=True)
 class ArchiveAccess:
-    """The parts of the archive that the API uses. `describe` reads an uploaded clip or picture."""
+    """The parts of the archive that the API uses. `describe` reads an uploaded clip or picture.
+
+    `encode_text` gives SigLIP's vector of a description, or raises ModelError.
+    """
 
     archive_writer: ArchiveWriter
     read_thread: StoreThread
     describe: Callable[[bytes], Awaitable[ExampleQuery]]
+    encode_text: Callable[[str], Awaitable[Vector]]
 
     async def read[T](self, job: Callable[[ArchiveStore], T]) -> T:
         return await _or_unavailable(self.read_thread.do(job))

@@ -6,10 +6,11 @@ from aiohttp import web
 from pydantic import Field
 
 from filterd.archive import history
-from filterd.core.errors import FilterdError
+from filterd.core.errors import FilterdError, ModelError
 from filterd.core.settings import Section
-from filterd.search.ranking import MAX_RESULTS, ShotSearch, latest
+from filterd.search.ranking import MAX_RESULTS, ShotSearch, has_scenes, latest
 from filterd.search.sketch import Sketch
+from filterd.search.words import WordsQuery
 from filterd.web.history import ArchiveAccess
 from filterd.web.requests import from_body, from_query
 from filterd.web.tokens import Tokens
@@ -26,7 +27,7 @@ class _Limit(Section):
 
 
 def search_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
-    search, uploading = ShotSearch(), asyncio.Lock()
+    search, uploading, encoding = ShotSearch(), asyncio.Lock(), asyncio.Lock()
 
     async def newest(request: web.Request) -> web.Response:
         limit = from_query(_Limit, request).limit
@@ -65,10 +66,22 @@ def search_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
         limit, sketch = from_query(_Limit, request).limit, await from_body(Sketch, request)
         return web.json_response(await archive.read(lambda store: search.sketched(store, sketch, limit)))
 
+    async def by_words(request: web.Request) -> web.Response:
+        limit, query = from_query(_Limit, request).limit, await from_body(WordsQuery, request)
+        if not await archive.read(has_scenes):
+            return web.json_response({"compared": 0, "shots": []})
+        try:
+            async with encoding:
+                words = await archive.encode_text(query.text)
+        except ModelError as error:
+            raise web.HTTPServiceUnavailable(text=f"{error}\n", headers={"Retry-After": "10"}) from None
+        return web.json_response(await archive.read(lambda store: search.described(store, words, limit)))
+
     return [
         web.get("/v1/shots", tokens.guard("admin", newest)),
         web.get(f"/v1/shots/{_SHOT}/picture", tokens.guard("admin", picture)),
         web.get(f"/v1/shots/{_SHOT}/similar", tokens.guard("admin", similar)),
         web.post("/v1/search/example", tokens.guard("admin", by_example)),
         web.post("/v1/search/sketch", tokens.guard("admin", by_sketch)),
+        web.post("/v1/search/text", tokens.guard("admin", by_words)),
     ]

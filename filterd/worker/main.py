@@ -108,7 +108,7 @@ class Worker:
                 tasks,
                 lambda problem: self._send(InferenceState(problem)),
             )
-            self._inference.configure(self._config.wants_person_check, self._config.models.dir)
+            self._inference.configure(self._config.wants_siglip, self._config.models.dir)
         if command.preload:
             tasks.create_task(asyncio.to_thread(self._models.preload, self._config))
 

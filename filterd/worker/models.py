@@ -3,14 +3,15 @@
 import logging
 import threading
 from contextlib import suppress
+from functools import partial
 
 from filterd.config import Config
 from filterd.core.errors import FilterdError, ModelError
 from filterd.engine import Engine
 from filterd.engine.models import Models
-from filterd.engine.person_checks import BackgroundPersonChecks
 from filterd.inference.process.client import InferenceClient
 from filterd.inference.process.protocol import address_for
+from filterd.inference.requests import BackgroundRequests
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +43,8 @@ class ModelCache:
 
 
 def _load(settings: Config) -> Models:
-    checks = BackgroundPersonChecks(InferenceClient(address_for(settings.state_dir)))
-    models = Models(settings.detector, settings.models, checks)
+    requests = BackgroundRequests(partial(InferenceClient, address_for(settings.state_dir)))
+    models = Models(settings.detector, settings.models, requests)
     for warning in models.warnings:
         log.warning("%s", warning)
     return models

@@ -1,6 +1,5 @@
 # After a change, run `python scripts/embed_descriptions.py`, and then `benchmarks.accuracy.person_check`.
 margin: 0.7
-template: this is a photo of {}.
 # Nothing here may speak of sex, age, a drawn style or a face. Places and accessories are left out, since a
 # nude can be in them or wear them. So is whatever has no features, like smoke, since blurred skin matches it.
 harmless:

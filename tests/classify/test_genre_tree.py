@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from filterd.classify.genre_tree import GenreModel, GenreNode, NodeClassifier, load_genre_model
-from filterd.classify.model_files import save_model
+from filterd.classify.model_files import SHIPPED, save_model
 from filterd.classify.svm import Svm
 
 
@@ -44,12 +44,15 @@ def test_a_node_that_cannot_choose_stops_the_path():
 def test_a_saved_model_reads_the_same(tmp_path):
     save_model(tmp_path, MODEL.to_files(), "card")
     values = {"tone": 1, "shape": 1, "gait": -1}
-    assert read(load_genre_model(tmp_path, with_embedding=True), **values) == read(**values)
+    assert read(load_genre_model(tmp_path), **values) == read(**values)
 
 
-@pytest.mark.parametrize("with_embedding", [True, False])
-def test_the_shipped_models_know_the_six_genres(with_embedding):
-    model = load_genre_model(None, with_embedding)
+@pytest.mark.parametrize(
+    ("name", "networks"), [("genre", {"scene"}), ("genre-mobilenet", {"embedding"}), ("genre-basic", set())]
+)
+def test_the_shipped_models_know_the_six_genres(name, networks):
+    model = load_genre_model(SHIPPED / name)
+    assert networks <= model.networks <= {"embedding", *networks}
     assert model.genres >= {
         "cartoon",
         "commercial",

@@ -3,7 +3,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from filterd.analysis.genres import GenreTracker
+from filterd.analysis.genre_tracker import GenreModels, GenreTracker
 from filterd.analysis.sampler import track
 from filterd.classify.genre_tree import load_genre_model
 from filterd.cli import app
@@ -45,10 +45,12 @@ def trained(tmp_path_factory):
 
 def test_a_tree_grows_from_nested_folders(trained, tmp_path):
     folder, output = trained
-    model = load_genre_model(folder / "model", with_embedding=False)
+    model = load_genre_model(folder / "model")
 
     def last(frames):
-        return [e for e in track(pictures(frames, 10), GenreTracker(model, None)) if isinstance(e, Genre)][-1]
+        return [
+            e for e in track(pictures(frames, 10), GenreTracker(GenreModels([model]))) if isinstance(e, Genre)
+        ][-1]
 
     for label, (kind, speed) in FIGURES.items():
         assert last(crossing(kind, 99, speed, height=20)).path == tuple(label.split("/"))

@@ -37,6 +37,8 @@ def test_index_search_and_forget(filterd, tmp_path):
     (tmp_path / "sketch.json").write_text(Scene().sketch().model_dump_json())
     assert found("--like films/hills.mp4") == ["hills.mp4", "disc.mp4"]
     assert found("--like still.jpg") == found("--sketch sketch.json") == ["disc.mp4", "hills.mp4"]
+    assert found("--text hills") == ["hills.mp4", "disc.mp4"]
+    assert "1 to 200 characters" in str(filterd(f"search --text {'a' * 201}").exception)
     assert "broken.mp4: " in str(filterd("search --like films/broken.mp4").exception)
 
     assert "holds nothing" in str(filterd("index --forget film").exception)

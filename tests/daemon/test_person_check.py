@@ -28,7 +28,7 @@ def test_it_blocks_more_and_says_so_until_the_model_is_there(tmp_path):
     }
     settings = {
         "detector": {"model": flags_warm_colours(tmp_path)},
-        "models": {"dir": str(models)},
+        "models": {"dir": str(models), "scenes": False},
         "workers": 2,
     }
 
@@ -41,10 +41,10 @@ def test_it_blocks_more_and_says_so_until_the_model_is_there(tmp_path):
 
     with Filterd(tmp_path, streams, **settings) as daemon:
         wait_for(lambda: "a: block (explicit)" in daemon.output and checks("unanswered", "a"))
-        assert "the person check is not working" in check()
+        assert "SigLIP is not working" in check()
         with browser_page(viewport=PHONE) as page:
             page.goto(f"{daemon.url}/#token=view")
-            expect(page.locator(".warning")).to_contain_text("The person check is not working")
+            expect(page.locator(".warning")).to_contain_text("SigLIP is not working")
             assert fits(page)
             (weights := hub.SIGLIP.path_in(models)).parent.mkdir(parents=True)
             weights.symlink_to(hub.SIGLIP.path_in(None))
@@ -55,4 +55,4 @@ def test_it_blocks_more_and_says_so_until_the_model_is_there(tmp_path):
         daemon.edit(detector={"person_check": False})
         daemon.popen.send_signal(signal.SIGHUP)
         wait_for(lambda: not daemon.inference_processes)
-    assert "person check" not in check()
+    assert "SigLIP" not in check()

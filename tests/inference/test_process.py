@@ -6,6 +6,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from filterd.core.picture import resize
 from filterd.inference import hub, siglip
 from filterd.inference.process import client, host
 from filterd.inference.process.protocol import address_for
-from filterd.inference.process.server import MAX_WAITING
+from filterd.inference.process.towers import MAX_WAITING, VisionTower
+from filterd.inference.requests import Priority
 from tests.support.servers import wait_for
 
 CAT = resize(data.chelsea(), 96, 64)
@@ -35,9 +37,9 @@ def servers():
     return [int(pid) for pid in children if b"inference.process" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
 
-def vector(folder, picture=CAT):
+def vector(folder, picture=CAT, priority=Priority.FLAG):
     with suppress(ModelError):
-        return client.InferenceClient(address_for(folder)).encode(picture).tolist()
+        return client.InferenceClient(address_for(folder), priority).encode(picture).tolist()
 
 
 async def until(condition):
@@ -88,6 +90,18 @@ async def test_its_queue_is_bounded_and_a_wrong_picture_costs_only_its_answer(tm
             asked = [pool.submit(vector, tmp_path, resize(CAT, 224, 224)) for _ in range(40)]
             answers = await asyncio.gather(*map(asyncio.wrap_future, asked))
         assert MAX_WAITING <= sum(map(bool, answers)) < 30
+
+
+async def test_a_flag_goes_before_the_reports_that_wait(monkeypatch):
+    order = []
+    monkeypatch.setattr("os.process_cpu_count", lambda: 2)
+    monkeypatch.setattr(siglip, "SigLip", lambda _: SimpleNamespace(encode=order.append))
+    running = asyncio.create_task((tower := VisionTower(None)).run())
+    await until(lambda: not tower.problem)
+    priorities = [Priority.REPORT] * 3 + [Priority.RULE, Priority.FLAG]
+    await asyncio.gather(*(tower.encode(each, each, bool) for each in priorities))
+    running.cancel()
+    assert order == sorted(priorities)
 
 
 async def test_it_says_why_it_has_no_model_and_takes_one_that_comes_later(tmp_path):

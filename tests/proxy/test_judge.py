@@ -130,4 +130,4 @@ def test_media_that_names_a_file_or_url_opens_neither(judge, tmp_path):
 
 
 def test_a_files_outcome_names_its_genres_for_rules_that_begin_later(judge, tmp_path):
-    assert judge(Clip(30, fps=10).write(tmp_path / "a.mp4").read_bytes(), is_segment=False).genres
+    assert judge(Clip(30, fps=10).write(tmp_path / "a.mp4").read_bytes(), is_segment=False).findings

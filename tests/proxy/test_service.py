@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from prometheus_client import CollectorRegistry
 
+from filterd.analysis.observations import Finding, Rank
 from filterd.config import Config
-from filterd.core.events import Genre
 from filterd.proxy import service
 from filterd.proxy.exchange import Client, Headers, Response
 from filterd.proxy.jobs import JobResult
@@ -29,7 +29,7 @@ class WholeBody:
 
 async def test_a_curfew_stops_later_ranges_of_a_file_that_was_allowed(monkeypatch):
     async def judge(job):
-        return JobResult(genres=(Genre("football", (), 1, 0, 4, "football", ("sport",), 1),))
+        return JobResult(findings=(Finding(Rank.GENRE, "football", 1, path=("sport",)),))
 
     async def status(hour, start):
         monkeypatch.setattr(

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from filterd.features.search.likeness import packed
 from filterd.features.search.outline import outline
 from filterd.search.example import ExampleQuery
 from filterd.search.ranking import ShotSearch
 from filterd.search.sketch import Sketch
-from tests.support.archives import likeness, shot
+from tests.support.archives import counts, likeness, shot
 from tests.support.scenes import Scene
 
 
@@ -79,3 +80,18 @@ def test_each_kind_of_stroke_tells_two_scenes_apart(store, target, other, extras
     first, second = ShotSearch().sketched(store, sketch, 2)["shots"]
     assert first["stream"] == "target"
     assert second["distance"] - first["distance"] > 0.03
+
+
+def test_an_advert_is_found_by_what_it_shows(store):
+    for name, seed, genre in (("advert", 1, "commercial"), ("news", 2, "news")):
+        store.add_shot(name, 0, shot(seed, genre))
+    assert streams(ShotSearch().like(store, ExampleQuery({"news": 1}, likeness(1)), 1)) == ["advert"]
+
+
+def test_words_find_the_shots_that_have_a_scene_and_forgetting_takes_it_away(store):
+    for name, scene in (("far", [1, 0]), ("none", None), ("near", [1, 9])):
+        store.add_shot(name, 0, replace(shot(), scene=scene and packed(np.array(scene))))
+    search, words = ShotSearch(), np.float32([0, 1])
+    assert streams(search.described(store, words, 5)) == ["near", "far"]
+    store.forget("near")
+    assert (streams(search.described(store, words, 5)), counts(store, "scenes")) == (["far"], [1])

@@ -36,7 +36,9 @@ class Filterd(Process):
             "webrtc": {"addresses": ["127.0.0.1"]},
             "state_dir": "state",
             "workers": 1,
-            "detector": {"person_check": False},  # its process would only slow the tests that block faces
+            # The inference process would only slow the tests that block faces.
+            "detector": {"person_check": False},
+            "models": {"scenes": False},
         }
         self.config = folder / "filterd.yaml"
         self.settings = defaults

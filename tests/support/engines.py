@@ -16,6 +16,7 @@ NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
 
 
 def engine(policy="default", **settings):
+    settings["models"] = {"scenes": False, **settings.get("models", {})}  # SigLIP is slow
     (made := Engine(EngineSettings.model_validate(settings))).check([policy])
     return made
 

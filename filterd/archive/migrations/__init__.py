@@ -20,4 +20,5 @@ def _hide_paths(db: sqlite3.Connection) -> None:
 MIGRATIONS: dict[int, Migration] = {
     1: sql_migration(Path(__file__).with_name("001_tables.sql")),
     2: _hide_paths,
+    3: sql_migration(Path(__file__).with_name("003_scenes.sql")),
 }

@@ -13,6 +13,8 @@ from filterd.inference.embedding import Embedder
 
 FEATURE_VERSION = 1
 EMBEDDING = "embedding"
+SCENE = "scene"
+NETWORKS = (EMBEDDING, SCENE)
 PACE_SPANS_S = (4.0, 10.0)
 _MOST_VIEWS = 3
 
@@ -20,25 +22,37 @@ _MOST_VIEWS = 3
 class Stretch:
     """A few seconds of one shot, whose features are computed when they are first asked for.
 
-    `boundary_ages_s` tells how long before the stretch's end each recent shot began.
+    `boundary_ages_s` tells how long before the stretch's end each recent shot began. `scene_of` gives
+    SigLIP's vector of it, which is by far the dearest feature. It may be that of an earlier picture, at
+    `scene_position_s`.
     """
 
     def __init__(
-        self, samples: Sequence[Sample], boundary_ages_s: Sequence[float], embedder: Embedder | None
+        self,
+        samples: Sequence[Sample],
+        boundary_ages_s: Sequence[float],
+        embedder: Embedder | None,
+        scene_of: Callable[[Stretch], Image | None] = lambda _: None,
     ) -> None:
         self.samples = samples
         self.boundary_ages_s = boundary_ages_s
         self.embedder = embedder
+        self.scene_of = scene_of
+        self.scene_position_s = 0.0
         self.computed: dict[str, Image | None] = {}
 
     def feature(self, name: str) -> Image | None:
         """Returns the named feature, or None if it cannot be had.
 
-        Shape and gait need a still camera, and the embedding needs its network.
+        Shape and gait need a still camera, and the embedding and the scene need their networks.
         """
         if name not in self.computed:
             self.computed[name] = FEATURES[name](self)
         return self.computed[name]
+
+    def lacks(self, name: str) -> bool:
+        """Returns whether the feature was asked for and could not be had."""
+        return name in self.computed and self.computed[name] is None
 
     @cached_property
     def key_frames(self) -> list[Sample]:
@@ -70,8 +84,7 @@ def _embedding(stretch: Stretch) -> Image | None:
         return None
     viewed = [sample for sample in stretch.samples if sample.view is not None]
     chosen = np.linspace(0, len(viewed) - 1, min(len(viewed), _MOST_VIEWS)).round().astype(int)
-    vectors = [embedding_of(viewed[index], stretch.embedder).vector for index in chosen]
-    return np.asarray(np.mean([vector / np.linalg.norm(vector) for vector in vectors], axis=0))
+    return np.asarray(np.mean([embedding_of(viewed[i], stretch.embedder).direction for i in chosen], axis=0))
 
 
 # Square roots make the distance between two histograms Hellinger's, in which rare colours count too.
@@ -88,4 +101,5 @@ FEATURES: dict[str, Callable[[Stretch], Image | None]] = {
     "gait": lambda stretch: shape.gait(stretch.blobs) if stretch.blobs else None,
     "pace": _pace,
     EMBEDDING: _embedding,
+    SCENE: lambda stretch: stretch.scene_of(stretch),
 }

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from filterd.core.network import Backoff
+from filterd.inference.warnings import without_siglip
 from filterd.processes.child import ChildProcess
 from filterd.processes.limits import Limits
 
@@ -23,7 +24,7 @@ class InferenceHost:
     """The owner of a machine's inference process.
 
     Of several hosts with one address, the first to bind it runs the process, and another takes over when that
-    one ends. `problem` says why the process that it runs cannot answer, and `on_change` is told of each.
+    one ends. `problem` is the warning of the process that it runs, if any, and `on_change` is told of each.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class InferenceHost:
                     cause = await self._run(listener, models_dir)
                 except OSError as error:
                     cause = str(error.strerror)
-                self._note(f"the inference process was lost ({cause})")
+                self._note(without_siglip(f"the inference process was lost ({cause})"))
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
     async def _run(self, listener: socket.socket, models_dir: Path | None) -> str:
@@ -71,7 +72,7 @@ class InferenceHost:
 
     def _note(self, problem: str) -> None:
         if problem != self.problem:
-            log.info("person check: %s", problem or "ready")
+            log.info("%s", problem or "SigLIP is ready")
             self.problem = problem
             self._on_change(problem)
 

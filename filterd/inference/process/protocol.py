@@ -1,6 +1,7 @@
-"""How the inference process is reached. A connection carries one picture in and one vector out.
+"""How the inference process is reached. A connection carries one request in and one answer out.
 
-It is closed without an answer if the model is not ready, or if too many pictures are waiting.
+A request is a `HEADER` and then a picture's RGB bytes, or a description in UTF-8. An answer is `VECTOR` and
+its floats, or the reason in words why there is none.
 """
 
 import hashlib
@@ -9,7 +10,8 @@ import socket
 import struct
 from pathlib import Path
 
-SIZE = struct.Struct("!HH")  # the picture's height and width, which its RGB bytes follow
+HEADER = struct.Struct("!BHH")  # the priority, the height and the width; or for a text, 0 and its bytes
+VECTOR = b"\0"
 MAX_SIDE_PX = 512
 _CREDENTIALS = struct.Struct("iII")
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
+from filterd.core.cues import UNSTATED_S, BreakCue
+
 MAX_PLAYLIST_BYTES = 8 << 20
 MAX_ENTRIES = 50_000
 MAX_URL = 8192
@@ -44,6 +46,7 @@ class PlaylistSegment:
     discontinuity: bool = False
     gap: bool = False
     epoch: int = 0  # the number of discontinuities up to here
+    cue: BreakCue | None = None
 
 
 class Variant(NamedTuple):
@@ -124,6 +127,7 @@ class _PlaylistParser:
         self._range_ends = {"segment": 0, "part": 0}
         self._next: dict[str, str] = {}  # the tags of the segment to come
         self._variant: dict[str, str] | None = None
+        self._cue: BreakCue | None = None
 
     def read(self, line: str) -> None:
         if "{$" in line:
@@ -137,6 +141,8 @@ class _PlaylistParser:
             case "#EXTINF" | "#EXT-X-BYTERANGE" | "#EXT-X-DISCONTINUITY" | "#EXT-X-GAP":
                 self._next[tag] = value
                 self._epoch += tag == "#EXT-X-DISCONTINUITY"
+            case "#EXT-X-CUE-OUT" | "#EXT-X-CUE-OUT-CONT" | "#EXT-X-CUE-IN":
+                self._cue = _cue(tag, value)
             case "#EXT-X-DISCONTINUITY-SEQUENCE":
                 self._epoch = int(value)
             case "#EXT-X-TARGETDURATION":
@@ -187,13 +193,13 @@ class _PlaylistParser:
             place = self._range("segment", self._next.get("#EXT-X-BYTERANGE"))
             self.playlist.segments.append(self._segment(uri, self._next["#EXTINF"], *place))
             self._number += 1
-        self._next, self._variant = {}, None
+        self._next, self._variant, self._cue = {}, None, None
 
     def _segment(self, uri: str, duration: str, start: int, length: int | None) -> PlaylistSegment:
         flags = "#EXT-X-DISCONTINUITY" in self._next, "#EXT-X-GAP" in self._next
         media = self._resource(uri, start, length)
         return PlaylistSegment(
-            self._number, _seconds(duration), media, self._init, self._drm, *flags, self._epoch
+            self._number, _seconds(duration), media, self._init, self._drm, *flags, self._epoch, self._cue
         )
 
     def _resource(self, uri: str, start: int, length: int | None) -> Resource:
@@ -260,6 +266,16 @@ class _PlaylistParser:
         self._entries += entries
         if characters > MAX_URL or self._characters > 4 * MAX_PLAYLIST_BYTES or self._entries > MAX_ENTRIES:
             raise ValueError("the playlist is too large")
+
+
+def _cue(tag: str, value: str) -> BreakCue:
+    """Returns the cue of a tag that packagers write for SCTE 35. No standard fixes how they give lengths."""
+    if tag == "#EXT-X-CUE-IN":
+        return BreakCue(0.0)
+    named = {name.lower(): _seconds(text) for name, text in re.findall(r'(\w{1,32})="?([\d.]+)', value)}
+    elapsed, _, length = value.strip('"').rpartition("/") if value.strip('"')[:1].isdigit() else ("", "", "")
+    length_s = named.get("duration") or _seconds(length) or UNSTATED_S
+    return BreakCue(max(length_s - named.get("elapsedtime", _seconds(elapsed)), 0.0))
 
 
 def _is_plain_key(given: dict[str, str]) -> bool:

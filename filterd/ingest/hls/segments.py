@@ -2,6 +2,7 @@
 
 import base64
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from filterd.core.cues import BreakCue
 from filterd.core.errors import SourceError, UntrustedError
 from filterd.ingest.hls.cipher import SegmentCipher
 from filterd.ingest.hls.packed_audio import TAG_HEADER_BYTES, start_in, tag_bytes
@@ -30,6 +32,7 @@ _LIVE_SEGMENTS = 3  # a live playlist is joined so far from its end
 _STALE_TARGETS = 3
 _LEAST_RELOAD_S = 0.5
 _MAX_FAILURES = 3
+_MOST_CUES = 64
 _MAX_INIT_BYTES = 16 << 20
 
 
@@ -112,12 +115,24 @@ class SegmentRuns:
         client.expect_pauses(self._stale_s + playlist.target_s)
         self._segments = self._follow(listed[first:])
         self._upcoming: PlaylistSegment | None = None
+        self._cues: deque[tuple[int, BreakCue]] = deque(maxlen=_MOST_CUES)  # with their places in the run
+        self._run_bytes = 0
 
     def __iter__(self) -> Iterator[Iterator[bytes]]:
         """Yields the runs. Each must be read to its end before the next is drawn."""
         while first := self._upcoming or next(self._segments, None):
             self._upcoming = None
-            yield self._run(first)
+            self._cues, self._run_bytes = deque(((0, cue) for _, cue in self._cues), _MOST_CUES), 0
+            yield self._counted(self._run(first))
+
+    def cue_at(self, offset: int) -> BreakCue | None:
+        """Returns, once, the cue of a segment that begins before this byte of the present run."""
+        return self._cues.popleft()[1] if self._cues and self._cues[0][0] <= offset else None
+
+    def _counted(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
+            self._run_bytes += len(piece)
+            yield piece
 
     def _run(self, first: PlaylistSegment) -> Iterator[bytes]:
         begun = False
@@ -127,6 +142,8 @@ class SegmentRuns:
                 return
             if segment.drm:
                 raise SourceError("it is protected by DRM or SAMPLE-AES")
+            if segment.cue:
+                self._cues.append((self._run_bytes, segment.cue))
             try:
                 pieces = self._media(segment, begins_run=not begun)
                 if segment.init and not begun:
