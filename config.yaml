@@ -71,14 +71,19 @@ streams:
 # What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/reference/policies.md.
 # policies:
 #   children:
-#     block: [explicit, revealing, "genre:commercial"]  # also detector labels, such as FACE_FEMALE
+#     block: [explicit, revealing, "genre:commercial", "topic:guns"]  # also labels, such as FACE_FEMALE
 #     unjudged: block                  # or allow
 #     sensitivity: high                # by default, the one below
 #     timezone: Europe/London          # for the rules; by default, this machine's
 #     rules:
 #       - {days: sun-thu, from: "19:00", to: "07:00", allow_only: [cartoon]}
-#       - {days: weekdays, block: [football]}
+#       - {days: weekdays, block: [football, "topic:crawlies"]}
 # sensitivity: normal                  # or low or high
+
+# Topics of your own, in plain words; the first fetches 1.2 GB. These are built in: guns, blades, smoking, alcohol,
+# gambling and fire.
+# topics:
+#   crawlies: {describe: [a spider, a snake], unlike: [a rope]}
 
 # detector:
 #   nudenet: true                      # false leaves the classifiers to look alone
@@ -102,6 +107,7 @@ streams:
 #   dir: offline-models                # filled by `filterd models fetch`; by default, the model hub
 #   genre: my-genre-model              # folders made by `filterd train`; by default, the shipped ones
 #   episode: my-episode-model
+#   scenes: true                       # false: genre does without SigLIP, and new shots cannot be found by words
 
 mqtt:
   # url: mqtt://127.0.0.1:1883         # or mqtts://. Without it, filterd runs a broker of its own...

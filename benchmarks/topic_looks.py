@@ -38,7 +38,7 @@ def _measure(path: Path) -> dict[str, np.ndarray]:
     scheduler, looks = TopicLookScheduler(embedder, 0.0), []
     for picture in pictures:
         looks.append(scheduler.step(frame := sampler.sample(Frame(picture))))
-    looks = [look for look in [*looks, scheduler.finish(frame)] if look]
+    looks = [look for look in [*looks, *scheduler.finish(frame)] if look]
     return {
         "position_s": np.array([look.position_s for look in looks]),
         "vectors": np.array([siglip.encode(look.picture) for look in looks]),
@@ -50,7 +50,7 @@ def examined(folder: Path) -> list[Examined]:
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
     _networks()
     found = extract(
-        [Clip(folder / row["file"], (), row["source_group"], row) for row in rows], _measure, "topics 1"
+        [Clip(folder / row["file"], (), row["source_group"], row) for row in rows], _measure, "topics 2"
     )
     return [
         Examined(clip.path, dict(clip.columns), arrays["position_s"], arrays["vectors"])

@@ -11,10 +11,10 @@ from filterd.training.genre_training import train_and_save
 
 WITHOUT = {"genre": (), "genre-mobilenet": (SCENE,), "genre-basic": NETWORKS}
 ABOUT = (
-    "The clips are harmless footage from UCF101, Kinetics-400, MSVD, MSR-VTT, KTH, Weizmann, FaceForensics++, "
-    "SoccerNet, Sakuga-42M, Panda-70M and public sample repositories, mostly under research-only terms or none. "
-    "Labels come from the data sets or their folder names, or are model-labelled. Most news is an anchor, and "
-    "video games count as `other`."
+    "The clips are harmless footage from UCF101, Kinetics-400, MSVD, MSR-VTT, KTH, Weizmann, "
+    "FaceForensics++, SoccerNet, Sakuga-42M, Panda-70M and public sample repositories, mostly under "
+    "research-only terms or none. Labels come from the data sets or their folder names, or are "
+    "model-labelled. Most news is an anchor, and video games count as `other`."
 )
 
 

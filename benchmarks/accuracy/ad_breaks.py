@@ -2,8 +2,9 @@
 
 Each of five folds has its own genre tree, and a channel made of the clips that this tree has not seen: three
 minutes of programme, a break of 15 s and 30 s spots, and two minutes of programme with a cut every 2 s. The
-channel is written twice. Once it has a logo, and black and silent frames around each spot and twice within the
-programme. Once it has neither, and SCTE 35's cues. The other rows hide some of those signs from the weighing.
+channel is written twice. Once it has a logo, and black and silent frames around each spot and twice within
+the programme. Once it has neither, and SCTE 35's cues. The other rows hide some of those signs from the
+weighing.
 """
 
 import random

@@ -1,8 +1,8 @@
 """Whether fighting can be a topic: python -m benchmarks.accuracy.fighting CORPUS
 
-A logistic regression learns from the fights in ice hockey, against their look-alikes and a third of `everyday`.
-It is scored on those by cross-validation, at the threshold that 1% of `everyday` passes, and then on the fights
-outside ice hockey, boxing included.
+A logistic regression learns from the fights in ice hockey, against their look-alikes and a third of
+`everyday`. It is scored on those by cross-validation, at the threshold that 1% of `everyday` passes, and then
+on the fights outside ice hockey, boxing included.
 """
 
 import sys

@@ -5,28 +5,34 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
 
-from filterd.analysis.genres import GenreTracker
+from benchmarks.genre_corpus import genre_clips
+from filterd.analysis.genre_tracker import GenreModels, GenreTracker
 from filterd.analysis.sampler import Frame, Sampler
 from filterd.classify.genre_tree import OTHER, GenreModel
 from filterd.core.events import Genre
-from filterd.features.genre.stretch import PACE_SPANS_S
+from filterd.features.genre.stretch import SCENE
 from filterd.inference.hub import load_embedder
+from filterd.inference.own_siglip import OwnSigLip
+from filterd.inference.requests import Requests
 from filterd.ingest.source import read_pictures
-from filterd.training.dataset import Clip
-from filterd.training.genre_examples import Examples, read_clips, read_examples
-from filterd.training.genre_results import calibration, cross_validate, play, recalls
+from filterd.policy.rules import SURE
+from filterd.processes.pool import in_parallel
+from filterd.training.dataset import UNCLEAR, Clip
+from filterd.training.genre_examples import Examples, read_examples
+from filterd.training.genre_results import calibration, cross_validate, recalls
 
 FOLDS = 5
 _DEALS = (101, 102, 103)  # seeds that played no part in choosing features or constants
 _SEGMENT_S = 20.0
 _IN_TIME_S = 8.0
+_SIGLIP = OwnSigLip(None)
+_REQUESTS = Requests(lambda _: _SIGLIP)
 
 
 def examples_from_arguments(description: str) -> Examples:
@@ -35,7 +41,7 @@ def examples_from_arguments(description: str) -> Examples:
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-    return read_examples(read_clips(args.corpus), cache=args.cache, jobs=args.jobs)
+    return read_examples(genre_clips(args.corpus), cache=args.cache, jobs=args.jobs)
 
 
 def segments(model: GenreModel, clips: list[Clip], dice: random.Random) -> Iterator[tuple[str, float, list]]:
@@ -43,7 +49,7 @@ def segments(model: GenreModel, clips: list[Clip], dice: random.Random) -> Itera
 
     Gives each segment's genre, its start, and its Genre events with the positions at which they came out.
     """
-    sampler, tracker = Sampler(), GenreTracker(model, load_embedder(None))
+    sampler, tracker = Sampler(), GenreTracker(GenreModels([model], load_embedder(None), _REQUESTS))
     genres = sorted({clip.labels[-1] for clip in clips})
     end_s = 0.0
     for genre in dice.sample(genres, len(genres)):
@@ -87,34 +93,49 @@ def programmes(examples: Examples, folds: list) -> None:
     )
 
 
-def edited(examples: Examples, folds: list) -> None:
-    """Few clips labelled `other` have cuts. This tells the models that they have as many as a film."""
-    for shot_s in (2, 4):
-        pace = np.tile(np.log1p(np.array(PACE_SPANS_S) / shot_s), (len(examples.clip), 1))
-        pace[~examples.has(["pace"])] = np.nan
-        cut_up = replace(examples, features=examples.features | {"pace": pace})
-        others = [(model, o.clip) for model, outcomes in folds for o in outcomes if o.truth == OTHER]
-        share = fmean(play(model, cut_up, clip).share_of_shots("commercial") for model, clip in others)
-        print(f"With a cut every {shot_s} s, {share:.0%} of `other` would be called commercial.")
+def everyday(examples: Examples, outcomes: list) -> None:
+    """What the clips of `everyday` are called, and how much video lifts `allow_only: [cartoon]`."""
+    for name, genre in (("its manifest calls", OTHER), ("are model-labelled", UNCLEAR)):
+        clips = [(examples.clips[each.clip], each) for each in outcomes if each.truth == OTHER]
+        answers = Counter(o.answer for c, o in clips if "label" in c.columns and c.columns["genre"] == genre)
+        shares = ", ".join(
+            f"{answer} {count / answers.total():.1%}" for answer, count in answers.most_common()
+        )
+        print(f"Clips of `everyday` that {name} `other`: {shares}")
+
+    def lifted(outcome) -> float:
+        sure = [each.shot_genre == "cartoon" and each.shot_confidence >= SURE for each in outcome.events]
+        return np.average(sure, weights=[each.end - each.start for each in outcome.events])
+
+    own, rest = (
+        fmean(lifted(o) for o in outcomes if (o.truth == "cartoon") == each) for each in (True, False)
+    )
+    print(f"`allow_only: [cartoon]` passes {own:.1%} of cartoons' time, and {rest:.1%} of the rest.")
+
+
+def accuracy(examples: Examples, seeds: tuple[int, ...]) -> list:
+    """Prints the figures over these deals, and returns their folds."""
+    deals = in_parallel(lambda seed: [list(cross_validate(examples, FOLDS, seed=seed))], seeds, None, None)
+    folds, outcomes = [], []
+    print("| Deal | Six genres | Seven, with `other` |\n|---|---|---|")
+    for number, deal in deals:
+        tested = [outcome for _, fold in deal for outcome in fold]
+        folds += deal
+        outcomes += tested
+        scores = (f"{fmean(recalls(tested, o).values()):.1%}" for o in (False, True))
+        print(f"| {seeds[number]} |", " | ".join(scores), "|")
+    print("| mean |", " | ".join(f"{fmean(recalls(outcomes, o).values()):.1%}" for o in (False, True)), "|")
+    print("\nRecall:", ", ".join(f"{genre} {recall:.0%}" for genre, recall in recalls(outcomes).items()))
+    print("Confidence, and share right:", ", ".join(f"{a:.2f}: {b:.2f}" for a, b in calibration(outcomes)))
+    everyday(examples, outcomes)
+    return folds
 
 
 def main() -> None:
     examples = examples_from_arguments(__doc__)
-    folds, outcomes = [], []
-    print("| Deal | Six genres | Seven, with `other` |\n|---|---|---|")
-    for seed in _DEALS:
-        deal = list(cross_validate(examples, FOLDS, seed=seed))
-        tested = [outcome for _, fold in deal for outcome in fold]
-        folds += deal
-        outcomes += tested
-        print(
-            f"| {seed} |", " | ".join(f"{fmean(recalls(tested, o).values()):.1%}" for o in (False, True)), "|"
-        )
-    print("| mean |", " | ".join(f"{fmean(recalls(outcomes, o).values()):.1%}" for o in (False, True)), "|")
-    print("\nRecall:", ", ".join(f"{genre} {recall:.0%}" for genre, recall in recalls(outcomes).items()))
-    print("Confidence, and share right:", ", ".join(f"{a:.2f}: {b:.2f}" for a, b in calibration(outcomes)))
-    edited(examples, folds)
-    programmes(examples, folds)
+    programmes(examples, accuracy(examples, _DEALS)[:FOLDS])
+    print("\nWithout SigLIP:")
+    accuracy(examples.without([SCENE]), _DEALS[:2])
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ from benchmarks.accuracy.genre import FOLDS, examples_from_arguments
 from filterd.analysis.sampler import track
 from filterd.analysis.stretches import StretchTracker
 from filterd.classify.genre_tree import OTHER, load_genre_model
-from filterd.features.genre.stretch import EMBEDDING, FEATURES, Stretch
+from filterd.classify.model_files import SHIPPED
+from filterd.features.genre.stretch import FEATURES, NETWORKS, SCENE, Stretch
 from filterd.inference.hub import load_embedder
 from filterd.ingest.source import read_pictures
 from filterd.training.genre_choosers import BLOCK_MOTION, CANDIDATES, CARTOON, Candidate
@@ -38,9 +39,10 @@ _RIVALS = {
     "decision tree": DecisionTreeClassifier(class_weight="balanced", random_state=0),
     "5 nearest neighbours": KNeighborsClassifier(),
 }
-_PAPERS = [candidate for candidate in CANDIDATES if not {EMBEDDING, "pace"} & set(candidate.features)]
+_PAPERS = [candidate for candidate in CANDIDATES if not {*NETWORKS, "pace"} & set(candidate.features)]
 _PAPERS_FLAT = Candidate((*CARTOON, "field", "average", "motion"), "linear")
-_OURS_FLAT = Candidate((EMBEDDING, "pace", "motion"), "linear")
+_WITHOUT_SIGLIP = ("genre-mobilenet", "genre-basic")
+_OURS_FLAT = Candidate((SCENE, "pace"), "linear")
 
 
 def block_motion(examples: Examples) -> None:
@@ -81,7 +83,7 @@ def by_node(examples: Examples) -> None:
         "Ours, tree": (examples, CANDIDATES),
         "Ours, flat": (flat, [_OURS_FLAT]),
     }
-    shipped = load_genre_model(None, with_embedding=True)
+    shipped = load_genre_model(SHIPPED / "genre")
     forks = {
         path: [child.name for child in node.children] for path, node in shipped.root.walk() if node.classifier
     }
@@ -118,17 +120,15 @@ def _child(model, path, features, is_flat) -> str | None:
 def on_demand(examples: Examples) -> None:
     embedder, seconds = load_embedder(None), Counter()
     ways = {}
-    for name, model in {
-        "genre": load_genre_model(None, True),
-        "genre-basic": load_genre_model(None, False),
-    }.items():
+    for name in _WITHOUT_SIGLIP:
+        model = load_genre_model(SHIPPED / name)
         used = {
             feature
             for _, node in model.root.walk()
             if node.classifier
             for feature in node.classifier.features
         }
-        every = FEATURES.keys() - (set() if model.needs_embedding else {EMBEDDING})
+        every = FEATURES.keys() - (set(NETWORKS) - model.networks)
         ways |= {
             (name, "on demand"): (model, ()),
             (name, "tree's"): (model, used),
@@ -149,7 +149,7 @@ def on_demand(examples: Examples) -> None:
     for clip in examples.clips[::6]:
         list(track(read_pictures(clip.path), StretchTracker(judge)))
     print("\n| ms per video-second | On demand | All that its nodes use | Every feature |\n|---|---|---|---|")
-    for name in ("genre", "genre-basic"):
+    for name in _WITHOUT_SIGLIP:
         costs = (1000 * seconds[way] / seconds["video"] for way in ways if way[0] == name)
         print(f"| {name} |", " | ".join(f"{cost:.1f}" for cost in costs), "|")
 

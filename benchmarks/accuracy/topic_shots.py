@@ -1,8 +1,8 @@
 """Whether a shot of 1 s that shows a topic passes the gate: python -m benchmarks.accuracy.topic_shots CORPUS
 
-Each trial goes from an everyday clip to a second of a built-in topic and back, by cuts or by dissolves of 0.3 s.
-The second is of a clip where the topic is found, or is a photo in which it is found. So this measures the choice
-of frames and the reach of a block, and not the model. Frames are counted as they leave the gate.
+Each trial goes from an everyday clip to a second of a built-in topic and back, by cuts or by dissolves of 0.3
+s. The second is of a clip where the topic is found, or is a photo in which it is found. So this measures the
+choice of frames and the reach of a block, and not the model. Frames are counted as they leave the gate.
 """
 
 import random

@@ -38,7 +38,7 @@ _IN_OTHER_LANGUAGES = {
 
 
 def shots_of(corpus):
-    """Yields each clip with each of its shots, whose vector is the sum of its stretches', as in the archive."""
+    """Yields each clip with each of its shots, whose vector is the sum of its stretches'."""
     examples = read_examples(read_clips(corpus))
     for number, clip in enumerate(examples.clips):
         rows = examples.originals(number)
@@ -82,7 +82,8 @@ def speed(folder):
             ask, ["a start", *(each for words in _IN_OTHER_LANGUAGES.values() for each in words)]
         )
     print(
-        f"API: the first answer {first_s:.1f} s; then median {np.median(later_s):.2f} s, slowest {max(later_s):.2f} s"
+        f"API: the first answer {first_s:.1f} s; "
+        f"then median {np.median(later_s):.2f} s, slowest {max(later_s):.2f} s"
     )
     began_s = time.monotonic()
     command = [sys.executable, "-m", "filterd", "search", "--text", "a dog", "-c", daemon.config]

@@ -9,11 +9,11 @@ import numpy as np
 from filterd.core.picture import Image
 from filterd.features.sample import Sample, grey
 
-_PICTURES = 10  # different ones, in nearly all of which a logo's edges lie in one place
-_STEADY = 0.8
+_PICTURES = 24  # different ones, in nearly all of which a logo's edges lie in one place
+_STEADY = 0.7
 _ANOTHER_PICTURE = 20.0  # mean difference in levels
 _EDGE = 4  # levels between neighbouring pixels
-_FEWEST_EDGES = 10
+_FEWEST_EDGES = 28
 _CORNER = 0.27  # of the width and of the height
 _SEEN, _GONE = 0.55, 0.3  # shares of its edges
 _FORGOTTEN_S = 420.0  # longer than a break
@@ -30,15 +30,15 @@ class ChannelLogo:
 
     def is_shown(self, sample: Sample) -> bool | None:
         """Takes a sample every few seconds. Returns None while no logo is known, or if it is hard to say."""
-        picture = grey(sample)
-        if self._latest is not None and self._latest.shape != picture.shape:
-            if self._logo is not None and sample.position_s < self._seen_s + _FORGOTTEN_S:
-                return None
+        picture, remembered = grey(sample), sample.position_s < self._seen_s + _FORGOTTEN_S
+        reshaped = self._latest is not None and self._latest.shape != picture.shape
+        if reshaped and remembered:
+            return None
+        if reshaped or (self._logo is not None and not remembered):
             self._pictures.clear()
             self._latest = self._logo = None
         edges = _edges(picture)
-        if self._logo is None or sample.position_s > self._seen_s + _FORGOTTEN_S:
-            self._logo = None
+        if self._logo is None:
             self._learn(picture, edges, sample.position_s)
             return None
         share = (edges * self._logo > 0).sum() / np.count_nonzero(self._logo)

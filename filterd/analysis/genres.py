@@ -10,6 +10,7 @@ from filterd.analysis.observations import Finding, Interest, Observation, Rank
 from filterd.analysis.sampler import Frame
 from filterd.analysis.stretches import DELAY_S
 from filterd.core.events import Genre, Shot
+from filterd.features.genre.stretch import SCENE
 from filterd.inference.requests import Priority
 
 GENRE = "genre"
@@ -26,10 +27,11 @@ class GenreEvidence(Evidence):
     def __init__(self, models: GenreModels, context: StreamContext) -> None:
         self._context = context
         self._tracker = GenreTracker(models, context)
+        self._needs_scenes = SCENE in models.trees[-1].networks
 
     def step(self, frame: Frame) -> list[Output]:
         self._tracker.paused = self._context.shed >= SHED_GENRE and not self.interests
-        self._tracker.priority = Priority.RULE if self.interests else Priority.REPORT
+        self._tracker.priority = Priority.RULE if self.interests or self._needs_scenes else Priority.REPORT
         with self._context.costs.of(GENRE):
             return list(self._outputs(self._tracker.step(frame)))
 

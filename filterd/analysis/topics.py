@@ -41,7 +41,7 @@ class _OpenLook:
     """A look whose vector, or whose topics' matchers, may be yet to come."""
 
     look: TopicLook
-    vector: Future[Vector]
+    vector: Future[Vector] | None
     matchers: Future[dict[Interest, TopicMatcher]]
 
 
@@ -72,7 +72,8 @@ class TopicEvidence(Evidence):
             if not self._served.issuperset(self.interests):
                 self._ask_for_matchers()
                 scheduler.look_again(frame.position_s)
-            self._ask(scheduler.step(frame))
+            if look := scheduler.step(frame):
+                self._ask(look)
             observations = list(self._answers(frame.position_s))
         if _FAILED in self._lasting.values() and not self._open:
             scheduler.look_again(frame.position_s)
@@ -81,8 +82,9 @@ class TopicEvidence(Evidence):
     def finish(self, end_s: float) -> list[Observation]:
         if self._scheduler is None:
             return []
-        self._ask(self._scheduler.finish(self._newest))
-        awaited: list[Future[Any]] = [self._matchers, *(each.vector for each in self._open)]
+        for look in self._scheduler.finish(self._newest):
+            self._ask(look)
+        awaited: list[Future[Any]] = [self._matchers, *(each.vector for each in self._open if each.vector)]
         wait(awaited, ANSWER_WITHIN_S)
         observations = list(self._answers(math.inf))
         observations += (Observation(each, finding, end_s, end_s) for each, finding in self._lasting.items())
@@ -104,11 +106,10 @@ class TopicEvidence(Evidence):
             Priority.RULE,
         )
 
-    def _ask(self, look: TopicLook | None) -> None:
-        if look is None:
-            return
-        if has_failed(self._matchers):
-            self._ask_for_matchers()
+    def _ask(self, look: TopicLook) -> None:
+        if has_failed(self._matchers):  # the text tower may take minutes to come, so no picture is sent yet
+            self._open.append(_OpenLook(look, None, self._matchers))
+            return self._ask_for_matchers()
         vector = self._models().requests.submit(lambda siglip: siglip.encode(look.picture), Priority.RULE)
         self._open.append(_OpenLook(look, vector, self._matchers))
         self._context.scenes.add(Scene(look.position_s, look.glance, vector))
@@ -116,11 +117,11 @@ class TopicEvidence(Evidence):
     def _answers(self, position_s: float) -> Iterator[Observation]:
         while self._open:
             first = self._open[0]
-            answered = first.vector.done() and first.matchers.done()
+            answered = not first.vector or (first.vector.done() and first.matchers.done())
             if not answered and position_s <= first.look.position_s + ANSWER_WITHIN_S:
                 return
             self._open.popleft()
-            vector, matchers = result_of(first.vector), result_of(first.matchers)
+            vector, matchers = result_of(first.vector) if first.vector else None, result_of(first.matchers)
             self._lasting = {each: self._lasting[each] for each in self.interests if each in self._lasting}
             for interest in self.interests:
                 if vector is None or matchers is None:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from filterd.classify.genre_tree import OTHER, GenreModel, GenreReading
 
 COMMERCIAL = "commercial"
-_MEMORY_S = 6.0
+_MEMORY_S = 10.0
 _SUREST_PICTURE = 4.0
+_UNLIKE_ADVERTS = 0.3  # many shots of an advert could be of anything
 _LOGO_SHOWN, _LOGO_GONE = -5.0, 2.5
-_AFTER_SEPARATOR, _AFTER_SPOT = 1.0, 2.0
+_AFTER_SEPARATOR, _AFTER_SPOT = 0.3, 1.0
 _BETWEEN_BREAKS = -3.0
 _SPOT_S, _LONGEST_SPOT_S = 31.0, 62.0
-_HABIT_S = 1800.0  # for so long after a spot, the channel is expected to set its adverts apart
+_HABIT_S = 1800.0  # for so long after a spot or a cue, the channel is expected to mark its adverts
 _SURE = 8.0
 
 
@@ -47,7 +48,7 @@ class AdBreaks:
         if signs.separated or self._was_cued != signs.cued:
             self._weight, self._was_cued = 0.0, signs.cued
         self._add_picture(reading.probabilities.get(COMMERCIAL, 0.0), end_s - start_s)
-        odds = self._pictures + self._structure(start_s, signs)
+        odds = self._pictures + _UNLIKE_ADVERTS + self._structure(start_s, signs)
         share = 1 / (1 + math.exp(-(_SURE if signs.cued else odds)))
         total = sum(rest.values())
         shares = (
@@ -67,7 +68,7 @@ class AdBreaks:
     def _structure(self, position_s: float, signs: BreakSigns) -> float:
         if signs.separated:
             self._separated_s = position_s
-        if signs.after_spot:
+        if signs.after_spot or signs.cued:
             self._spot_s = position_s
         odds = {True: _LOGO_SHOWN, False: _LOGO_GONE, None: 0.0}[signs.logo]
         if position_s < self._separated_s + _SPOT_S:

@@ -47,13 +47,16 @@ class ShotSearch:
         distance = partial(_angular_distance, query / np.linalg.norm(query))
         branches: list[str] = []
         compared: list[Image] = []
-        for genre in sorted(_genres(store), key=lambda genre: -example.genres.get(genre, 0)):
+        for genre in sorted(_distinct(store, "branch"), key=lambda genre: -example.genres.get(genre, 0)):
             covered = sum(example.genres.get(branch, 0) for branch in branches)
             if covered >= sure and sum(map(len, compared)) >= limit:
                 break
             branches.append(genre)
             compared += self._branch(genre).compare(store.db, distance)
         compared += self._branch(ANY_BRANCH).compare(store.db, distance)
+        branches += (
+            each for each in _distinct(store, "genre", f"branch = '{ANY_BRANCH}'") if each not in branches
+        )
         return {"branches": branches, **_nearest(store, compared, limit)}
 
     def like_shot(self, store: ArchiveStore, shot: int, limit: int) -> SearchResult | None:
@@ -89,14 +92,12 @@ def latest(store: ArchiveStore, limit: int) -> SearchResult:
     return {"shots": _shots(store, ((shot, None) for (shot,) in rows))}
 
 
-def _genres(store: ArchiveStore) -> list[str]:
-    """Returns the archive's branches, with one seek in the index for each: DISTINCT would read all of it."""
-    genres = [ANY_BRANCH]
-    while genre := store.db.execute("SELECT min(branch) FROM shots WHERE branch > ?", genres[-1:]).fetchone()[
-        0
-    ]:
-        genres.append(genre)
-    return genres[1:]
+def _distinct(store: ArchiveStore, column: str, condition: str = "1") -> list[str]:
+    """Returns a column's values but the empty one, with one seek for each: DISTINCT reads the index."""
+    values, query = [""], f"SELECT min({column}) FROM shots WHERE {condition} AND {column} > ?"
+    while value := store.db.execute(query, values[-1:]).fetchone()[0]:
+        values.append(value)
+    return values[1:]
 
 
 def _angular_distance(direction: Image, rows: Image) -> Image:

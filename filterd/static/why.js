@@ -42,7 +42,7 @@ export async function whyPage(signal, id) {
   const frame = { first: Math.min(-1, ...offsets), last: Math.max(1, ...offsets), length };
   const series = (rows, value, note) => rows.map(row => [row.offset, value(row), note?.(row)]);
   const plots = [
-    ["Detector score", series(looks, look => look.score, look => look.label), block.label && block.model !== "genre"],
+    ["Detector score", series(looks, look => look.score, look => look.label), block.label && !["genre", "topic"].includes(block.model)],
     ["Episode score", series(episodes, episode => episode.score, episode => episode.result), block.model && !block.label],
     ["Confidence in the shot’s genre", series(genres, genre => genre.shot_confidence, genre => genre.shot_genre), block.model === "genre"],
     ["Skin colour in the picture", series(looks, look => look.skin)],

@@ -30,15 +30,15 @@ def shown(frames):
 
 
 def test_a_logo_is_learnt_missed_and_at_last_forgotten():
-    frames = [scene(seed, 320, 180) for seed in range(200)]
-    answers = shown([*map(with_logo, frames[:30]), *frames[30:40], with_logo(frames[40]), *frames[41:]])
-    assert (set(answers[:9]), set(answers[25:30]), set(answers[30:40])) == ({None}, {True}, {False})
-    assert (answers[40], answers[100], answers[-1]) == (True, False, None)
+    frames = [scene(seed, 320, 180) for seed in range(210)]
+    answers = shown([*map(with_logo, frames[:40]), *frames[40:50], with_logo(frames[50]), *frames[51:]])
+    assert (set(answers[:23]), set(answers[35:40]), set(answers[40:50])) == ({None}, {True}, {False})
+    assert (answers[50], answers[100], set(answers[-5:])) == (True, False, {None})
 
 
 def test_neither_a_still_background_nor_black_borders_are_a_logo():
     assert set(shown([scene(1)] * 30 + [scene(2)] * 5)) == {None}
-    boxed = [np.pad(scene(seed, 128, 66), ((12, 12), (16, 16), (0, 0))) for seed in range(30)]
+    boxed = [np.pad(scene(seed, 128, 66), ((12, 12), (16, 16), (0, 0))) for seed in range(40)]
     assert set(shown([*boxed, scene(40)])) == {None}
 
 

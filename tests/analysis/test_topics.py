@@ -40,7 +40,7 @@ def test_no_frame_of_a_second_long_shot_passes_the_gate_even_between_dissolves(s
     lead, shares = random.Random(seed).randint(12, 45), np.linspace(0, 1, 2 + 3 * seed)[1:-1]
     blend = [(scenery(0) * (1 - share) + cat() * share).astype(np.uint8) for share in shares]
     frames = [*film(lead), *blend, *film(0, 10), *blend[::-1], *film(40)]
-    path = write_video(tmp_path / "in.mp4", map(stamped, frames, range(len(frames))), fps=10)
+    path = write_video(tmp_path / "in.mp4", [stamped(each, n) for n, each in enumerate(frames)], fps=10)
     shown = set(numbers(watch(broadcast(gated(path, engine_with(WarmIsFire(), FIRE).analyzer("p"))))))
     assert shown.isdisjoint(range(lead + len(blend), lead + len(blend) + 10))
     assert len(frames) - 1 in shown
@@ -67,6 +67,16 @@ def test_video_without_an_answer_is_unjudged_until_the_model_is_back():
     (first, _), (second, since_s) = verdicts(events)
     assert (first, second) == ("unjudged", "clean")
     assert 2.5 < since_s < 3.6
+
+
+def test_no_picture_is_sent_while_a_topics_words_cannot_be_read():
+    def no_text_tower(_):
+        raise ModelError("it is being fetched")
+
+    (siglip := WarmIsFire()).encode_text = no_text_tower
+    topics, models = {"new": {"describe": "words that no cache has"}}, {"scenes": False}
+    analyzer = engine_with(siglip, {"block": ["topic:new"]}, topics=topics, models=models).analyzer("p")
+    assert (verdicts(run(analyzer, pictures(film(30), 10))), siglip.sides) == ([("unjudged", 0)], [])
 
 
 def test_an_open_question_holds_video_back_and_one_that_expires_is_never_allowed():

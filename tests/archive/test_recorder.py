@@ -6,8 +6,9 @@ import pytest
 
 from filterd.archive.recorder import ShotRecorder
 from filterd.config import ArchiveSettings
-from tests.support.engines import NOON, faces_engine, run
+from tests.support.engines import FACE_LABELS, NOON, faces_engine, run
 from tests.support.footage import face, pictures, with_faces
+from tests.support.siglip import WarmIsFire, engine_with
 
 
 def record(seconds, faces=(), thumbnails=True, lost_at=None, **settings):
@@ -68,3 +69,14 @@ def test_a_fault_in_it_costs_the_analysis_nothing_and_is_told(monkeypatch, part)
     archive_batch = recorder.take(run(analyzer, pictures(with_faces(7, [(6, 7)], fps=10), fps=10)))
     assert "ZeroDivisionError" in archive_batch.failure
     assert analyzer.judge.reason_at(6.5).startswith("FACE")
+
+
+def test_an_allowed_shot_never_keeps_the_vector_of_a_blocked_picture(monkeypatch):
+    monkeypatch.setattr("filterd.analysis.scenes._ALIKE", -1)  # so the hills share the face's vector
+    scenes = []
+    for faces in ([], [(0, 2)]):
+        analyzer = engine_with(WarmIsFire(), {"block": FACE_LABELS}).analyzer("p")
+        recorder = ShotRecorder(analyzer, ArchiveSettings(), False)
+        events = run(analyzer, pictures(with_faces(9, faces, fps=10), fps=10))
+        scenes.append({shot.scene is not None for shot in recorder.take(events).shots})
+    assert scenes == [{True}, {False}]

@@ -1,12 +1,15 @@
 import multiprocessing
 import random
 import time
+from contextlib import closing
 
 import pytest
 
+from filterd.archive.migrations import MIGRATIONS
 from filterd.archive.recorder import LookRecord
 from filterd.archive.store import DAY_S, ArchiveError, ArchiveStore
 from filterd.config import ArchiveSettings
+from filterd.core.database import open_database
 from filterd.ingest.address import Address
 from tests.support.archives import counts, shot
 
@@ -86,17 +89,18 @@ def test_a_newer_format_is_refused_and_left_alone(store):
     store.db.execute("PRAGMA user_version = 99")
     store.close()
     before = store.path.read_bytes()
-    with pytest.raises(ArchiveError, match="it has format 99, and this filterd reads up to 2"):
+    with pytest.raises(ArchiveError, match="it has format 99, and this filterd reads up to 3"):
         counts(store, "shots")
     assert store.path.read_bytes() == before
 
 
 def test_a_recording_that_format_1_holds_under_a_url_with_a_login_is_renamed(tmp_path):
     url, store = "http://tv.example/movie/ana/hunter2/1.mp4", ArchiveStore(tmp_path)
-    with store.writing():
-        for name in (url, "http://tv.example/film.mp4", "/films/a:b.mp4"):
-            add(store, name, NOW, from_file=True)
-        store.db.execute("PRAGMA user_version = 1")
+    with closing(open_database(store.path, {1: MIGRATIONS[1]})) as db, db:
+        for number, name in enumerate((url, "http://tv.example/film.mp4", "/films/a:b.mp4")):
+            db.execute("INSERT INTO shots VALUES (?, ?, 0, 1, 0, 1, 'news', '[]', 1, x'01')", (number, name))
+            db.execute("INSERT INTO pictures VALUES (?, 0, x'01')", (number,))
+            db.execute("INSERT INTO outlines VALUES (NULL, ?, x'01')", (number,))
     for _ in range(2):
         store.close()
         with store.reading():

@@ -19,7 +19,7 @@ def shares(*stretches, tree=TREE):
 
 
 def test_one_shot_like_an_advert_makes_no_break_and_several_do():
-    found = shares(*[(0.02, NONE)] * 5, *[(0.97, NONE)] * 4)
+    found = shares(*[(0.02, NONE)] * 5, *[(0.97, NONE)] * 6)
     assert found[5] < 0.5 < 0.8 < found[-1]
 
 

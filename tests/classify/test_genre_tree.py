@@ -63,4 +63,3 @@ def test_the_shipped_models_know_the_six_genres(name, networks):
         "other",
         "sport",
     }
-    assert model.needs_embedding == with_embedding

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from filterd.features.genre import colour, edges
-from filterd.features.genre.stretch import EMBEDDING, FEATURES, Stretch
+from filterd.features.genre.stretch import FEATURES, NETWORKS, Stretch
 from tests.support.genre_footage import crossing, flat, pan, samples, scene
 
 RED, GREEN, BLUE = flat((255, 0, 0)), flat((0, 255, 0)), flat((0, 0, 255))
@@ -100,5 +100,5 @@ def test_pace_counts_recent_boundaries():
 
 @pytest.mark.parametrize("size", [(160, 90), (340, 42), (42, 340)])
 def test_one_sample_of_any_shape_is_enough(size):
-    for name in FEATURES.keys() - {EMBEDDING, "shape", "gait"}:
+    for name in FEATURES.keys() - {*NETWORKS, "shape", "gait"}:
         assert np.isfinite(feature(name, [scene(1, *size)])).all()

@@ -1,8 +1,10 @@
 import io
 import threading
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from socketserver import BaseRequestHandler, TCPServer
 
+import cv2
 import pytest
 
 from filterd.engine import Engine, EngineSettings
@@ -11,8 +13,10 @@ from filterd.proxy.judge import judge_job
 from filterd.proxy.slates import padded
 from filterd.proxy.survey import survey
 from tests.support.daemon import FACES
+from tests.support.footage import cat
 from tests.support.numbered import SLATE, Clip, ffmpeg, watch
 from tests.support.school import package
+from tests.support.siglip import WarmIsFire, engine_with
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +135,18 @@ def test_media_that_names_a_file_or_url_opens_neither(judge, tmp_path):
 
 def test_a_files_outcome_names_its_genres_for_rules_that_begin_later(judge, tmp_path):
     assert judge(Clip(30, fps=10).write(tmp_path / "a.mp4").read_bytes(), is_segment=False).findings
+
+
+def test_a_picture_is_judged_for_topics_and_a_failure_is_not_remembered():
+    siglip, data = WarmIsFire(), cv2.imencode(".png", cat()[..., ::-1])[1].tobytes()
+
+    def judged(policy):
+        return judge_job(Job("p", data, JobKind.PICTURE), partial(engine_with(siglip, policy).analyzer, "p"))
+
+    assert judged({"block": ["topic:fire"]}).reason == "topic:fire"
+    other_day = (datetime.now(UTC) + timedelta(days=2)).strftime("%a").lower()
+    later = judged({"rules": [{"block": ["topic:fire"], "days": other_day}], "timezone": "UTC"})
+    assert (later.reason, [each.label for each in later.findings]) == (None, ["fire"])
+    siglip.works = False
+    failed = judged({"block": ["topic:fire"]})
+    assert (bool(failed.problem), failed.lasting) == (True, False)

@@ -28,7 +28,7 @@ def write_channel(path, frames, fps, codec="aac"):
         sound = container.add_stream(codec, rate=RATE, layout="mono")
         for index, (pixels, sounds) in enumerate(frames):
             if index == 0:
-                video.height, video.width = pixels.shape[:2]
+                video.codec_context.height, video.codec_context.width = pixels.shape[:2]
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
             picture.pts, picture.time_base = index, Fraction(1, fps)
             samples = noise.normal(0, 0.05 if sounds else 1e-4, (1, RATE // fps)).astype(np.float32)

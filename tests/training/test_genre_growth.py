@@ -79,7 +79,7 @@ def test_flat_labels_go_into_the_shipped_tree_only_if_it_knows_them_all():
 
 
 def test_altered_copies_differ_from_their_stretch_and_keep_its_place(tmp_path):
-    arrays = measure(write_video(tmp_path / "a.mp4", pan(1, 20) + pan(2, 20), fps=10), False, None)
+    arrays = measure(write_video(tmp_path / "a.mp4", pan(1, 20) + pan(2, 20), fps=10), (), None)
     assert arrays["span"].tolist() == [[start, start + 2, 1, copy] for start in (0, 2) for copy in range(3)]
     assert len(np.unique(arrays["edges"], axis=0)) == 6
     assert np.isnan(arrays["embedding"]).all()

@@ -6,5 +6,5 @@ CREATE TABLE scenes (
 -- The genre under which a search by example looks for a shot. It is empty where the pictures alone may not lead
 -- to that genre, as for shots that an earlier model filed. Every search compares those.
 ALTER TABLE shots ADD COLUMN branch TEXT NOT NULL DEFAULT '';
-CREATE INDEX shots_by_branch ON shots (branch);
+CREATE INDEX shots_by_branch ON shots (branch, genre);
 DROP INDEX shots_by_genre;
