@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from filterd.analysis.sampler import Frame, Sampler
+from filterd.analysis.sampler import Frame
 from filterd.analysis.topic_looks import TopicLookScheduler
 from filterd.inference import hub
 from filterd.inference.siglip import SigLip
@@ -33,12 +33,12 @@ def _networks():
 
 
 def _measure(path: Path) -> dict[str, np.ndarray]:
-    (embedder, siglip), sampler = _networks(), Sampler()
+    embedder, siglip = _networks()
     pictures = read_pictures(path) if path.suffix == ".mp4" else next(picture_sequences(path.read_bytes()))
     scheduler, looks = TopicLookScheduler(embedder, 0.0), []
     for picture in pictures:
-        looks.append(scheduler.step(frame := sampler.sample(Frame(picture))))
-    looks = [look for look in [*looks, *scheduler.finish(frame)] if look]
+        looks += scheduler.step(frame := Frame(picture))
+    looks += scheduler.finish(frame)
     return {
         "position_s": np.array([look.position_s for look in looks]),
         "vectors": np.array([siglip.encode(look.picture) for look in looks]),
@@ -50,7 +50,7 @@ def examined(folder: Path) -> list[Examined]:
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
     _networks()
     found = extract(
-        [Clip(folder / row["file"], (), row["source_group"], row) for row in rows], _measure, "topics 2"
+        [Clip(folder / row["file"], (), row["source_group"], row) for row in rows], _measure, "topics 3"
     )
     return [
         Examined(clip.path, dict(clip.columns), arrays["position_s"], arrays["vectors"])

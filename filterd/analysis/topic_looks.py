@@ -1,21 +1,22 @@
 """Chooses the frames that are examined for topics: one of every shot, and more as a long shot changes."""
 
 import math
-from collections.abc import Iterable
+from collections import deque
 from dataclasses import dataclass
 
 from filterd.analysis.sampler import Frame
-from filterd.analysis.shots import ShotFinder
+from filterd.analysis.shots import Boundary, ShotFinder
 from filterd.core.picture import Image
-from filterd.features.sample import embedding_of
 from filterd.inference import siglip
 from filterd.inference.embedding import Embedder
 
 REACH_S = 2.5  # how far a look speaks for the video before it, within its shot
 _LEAST_GAP_S = 0.4
 _LONGEST_GAP_S = 10.0
-_KEPT_S = 0.75
-_CHANGE_BY_S = 0.45  # another picture differs by more than this; half as much is examined after two seconds
+_KEPT_S = 0.75  # the longest that a frame of slow video waits
+_GLANCE_EVERY_S = 0.29
+_BLEND_S = 0.4  # what has changed without a cut may still be fading in
+_CHANGE_BY_S = 0.5  # another picture differs by more than this; half as much is examined after two seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,59 +36,70 @@ class TopicLook:
 class TopicLookScheduler:
     """Chooses the looks for one unbroken run of frames. MobileNet tells how much a shot has changed.
 
-    A frame that has changed is kept until the shot finder has passed it, so that a block can begin at a cut.
+    Frames wait until the shot finder has passed them, so that a shot is examined on its first one.
     """
 
     def __init__(self, embedder: Embedder, start_s: float) -> None:
         self._embedder = embedder
         self._finder = ShotFinder()
-        self._unseen_since_s: float | None = start_s  # the start of a shot that has had no look
-        self._changed: Frame | None = None
-        self._looked_s = -math.inf
+        self._waiting: deque[Frame] = deque()
+        self._boundaries: deque[Boundary] = deque([Boundary(start_s, "cut")])
+        self._unseen_cuts_s: list[float] = []
+        self._due_s = math.inf
+        self._looked_s = self._glanced_s = -math.inf
         self._glance: Image | None = None
 
-    def step(self, frame: Frame) -> TopicLook | None:
-        """Takes the next frame, and returns a look if one is due."""
-        self._note(each.position_s for each in self._finder.step(frame.position_s, frame.thumb))
-        waited_s = frame.position_s - self._looked_s
-        if not self._changed and self._unseen_since_s is not None:
-            return self._look(frame, frame) if waited_s >= _LEAST_GAP_S else None
-        if not self._changed and (waited_s >= _LONGEST_GAP_S or self._has_changed(frame, waited_s)):
-            self._changed = frame
-        if changed := self._changed:
-            next_is_late = frame.position_s + frame.picture.duration_s > changed.position_s + _KEPT_S
-            if next_is_late or self._finder.settled_until > changed.position_s:
-                return self._look(changed, frame)
-        return None
+    def step(self, frame: Frame) -> list[TopicLook]:
+        """Takes the next frame, and returns the looks that are due."""
+        self._waiting.append(frame)
+        self._boundaries += self._finder.step(frame.position_s, frame.thumb)
+        next_s = frame.position_s + frame.picture.duration_s
+        return self._release(max(self._finder.settled_until, next_s - _KEPT_S), frame.position_s - REACH_S)
 
     def finish(self, last: Frame) -> list[TopicLook]:
         """Returns the looks that are still due."""
-        self._note(each.position_s for each in self._finder.finish())
-        looks = [self._look(self._changed, last)] if self._changed else []
-        return looks if self._unseen_since_s is None else [*looks, self._look(last, last)]
+        self._boundaries += self._finder.finish()
+        looks = self._release(math.inf, earliest_s := last.position_s - REACH_S)
+        return [*looks, self._look(last, earliest_s)] if self._due_s < math.inf else looks
 
     def look_again(self, position_s: float) -> None:
-        """Brings a look about, as if a shot began here."""
-        if self._unseen_since_s is None:
-            self._unseen_since_s = position_s
+        """Brings a look about, as if there were a cut here."""
+        if not self._boundaries and not self._unseen_cuts_s:
+            self._boundaries.append(Boundary(position_s, "cut"))
 
-    def _note(self, boundaries_s: Iterable[float]) -> None:
-        for position_s in boundaries_s:
-            if position_s > self._looked_s:
-                self.look_again(position_s)
+    def _release(self, until_s: float, earliest_s: float) -> list[TopicLook]:
+        looks = []
+        while self._waiting and self._waiting[0].position_s < until_s:
+            if self._is_due(frame := self._waiting.popleft()):
+                looks.append(self._look(frame, earliest_s))
+        return looks
 
-    def _has_changed(self, frame: Frame, waited_s: float) -> bool:
-        if not frame.samples or frame.latest_sample.view is None or self._glance is None:
+    def _is_due(self, frame: Frame) -> bool:
+        position_s = frame.position_s
+        while self._boundaries and self._boundaries[0].position_s <= position_s:
+            boundary = self._boundaries.popleft()
+            if boundary.position_s <= self._looked_s:
+                continue
+            if boundary.transition == "cut":
+                self._unseen_cuts_s.append(boundary.position_s)
+                self._due_s = self._looked_s + _LEAST_GAP_S
+            else:
+                self._due_s = min(self._due_s, position_s + _BLEND_S)
+        if self._due_s == math.inf and self._has_changed(frame):
+            self._due_s = position_s + _BLEND_S
+        return position_s + frame.picture.duration_s > min(self._due_s, self._looked_s + _LONGEST_GAP_S)
+
+    def _has_changed(self, frame: Frame) -> bool:
+        if self._glance is None or frame.position_s < self._glanced_s + _GLANCE_EVERY_S:
             return False
-        change = 1 - float(embedding_of(frame.latest_sample, self._embedder).direction @ self._glance)
-        return change * max(waited_s, 1) >= _CHANGE_BY_S
+        self._glanced_s = frame.position_s
+        change = 1 - float(self._embedder.embed(frame.view).direction @ self._glance)
+        return change * max(frame.position_s - self._looked_s, 1) >= _CHANGE_BY_S
 
-    def _look(self, frame: Frame, newest: Frame) -> TopicLook:
-        since_s, begins_shot = self._looked_s, False
-        if self._unseen_since_s is not None and self._unseen_since_s <= frame.position_s:
-            since_s, begins_shot, self._unseen_since_s = self._unseen_since_s, True, None
-        self._looked_s, self._changed = frame.position_s, None
-        self._glance = self._embedder.embed(frame.view).direction
+    def _look(self, frame: Frame, earliest_s: float) -> TopicLook:
+        cuts_s, self._unseen_cuts_s = self._unseen_cuts_s, []
+        since_s = min(max(cuts_s[0] if cuts_s else self._looked_s, earliest_s), frame.position_s)
+        self._looked_s = self._glanced_s = frame.position_s
+        self._due_s, self._glance = math.inf, self._embedder.embed(frame.view).direction
         picture = frame.picture.part(frame.content, siglip.TRAINED_SIDE_PX, siglip.TRAINED_SIDE_PX)
-        since_s = min(max(since_s, newest.position_s - REACH_S), frame.position_s)
-        return TopicLook(frame.position_s, since_s, begins_shot, picture, self._glance)
+        return TopicLook(frame.position_s, since_s, len(cuts_s) == 1, picture, self._glance)

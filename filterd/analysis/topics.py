@@ -72,7 +72,7 @@ class TopicEvidence(Evidence):
             if not self._served.issuperset(self.interests):
                 self._ask_for_matchers()
                 scheduler.look_again(frame.position_s)
-            if look := scheduler.step(frame):
+            for look in scheduler.step(frame):
                 self._ask(look)
             observations = list(self._answers(frame.position_s))
         if _FAILED in self._lasting.values() and not self._open:

@@ -14,7 +14,7 @@ KIND = "topics"
 VERSION = 1
 _RIVAL = 5  # the everyday description to beat; the four that fit better may mean the same as the topic
 _UNLIKE_HANDICAP = 1.0  # as the real thing fits its look-alikes well too
-_RARE = 99.6  # the percentile of everyday clips at which a topic's threshold lies
+_RARE = 99.7  # the percentile of everyday clips at which a topic's threshold lies
 # The bank has dogs and cars in it. For such a topic, the threshold follows the clips that have none.
 _USUAL, _ABOVE_USUAL = 75, 4.3
 _LOWEST = -1.0

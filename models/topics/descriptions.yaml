@@ -6,7 +6,7 @@ built_in:
     unlike: [a power drill, a hair dryer, a glue gun, a camera, a flute, a trombone]
   blades:
     describe: [a knife, a dagger, a sword, a machete, a kitchen knife, a pocket knife, a person holding a knife,
-      a person holding a sword, cutting with a knife]
+      a person holding a sword, cutting with a knife, chopping food with a knife, a sword fight]
     unlike: [a spoon, a spatula, a screwdriver, a pen, scissors, a saw, a power tool, a chisel,
       woodworking, chopping wood, preparing food]
   smoking:
@@ -21,7 +21,8 @@ built_in:
   gambling:
     describe: [a casino, a slot machine, a roulette wheel, poker chips, a poker table, a blackjack table,
       people gambling, an online casino game]
-    unlike: [a board game, a card trick, a billiard table, an arcade game, a vending machine]
+    unlike: [a board game, a card trick, a billiard table, an arcade game, a vending machine, a video game,
+      a dance floor]
   fire:
     describe: [a fire, flames, a burning building, a forest fire, a burning car, a bonfire, an explosion]
     unlike: [a sunset, autumn leaves, stage lights, a lamp, fog, sparks]
