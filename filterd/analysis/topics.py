@@ -3,10 +3,9 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from filterd.analysis.evidence import Evidence, EvidenceKind, StreamContext
 from filterd.analysis.observations import Finding, Interest, Observation, Rank
@@ -84,8 +83,6 @@ class TopicEvidence(Evidence):
             return []
         for look in self._scheduler.finish(self._newest):
             self._ask(look)
-        awaited: list[Future[Any]] = [self._matchers, *(each.vector for each in self._open if each.vector)]
-        wait(awaited, ANSWER_WITHIN_S)
         observations = list(self._answers(math.inf))
         observations += (Observation(each, finding, end_s, end_s) for each, finding in self._lasting.items())
         self._end_run()

@@ -14,8 +14,9 @@ from filterd.core.errors import FilterdError, SourceError
 from filterd.engine import Engine
 from filterd.gate.forecast import forecast
 from filterd.gate.plan import live_output_format
-from filterd.inference.own_siglip import OwnSigLip
-from filterd.inference.warnings import without_siglip
+from filterd.inference.hub import SIGLIP_TEXT
+from filterd.inference.siglip_text import DOWNLOAD_MB
+from filterd.inference.warnings import without_siglip, without_text
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc.session import use_addresses
 from filterd.ingest.webrtc.whep import whep_session
@@ -75,10 +76,24 @@ async def _try_mediamtx(settings: DiscoverSettings) -> str:
 
 
 async def _try_models(config: Config) -> str:
-    warnings = await asyncio.to_thread(lambda: Engine(config).check(config.policies))
-    if config.wants_siglip and (problem := await asyncio.to_thread(OwnSigLip(config.models.dir).problem)):
-        warnings = [*warnings, without_siglip(problem)]
+    warnings = await asyncio.to_thread(_model_warnings, config)
     return "; ".join([f"ready for the policies {', '.join(config.policies)}", *warnings])
+
+
+def _model_warnings(config: Config) -> list[str]:
+    engine = Engine(config)
+    warnings = [*engine.check(config.policies)]
+    if config.wants_siglip and (problem := engine.models.own_siglip.problem()):
+        warnings.append(without_siglip(problem))
+    topics = (topic for name in config.policies for topic in engine.policy(name).topics)
+    if (
+        any(map(engine.models.topics.needs_text_tower, topics))
+        and not SIGLIP_TEXT.path_in(config.models.dir).is_file()
+    ):
+        warnings.append(
+            without_text(f"its model ({DOWNLOAD_MB} MB) is yet to be fetched, by `run` or `models fetch`")
+        )
+    return warnings
 
 
 async def _try_broker(settings: MqttSettings) -> str:
