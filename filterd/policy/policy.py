@@ -99,5 +99,5 @@ def _refuse_unknown(policy: str, words: list[str], known: Set[str]) -> None:
         if word not in known:
             spellings = {other.lower(): other for other in known}
             close = get_close_matches(word.lower(), spellings, 1)
-            guess = f"; did you mean {spellings[close[0]]}?" if close else ""
+            guess = f"; did you mean {spellings[close[0]]}?" if close else "; a topic is written topic:NAME"
             raise ConfigError(f"policy {policy}: no model gives {word!r}{guess}")
