@@ -160,4 +160,4 @@ def report(runs):
 
 
 if __name__ == "__main__":
-    report(observed(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 101))
+    report(observed(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 103))

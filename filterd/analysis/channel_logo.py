@@ -11,9 +11,10 @@ from filterd.features.sample import Sample, grey
 
 _PICTURES = 24  # different ones, in nearly all of which a logo's edges lie in one place
 _STEADY = 0.7
+_LEAST_GAP_S = 3.5  # between those pictures, so that no advert lasts long enough to teach its own logo
 _ANOTHER_PICTURE = 20.0  # mean difference in levels
 _EDGE = 4  # levels between neighbouring pixels
-_FEWEST_EDGES = 28
+_FEWEST_EDGES = 12  # across, and as many down, since a line is no logo
 _CORNER = 0.27  # of the width and of the height
 _SEEN, _GONE = 0.55, 0.3  # shares of its edges
 _FORGOTTEN_S = 420.0  # longer than a break
@@ -26,7 +27,7 @@ class ChannelLogo:
         self._pictures: deque[Image] = deque(maxlen=_PICTURES)
         self._latest: Image | None = None
         self._logo: Image | None = None
-        self._seen_s = -math.inf
+        self._seen_s = self._learnt_s = -math.inf
 
     def is_shown(self, sample: Sample) -> bool | None:
         """Takes a sample every few seconds. Returns None while no logo is known, or if it is hard to say."""
@@ -49,13 +50,15 @@ class ChannelLogo:
 
     def _learn(self, picture: Image, edges: Image, position_s: float) -> None:
         latest = self._latest
+        if position_s < self._learnt_s + _LEAST_GAP_S:
+            return
         if latest is not None and cv2.norm(picture, latest, cv2.NORM_L1) < _ANOTHER_PICTURE * picture.size:
             return
-        self._latest = picture
+        self._latest, self._learnt_s = picture, position_s
         self._pictures.append(edges)
         if len(self._pictures) == _PICTURES:
             logo = _in_corners(np.mean(self._pictures, axis=0))
-            if np.count_nonzero(logo) >= _FEWEST_EDGES:
+            if min(map(np.count_nonzero, logo)) >= _FEWEST_EDGES:
                 self._logo, self._seen_s = logo, position_s
 
 

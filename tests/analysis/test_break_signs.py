@@ -24,9 +24,9 @@ def stretch(start_s, end_s):
     return StretchSamples(start_s, end_s, True, (Sample(start_s, scene(0)),), ())
 
 
-def shown(frames):
+def shown(frames, every_s=3.6):
     logo = ChannelLogo()
-    return [logo.is_shown(Sample(3.0 * n, resize(frame, 160, 90))) for n, frame in enumerate(frames)]
+    return [logo.is_shown(Sample(every_s * n, resize(frame, 160, 90))) for n, frame in enumerate(frames)]
 
 
 def test_a_logo_is_learnt_missed_and_at_last_forgotten():
@@ -36,10 +36,18 @@ def test_a_logo_is_learnt_missed_and_at_last_forgotten():
     assert (answers[50], answers[100], set(answers[-5:])) == (True, False, {None})
 
 
-def test_neither_a_still_background_nor_black_borders_are_a_logo():
+def test_an_adverts_own_logo_is_not_learnt():
+    assert set(shown([with_logo(scene(seed, 320, 180)) for seed in range(60)], every_s=1)) == {None}
+
+
+def test_neither_a_still_background_nor_a_black_border_or_line_is_a_logo():
     assert set(shown([scene(1)] * 30 + [scene(2)] * 5)) == {None}
     boxed = [np.pad(scene(seed, 128, 66), ((12, 12), (16, 16), (0, 0))) for seed in range(40)]
     assert set(shown([*boxed, scene(40)])) == {None}
+    lined = [scene(seed).copy() for seed in range(40)]
+    for frame in lined:
+        frame[:3, -40:] = 0
+    assert set(shown(lined)) == {None}
 
 
 @pytest.mark.parametrize(
