@@ -114,7 +114,7 @@ def measure(
             n: {"url": url_of[over](n), **LOGIN} if over in url_of else {"url": "whip:"} for n in names
         }
         settings: dict[str, Any] = {"mqtt": {"url": broker.url}, "workers": len(os.sched_getaffinity(0))}
-        settings["models"] = {"scenes": True}
+        settings["models"] = {"scenes": not checked}
         if topics:
             settings["policies"] = {
                 "faces": {"block": [*FACE_LABELS, *(f"topic:{t.name}" for t in load_topic_model().built_in)]}

@@ -2,8 +2,12 @@
 
 import json
 import signal
+import sqlite3
+from contextlib import closing
 from uuid import uuid4
 
+import cv2
+import numpy as np
 from playwright.sync_api import expect
 
 from filterd.inference import hub
@@ -16,14 +20,17 @@ from tests.support.servers import wait_for
 def test_shots_are_found_by_words_and_a_new_topic_blocks_without_a_restart(tmp_path):
     hub.siglip_graph(None), hub.siglip_text_files(None)
     video = write_video(tmp_path / "tv.mp4", [scenery(0)] * 30 + [cat()] * 15, fps=5)
-    streams = {"tv": {"url": str(video), "loop": True, "policy": "own"}}
+    streams = {"tv": {"url": str(video), "loop": True, "policy": "own", "thumbnails": True}}
 
     def search(words):
         status, text = daemon.get("/v1/search/text?token=admin", "POST", json.dumps({"text": words}).encode())
         return json.loads(text)["shots"] if status == 200 else []
 
     def is_cat(shot):
-        return shot["start"] % 9 > 5.5
+        with closing(sqlite3.connect(tmp_path / "state" / "archive.sqlite")) as db:
+            [(jpeg,)] = db.execute("SELECT jpeg FROM pictures WHERE shot = ?", [shot["id"]])
+        blue, _, red = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).mean(axis=(0, 1))
+        return red > blue
 
     with Filterd(tmp_path, streams, policies={"own": {}}, models={"scenes": True}) as daemon:
         assert daemon.get("/v1/search/text?token=admin", "POST", b'{"text": " "}')[0] == 400

@@ -72,7 +72,7 @@ def test_a_score_that_is_no_number_is_not_clean(folder, tmp_path):
     result = scan(folder, "clean.mp4", "-c", tmp_path / "config.yaml", "--json")
     summary = summaries(result)["clean.mp4"]
     assert (result.returncode, summary["blocked"]) == (2, [[0, 2]])
-    assert summary["error"] == "the model broken gave a score that is not a number"
+    assert summary["error"] == "the model broken gave no answer, or a score that is not a number"
 
 
 @pytest.mark.parametrize("options", [[], ["--json"]])

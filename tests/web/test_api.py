@@ -71,7 +71,7 @@ async def site(tmp_path):
 async def test_without_the_token_or_from_another_origin_nothing_is_read_or_changed(site):
     lines = [f"{route.method} {route.path.replace('{shot:[0-9]{1,18}}', '1')}" for route in site.routes]
     lines = [line.partition("{")[0] + "tv" * ("{" in line) for line in lines if "/v1/" in line]
-    assert len(lines) == 15
+    assert len(lines) == 16
     for line in lines:
         assert (await site.ask(line, None, json=CAMERA))[0] == 401
         if line not in ("GET /v1/streams", "GET /v1/events/live"):
