@@ -68,12 +68,17 @@ class TopicEvidence(Evidence):
         with self._context.costs.of(TOPIC):
             scheduler = self._scheduler or TopicLookScheduler(self._models().embedder, frame.position_s)
             self._scheduler = scheduler
-            if not self._served.issuperset(self.interests):
+            if self._served != set(self.interests):
+                self._lasting = {each: seen for each, seen in self._lasting.items() if each in self.interests}
                 self._ask_for_matchers()
                 scheduler.look_again(frame.position_s)
             for look in scheduler.step(frame):
                 self._ask(look)
             observations = list(self._answers(frame.position_s))
+        # What lasts is said again, for a policy that has just taken over or a rule whose hours have changed.
+        observations += (
+            Observation(each, seen, self.decided_until(each)) for each, seen in self._lasting.items()
+        )
         if _FAILED in self._lasting.values() and not self._open:
             scheduler.look_again(frame.position_s)
         return observations
@@ -119,7 +124,6 @@ class TopicEvidence(Evidence):
                 return
             self._open.popleft()
             vector, matchers = result_of(first.vector) if first.vector else None, result_of(first.matchers)
-            self._lasting = {each: self._lasting[each] for each in self.interests if each in self._lasting}
             for interest in self.interests:
                 if vector is None or matchers is None:
                     yield from self._observe(interest, first.look, math.nan)
@@ -127,7 +131,7 @@ class TopicEvidence(Evidence):
                     yield from self._observe(interest, first.look, matchers[interest].score(vector))
 
     def _observe(self, interest: Interest, look: TopicLook, score: float) -> Iterator[Observation]:
-        """Ends what the last look found and begins anew, so that a rule's hours are applied at each look."""
+        """Ends what the last look found, and begins what this one finds. A score of NaN is no answer."""
         before, threshold = self._lasting.pop(interest, None), THRESHOLDS[interest.sensitivity]
         if before:
             end_s = look.since_s if look.begins_shot or before.failed else look.position_s

@@ -62,9 +62,8 @@ def evaluate_genre(
     from filterd.training.genre_examples import read_clips, read_examples
     from filterd.training.genre_results import play
 
-    tree = load_genre_models(model, embedding, not model and embedding and scenes and has_siglip(models_dir))[
-        0
-    ]
+    with_scenes = not model and embedding and scenes and has_siglip(models_dir)
+    tree = load_genre_models(model, embedding, with_scenes)[0]
     clips = read_clips(data, label_column)
     examples = read_examples(clips, tree.networks, models_dir, cache, jobs, copies=0)
     outcomes = [play(tree, examples, clip) for clip in range(len(examples.clips))]

@@ -118,3 +118,14 @@ def test_an_unknown_topic_and_a_missing_model_are_named(tmp_path):
         engine_with(WarmIsFire(), {"block": ["topic:gun"]}).policy("p")
     with pytest.raises(ModelError, match="filterd models fetch"):
         engine_with(WarmIsFire(), FIRE, models={"dir": tmp_path}).policy("p")
+
+
+def test_a_standing_block_goes_on_under_each_policy_that_names_its_topic():
+    policies = {"p": FIRE, "both": {"block": ["topic:fire", "topic:guns"]}, "guns": {"block": ["topic:guns"]}}
+    engine = engine_with(WarmIsFire(), FIRE, policies=policies | {"again": FIRE})
+    analyzer, changes = engine.analyzer("p", genres=False), {10: "again", 20: "both", 30: "guns", 40: "both"}
+    for number, picture in enumerate(pictures(film(0, 50), 2)):
+        if number in changes:
+            analyzer.judge.change_policy(engine.policy(changes[number]).without_genres())
+        analyzer.feed(picture, NOON)
+    assert [n for n in range(44) if not analyzer.judge.reason_at(n / 2)] == [*range(30, 40)]
