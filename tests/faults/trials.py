@@ -22,7 +22,7 @@ from tests.support.servers import wait_for
 _ON_ITS_WAY_S = 0.5  # verdicts that came with a status, and scenery that was being filmed
 _PATIENCE_S = 60
 # On a busy machine the worker would give up whole streams, for minutes. It still skips video when it lags.
-_NO_SHEDDING = "from filterd.daemon import overload; overload._GIVE_UP_LAG_S += 3600\n"
+_NO_SHEDDING = "from filterd.worker import overload; overload._GIVE_UP_LAG_S += 3600\n"
 
 
 class Trial:
@@ -128,6 +128,7 @@ def steady_daemon(folder, tuning=""):
         Filterd(folder, {"steady": {"url": camera.url}}) as daemon,
     ):
         daemon.wait_for_verdict("steady", "allow")
+        assert "sitecustomize" not in daemon.output  # Python only warns if that fails
         yield daemon
         assert daemon.metric("filterd_worker_restarts_total") == 0
         assert "Traceback" not in daemon.output
