@@ -20,6 +20,8 @@ from filterd.core.network import cause_of_failure
 log = logging.getLogger(__name__)
 
 _MAX_CLIENTS = 256
+_DRAIN_S = 2.0
+_DRAIN_STEP_S = 0.02
 _PASSWORD = secrets.token_urlsafe(32)
 
 
@@ -62,6 +64,11 @@ class _ReadOnlyBroker(Broker):  # type: ignore[misc]
         if any(session is subscriber for subscriber, _ in self.subscriptions.get(wanted[0], ())):
             await super()._publish_retained_messages_for_subscription(wanted, session)
 
+    async def drain(self) -> None:
+        """Waits until subscribers have confirmed all that was published. `shutdown` would drop the rest."""
+        while not (self._broadcast_queue.empty() and all(task.done() for task in self._tasks_queue)):
+            await asyncio.sleep(_DRAIN_STEP_S)
+
 
 @asynccontextmanager
 async def embedded_broker(settings: MqttSettings) -> AsyncIterator[MqttSettings]:
@@ -102,5 +109,7 @@ async def embedded_broker(settings: MqttSettings) -> AsyncIterator[MqttSettings]
         yield settings.model_copy(update={**login, "username": "filterd", "listen": listen})
     finally:
         server.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(broker.drain(), _DRAIN_S)
         with suppress(TimeoutError):
             await asyncio.wait_for(broker.shutdown(), 3)

@@ -145,8 +145,15 @@ class MqttPublisher:
                 listening.cancel()
         finally:
             # Also to a silent broker, which may yet read it: the client's goodbye cancels the will.
-            with suppress(aiomqtt.MqttError):
-                await client.publish(self._available, "offline", 1, retain=True, timeout=_FAREWELL_S)
+            with suppress(aiomqtt.MqttError, TimeoutError):
+                await asyncio.wait_for(self._say_offline(client), _FAREWELL_S)
+
+    async def _say_offline(self, client: aiomqtt.Client) -> None:
+        """Publishes `offline` and awaits its echo. amqtt drops what it still holds of a client that leaves."""
+        await client.publish(self._available, "offline", 1, retain=True)
+        async for message in client.messages:
+            if (message.topic.value, message.payload) == (self._available, b"offline"):
+                return
 
     async def _subscribe(self, client: aiomqtt.Client) -> None:
         """Subscribes before anything is sent, so that what an earlier run left retained is seen."""

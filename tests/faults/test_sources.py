@@ -38,9 +38,13 @@ def test_nothing_unjudged_is_allowed_no_secret_is_told_and_judging_resumes(tmp_p
     with steady_daemon(tmp_path) as daemon, Subscriber(daemon.mqtt_port) as heard:
         heard.client.on_message = keep
         trials = [Trial(name, daemon, events[name]) for name in names]
-        with ThreadPoolExecutor(AT_ONCE) as threads:
-            runs = [threads.submit(run, trial) for trial in trials]
-        for trial, done in zip(trials, runs, strict=True):
+        runs = {}
+        # Beside the other senders in this process, one with huge key frames could not send them in time.
+        for huge_keys in (False, True):
+            with ThreadPoolExecutor(AT_ONCE) as threads:
+                chosen = [trial for trial in trials if trial.name.endswith("-packets") == huge_keys]
+                runs |= {trial: threads.submit(run, trial) for trial in chosen}
+        for trial, done in runs.items():
             print(f"{trial.name}: {', '.join(trial.notes)}")
             with subtests.test(trial.name):
                 done.result()

@@ -2,6 +2,8 @@ import asyncio
 import gc
 import socket
 import subprocess
+import time
+from contextlib import ExitStack
 
 import aiomqtt
 import pytest
@@ -12,7 +14,7 @@ from filterd.mqtt import client
 from filterd.mqtt.broker import embedded_broker
 from filterd.mqtt.client import cause_of_mqtt_failure, client_for
 from tests.support.daemon import Subscriber
-from tests.support.publishing import connected, publishing
+from tests.support.publishing import connected, decide, publishing
 from tests.support.servers import Mosquitto, certificate, program, wait_for
 
 
@@ -67,6 +69,21 @@ async def test_the_embedded_broker_loses_nothing_while_others_subscribe():
         )
         async with asyncio.timeout(15):
             assert [int((await anext(reader.messages)).payload) for _ in range(100)] == list(range(100))
+
+
+async def test_the_embedded_broker_hands_the_last_messages_to_a_slow_subscriber(tmp_path):
+    with ExitStack() as stack:
+        async with (
+            embedded_broker(MqttSettings(listen="127.0.0.1:0")) as settings,
+            publishing(settings, tmp_path) as states,
+        ):
+            slow = await asyncio.to_thread(stack.enter_context, Subscriber(settings.listen.port))
+            slow.client.on_message = lambda _c, _d, message: (time.sleep(0.01), slow.received.append(message))
+            await connected(states)
+            for second in range(10):
+                decide(states, "allow" if second % 2 else "block", second)
+        await asyncio.to_thread(wait_for, lambda: slow.texts("filterd/available")[-1:] == ["offline"], 5)
+    assert slow.verdicts("tv")[-1]["since"] == 9
 
 
 async def test_others_can_only_subscribe_to_the_embedded_broker(tmp_path):
