@@ -43,6 +43,16 @@ streams:
 #     # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, username, password, referer,
 #     # headers, thumbnails, ca_file and verify_tls.
 
+# The people who watch, each with a token and a policy of their own. See docs/reference/profiles.md.
+# profiles:
+#   ana:
+#     policy: children                 # on top of each stream's own
+#     token: "${ANA_TOKEN}"            # by default, one is made
+#     streams: [living-room]           # each of these four lists is, by default, all
+#     playlists: [tv]
+#     groups: ["Kids*"]
+#     channels: ["BBC One"]
+
 # Follows MediaMTX, and publishes each raw/<x>, gated, as live/<x>. See docs/reference/discover.md.
 # discover:
 #   api: http://127.0.0.1:9997
@@ -64,6 +74,7 @@ streams:
 #   policy: default                    # for those whom `clients` does not name
 #   clients:                           # the first that fits gives the policy
 #     - {policy: strict, users: [pupil-17], groups: [year-7], subnets: [10.1.0.0/16]}
+#     - {profile: ana, users: [ana]}
 #   bypass_hosts: []
 #   max_mb: 64
 #   timeout_s: 60
@@ -74,6 +85,7 @@ streams:
 #     block: [explicit, revealing, "genre:commercial", "topic:guns"]  # also labels, such as FACE_FEMALE
 #     unjudged: block                  # or allow
 #     sensitivity: high                # by default, the one below
+#     allowance_min: 90                # a day, for each profile that has this policy; by default, no limit
 #     timezone: Europe/London          # for the rules; by default, this machine's
 #     rules:
 #       - {days: sun-thu, from: "19:00", to: "07:00", allow_only: [cartoon]}

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from filterd.archive.store import FORMAT, ArchiveStore
+from filterd.core.captions import caption
 from filterd.core.events import format_time
 from filterd.core.timeline import TimelineSpan
 
@@ -29,6 +30,7 @@ def time_of(at: float) -> str:
 def describe(span: TimelineSpan) -> dict[str, Any]:
     """Returns a span as the API gives it."""
     named = {"id": span.id, "stream": span.stream, "kind": span.kind, "name": span.name}
+    named |= {"says": caption(span.name)} if span.kind == "block" else {}
     return named | {"start": time_of(span.start), "end": time_of(span.end)} | span.cause
 
 

@@ -6,7 +6,7 @@ import math
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,7 +15,7 @@ from filterd.archive.recorder import AllowedShot, ArchiveBatch
 from filterd.archive.store import ArchiveError, ArchiveStore
 from filterd.archive.store_thread import StoreThread
 from filterd.config import ArchiveSettings
-from filterd.core.events import Event, StreamEvent
+from filterd.core.events import UNJUDGED, Event, Profile, StreamEvent, Verdict
 from filterd.core.network import Backoff
 from filterd.core.picture import Image
 from filterd.core.timeline import Timeline, TimelineSpan
@@ -52,6 +52,7 @@ class _StreamHistory:
     timeline: Timeline = field(default_factory=Timeline)
     origin: float = -math.inf
     forced_until_s: float = 0.0
+    by_profile: dict[str, Timeline] = field(default_factory=dict)
 
 
 class ArchiveWriter:
@@ -77,6 +78,28 @@ class ArchiveWriter:
                 published.stream, partial(ArchiveStore.add_event, at=time.time(), message=published.message)
             )
             self._put_spans(stream.timeline.add(published, stream.origin))
+
+    def publish_for_profile(self, profile: str, published: StreamEvent[Event]) -> None:
+        """Keeps the blocks of a profile's own policy, until it no longer watches that stream."""
+        with self._contained():
+            event = published.event
+            if isinstance(event, Profile):
+                self._end_blocks_of(profile, but=event.watching)
+            elif isinstance(event, Verdict):
+                stream = self._history_of(published.stream)
+                if event.reason == UNJUDGED:  # the stream's own span tells of that
+                    published = replace(published, event=replace(event, verdict="allow"))
+                self._put_spans(
+                    stream.by_profile.setdefault(profile, Timeline()).add(published, stream.origin)
+                )
+
+    def forget_profile(self, profile: str) -> None:
+        self._end_blocks_of(profile)
+
+    def _end_blocks_of(self, profile: str, but: Collection[str] = ()) -> None:
+        for name, stream in self._streams.items():
+            if name not in but and (timeline := stream.by_profile.pop(profile, None)):
+                self._put_spans(timeline.reach(time.time()))
 
     def forget(self, stream: str) -> None:
         """Ends the standing block of a stream that has been removed. Its history stays."""
@@ -115,7 +138,8 @@ class ArchiveWriter:
         async with self._writing:
             self._waiting = deque(entry for entry in self._waiting if entry[0] != name)
             if stream := self._streams.get(name):
-                stream.timeline.cut(time.time())
+                for timeline in (stream.timeline, *stream.by_profile.values()):
+                    timeline.cut(time.time())
             return await self._store_thread.do(erase)
 
     async def run(self) -> None:
@@ -137,7 +161,8 @@ class ArchiveWriter:
     def extend_blocks(self) -> None:
         """Stores each block that still stands with its end so far, so that a crash leaves none open."""
         for stream in self._streams.values():
-            self._put_spans(stream.timeline.reach(time.time()))
+            for timeline in (stream.timeline, *stream.by_profile.values()):
+                self._put_spans(timeline.reach(time.time()))
 
     async def flush(self) -> None:
         async with self._writing:

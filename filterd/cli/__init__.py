@@ -15,7 +15,7 @@ from filterd.cli.check import check
 from filterd.cli.demo import demo
 from filterd.cli.evaluate import evaluate
 from filterd.cli.index import index
-from filterd.cli.run import reload, run
+from filterd.cli.run import link, reload, run
 from filterd.cli.scan import scan
 from filterd.cli.search import search
 from filterd.cli.train import train
@@ -31,6 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command()(link)
 app.command(hidden=True)(reload)
 app.command()(demo)
 app.command()(check)

@@ -10,18 +10,22 @@ def check(config: ConfigFile = None) -> None:
     import asyncio
 
     from filterd.config import load_config
+    from filterd.config.edits import load_edited
     from filterd.core.logs import start_logging
     from filterd.daemon.checks import run_checks
     from filterd.supervisor.gates import refuse_short_delays
 
     path = chosen_file(config)
-    settings = load_config(path)
+    edited = load_edited(load_config(path))
+    settings = edited.config
     refuse_short_delays(settings)
     start_logging()
     typer.echo(f"ok    config: {path or 'none, so the defaults'}")
 
     async def show() -> bool:
-        passed = True
+        passed = not edited.problems
+        for (section, name), problem in edited.problems.items():
+            typer.echo(f"FAIL  {section}.{name}, as edited in the dashboard: {problem}")
         async for finding in run_checks(settings):
             mark = "ok  " if finding.passed else typer.style("FAIL", fg="red")
             typer.echo(f"{mark}  {finding.subject}: {finding.text}")

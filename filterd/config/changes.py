@@ -10,7 +10,17 @@ from filterd.core.errors import ConfigError
 
 # Any other key needs a restart, so that a new one is never ignored.
 _LIVE = {
-    *("streams", "playlists", "discover", "policies", "topics", "sensitivity", "detector", "models"),
+    *(
+        "streams",
+        "playlists",
+        "profiles",
+        "discover",
+        "policies",
+        "topics",
+        "sensitivity",
+        "detector",
+        "models",
+    ),
     *("http.view_token", "http.publish_token", "http.admin_token"),
     *("proxy.policy", "proxy.clients", "proxy.bypass_hosts", "proxy.max_mb", "proxy.timeout_s"),
 }
@@ -35,17 +45,21 @@ def models_differ(old: Config, new: Config) -> bool:
     return (old.detector, old.models) != (new.detector, new.models)
 
 
+def meaning_of_policy(config: Config, name: str) -> dict[str, Any] | None:
+    """Returns all the settings that decide how a policy judges, or None if there is no such policy."""
+    if not (policy := config.policies.get(name)):
+        return None
+    topics = {topic: config.topics.get(topic) for topic in sorted(policy.all_rules.topics)}
+    return dict(
+        policy, sensitivity=policy.sensitivity or config.sensitivity, topics=topics, allowance_min=None
+    )
+
+
 def redefined_policies(old: Config, new: Config) -> set[str]:
     """Returns the policies that judge differently, or that only one of the two configurations has."""
-
-    def meaning(config: Config, name: str) -> dict[str, Any] | None:
-        if not (policy := config.policies.get(name)):
-            return None
-        topics = {topic: config.topics.get(topic) for topic in policy.all_rules.topics}
-        return dict(policy, sensitivity=policy.sensitivity or config.sensitivity, topics=topics)
-
     names = old.policies.keys() | new.policies.keys()
-    return names if models_differ(old, new) else {n for n in names if meaning(old, n) != meaning(new, n)}
+    differing = {name for name in names if meaning_of_policy(old, name) != meaning_of_policy(new, name)}
+    return names if models_differ(old, new) else differing
 
 
 def same_but_for_policy(old: BaseModel, new: BaseModel) -> bool:

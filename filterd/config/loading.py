@@ -25,11 +25,17 @@ def load_config(path: Path | None) -> Config:
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise document.error(first["loc"], _problem(first)) from None
     chosen: dict[KeyPath, str] = {place: stream.policy for place, stream in config.stream_sections.items()}
+    chosen |= {("profiles", name): profile.policy for name, profile in config.profiles.items()}
     if config.proxy:
         chosen[("proxy",)] = config.proxy.policy
-        chosen |= {
-            ("proxy", "clients", index): each.policy for index, each in enumerate(config.proxy.clients)
-        }
+    for index, clients in enumerate(config.proxy.clients if config.proxy else ()):
+        if clients.policy is not None:
+            chosen["proxy", "clients", index] = clients.policy
+        elif clients.profile not in config.profiles:
+            problem = (
+                f"there is no profile {clients.profile!r}{_hint(str(clients.profile), list(config.profiles))}"
+            )
+            raise document.error(("proxy", "clients", index, "profile"), problem)
     for place, policy in chosen.items():
         if policy not in config.policies:
             problem = f"there is no policy {policy!r}{_hint(policy, list(config.policies))}"

@@ -16,14 +16,24 @@ from pydantic import (
 )
 
 from filterd.config.mqtt import MqttSettings
+from filterd.config.profiles import MAX_PROFILES, ProfileName, ProfileSettings
 from filterd.config.sites import DiscoverSettings, PlaylistName, PlaylistSettings, StreamPattern
-from filterd.config.values import MAX_STREAMS, Listen, ListenAddress, check_host, is_stream_name
+from filterd.config.values import (
+    LISTEN_VARIABLE,
+    MAX_STREAMS,
+    Listen,
+    ListenAddress,
+    Token,
+    check_host,
+    is_stream_name,
+)
 from filterd.core.settings import Section
 from filterd.engine import EngineSettings
 from filterd.gate.settings import GateSettings
 from filterd.ingest.address import Address
 from filterd.ingest.opening import PULLED_SCHEMES
 
+MAX_PLAYLISTS = 100
 _SCHEMES = (*PULLED_SCHEMES, "whep", "wheps")
 
 
@@ -36,14 +46,7 @@ def _stream_name(name: str) -> str:
     return name
 
 
-def _token(token: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[!-~]{1,512}", token.get_secret_value()):
-        raise ValueError("a token is 1 to 512 ASCII characters without spaces")
-    return token
-
-
 StreamName = Annotated[str, AfterValidator(_stream_name)]
-Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
 class StreamSettings(GateSettings, Address):
@@ -78,7 +81,9 @@ class StreamSettings(GateSettings, Address):
 class HttpSettings(Section):
     """The `http` section: where the HTTP server listens, and its tokens."""
 
-    listen: ListenAddress = Listen("127.0.0.1", 9580)
+    listen: ListenAddress = Field(
+        default_factory=lambda: os.environ.get(LISTEN_VARIABLE, "127.0.0.1:9580"), validate_default=True
+    )
     view_token: Token | None = None
     publish_token: Token | None = None
     admin_token: Token | None = None
@@ -97,9 +102,10 @@ def _domain(name: str) -> str:
 
 
 class ProxyClients(Section):
-    """The policy for anyone who is one of `users`, in one of `groups` or in one of `subnets`."""
+    """The policy or profile for anyone who is one of `users`, in one of `groups` or in one of `subnets`."""
 
-    policy: str
+    policy: str | None = None
+    profile: str | None = None
     users: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     subnets: tuple[IPvAnyNetwork, ...] = ()
@@ -108,6 +114,8 @@ class ProxyClients(Section):
     def _names_someone(self) -> Self:
         if not (self.users or self.groups or self.subnets):
             raise ValueError("name `users`, `groups` or `subnets`")
+        if (self.policy is None) == (self.profile is None):
+            raise ValueError("give either `policy` or `profile`")
         return self
 
 
@@ -124,10 +132,6 @@ class ProxySettings(Section):
     bypass_hosts: tuple[Annotated[str, AfterValidator(_domain)], ...] = ()
     max_mb: int = Field(64, ge=1, le=1024)
     timeout_s: float = Field(60.0, ge=1, le=600)
-
-    @property
-    def policies(self) -> set[str]:
-        return {self.policy, *(clients.policy for clients in self.clients)}
 
 
 class ArchiveSettings(Section):
@@ -154,10 +158,11 @@ class Config(EngineSettings):
     """The whole configuration file."""
 
     streams: dict[StreamName, StreamSettings] = Field({}, max_length=MAX_STREAMS)
-    playlists: dict[PlaylistName, PlaylistSettings] = Field({}, max_length=100)
+    playlists: dict[PlaylistName, PlaylistSettings] = Field({}, max_length=MAX_PLAYLISTS)
+    profiles: dict[ProfileName, ProfileSettings] = Field({}, max_length=MAX_PROFILES)
     discover: DiscoverSettings | None = None
     mqtt: MqttSettings = MqttSettings()
-    http: HttpSettings = HttpSettings()
+    http: HttpSettings = Field(default_factory=HttpSettings)
     webrtc: WebrtcSettings = WebrtcSettings()
     proxy: ProxySettings | None = None
     archive: ArchiveSettings = ArchiveSettings()
@@ -173,6 +178,20 @@ class Config(EngineSettings):
             **{("playlists", name): playlist for name, playlist in self.playlists.items()},
             **({("discover",): self.discover} if self.discover else {}),
         }
+
+    @property
+    def proxy_policies(self) -> set[str]:
+        """The policies by which the proxy judges."""
+        return {self.proxy.policy, *map(self.policy_for, self.proxy.clients)} if self.proxy else set()
+
+    def policy_for(self, clients: ProxyClients) -> str:
+        if self.proxy and clients.profile:  # a profile that is left out for a fault gets no video anyway
+            return (
+                self.profiles[clients.profile].policy
+                if clients.profile in self.profiles
+                else self.proxy.policy
+            )
+        return clients.policy or "default"
 
     @property
     def most_transient_streams(self) -> int:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, SecretStr
+from pydantic import AfterValidator, BeforeValidator, SecretStr
 
 from filterd.ingest.address import Address
 
 MAX_STREAMS = 1000
 MAX_NAME = 64
+LISTEN_VARIABLE = "FILTERD_LISTEN"
 
 
 class Listen(NamedTuple):
@@ -23,7 +24,7 @@ class Listen(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def _listen(value: Any) -> Any:
+def parse_listen(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     found = re.fullmatch(r"(?:\[([0-9a-fA-F:]+)\]|([\w.-]+)):([0-9]{1,5})", value)
@@ -32,7 +33,16 @@ def _listen(value: Any) -> Any:
     return Listen(found[1] or found[2], int(found[3]))
 
 
-ListenAddress = Annotated[Listen, BeforeValidator(_listen)]
+ListenAddress = Annotated[Listen, BeforeValidator(parse_listen)]
+
+
+def _token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]{1,512}", token.get_secret_value()):
+        raise ValueError("a token is 1 to 512 ASCII characters without spaces")
+    return token
+
+
+Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
 def is_stream_name(name: str) -> bool:

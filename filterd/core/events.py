@@ -8,17 +8,23 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 SCHEMA = 1
+_OPTIONAL = ("error", "profile")
 UNJUDGED = "unjudged"
 OVERRIDE = "override"
 LATCHED = "latched"
 NOT_CONTENT = (UNJUDGED, OVERRIDE, LATCHED)  # reasons that say nothing of what the video shows
+# These are reasons for a slate, and never a stream's verdict.
+PAUSED, TIME_UP, CURFEW, NO_SIGNAL = "paused", "time_up", "curfew", "no_signal"
 
 StreamStatus = Literal["idle", "connecting", "live", "stalled", "offline", "ended"]
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The decision to block or allow a stream, from `since` until the next one. It was made at `position`."""
+    """The decision to block or allow a stream, from `since` until the next one. It was made at `position`.
+
+    One that has a `profile` is for that profile alone.
+    """
 
     verdict: Literal["block", "allow"]
     reason: str
@@ -29,6 +35,7 @@ class Verdict:
     threshold: float | None = None
     label: str | None = None
     model: str | None = None
+    profile: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +111,22 @@ class Media:
     user: str | None
     host: str
     detail: str = ""
+    profile: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """What a profile is doing: `idle` or `watching`, or else why it may not watch.
+
+    `watched_s` and `left_s` are today's. `until` is the end of a pause, if that has one.
+    """
+
+    profile: str
+    state: str
+    watching: tuple[str, ...]
+    watched_s: int
+    left_s: int | None
+    until: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +141,7 @@ class Summary:
     error: str | None = None
 
 
-Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Summary
+Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Profile | Summary
 
 
 Message = dict[str, Any]
@@ -142,8 +165,7 @@ class StreamEvent[E: Event]:
     def message(self) -> Message:
         """The JSON object, which is the same on MQTT, in `scan --json` and in the API."""
         facts = {name: _rounded(getattr(self.event, name)) for name in self.event.__dataclass_fields__}
-        if isinstance(self.event, Summary) and self.event.error is None:
-            del facts["error"]
+        facts = {name: fact for name, fact in facts.items() if fact is not None or name not in _OPTIONAL}
         header = {"schema": SCHEMA, "id": self.id, "type": self.type, "stream": self.stream}
         return header | {"time": format_time(self.time)} | facts
 

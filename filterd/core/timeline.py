@@ -10,7 +10,7 @@ from filterd.core.events import UNJUDGED, Event, Genre, Status, StreamEvent, Ver
 
 _JOINS_S = 2.5  # a genre goes on across a gap as short as this
 _RECENT_BLOCKS = 8  # which a later one may reach back over
-_CAUSE = ("policy", "score", "threshold", "label", "model")
+_CAUSE = ("policy", "score", "threshold", "label", "model", "profile")
 
 
 @dataclass(slots=True)
@@ -80,7 +80,7 @@ class Timeline:
         self, published: StreamEvent[Event], verdict: Verdict, since: float, decided: float
     ) -> list[TimelineSpan]:
         """Ends the standing block. One that a later block reaches back over is left with no length."""
-        cause = {key: published.message[key] for key in _CAUSE}
+        cause = {key: published.message[key] for key in _CAUSE if key in published.message}
         if self._block and verdict.score and self._restates == (verdict.reason, verdict.since):
             self._block.cause = cause
             return self.reach(decided)

@@ -31,7 +31,7 @@ class JudgePool:
 
     @property
     def _policies(self) -> Collection[str]:
-        return self.config.proxy.policies if self.config.proxy else ()
+        return self.config.proxy_policies
 
     async def start(self) -> None:
         await self._all[0].prepare(self.config, self._policies)  # alone, since it may fetch the models
@@ -65,7 +65,10 @@ class JudgePool:
 
 @asynccontextmanager
 async def serving_proxy(
-    config: Config, metrics: Metrics, publish: Callable[[StreamEvent[Media]], None]
+    config: Config,
+    metrics: Metrics,
+    publish: Callable[[StreamEvent[Media]], None],
+    refusal_of: Callable[[str], str | None] = lambda _: None,
 ) -> AsyncIterator[Callable[[Config], None]]:
     """Serves the proxy, and yields the function that takes a reloaded configuration."""
     assert config.proxy
@@ -74,17 +77,20 @@ async def serving_proxy(
     report = ProxyReporter(metrics.registry, publish)
     judges = JudgePool(config, metrics, report)
     sessions, large_files = ClientSessions(), LargeFiles()
-    service = SegmentService(config, judges.judge, report, sessions, large_files)
+    service = SegmentService(config, judges.judge, report, sessions, large_files, refusal_of)
     icap = IcapServer(token, lambda response, body: service.answer(response, body))
 
     def reconfigure(new: Config) -> None:
         """Makes a new service, so that no verdict is remembered. Players' playlists stay known."""
         nonlocal service
         assert new.proxy
-        if new.proxy != judges.config.proxy or new.proxy.policies & redefined_policies(judges.config, new):
+        old = judges.config
+        if (new.proxy, new.profiles) != (old.proxy, old.profiles) or new.proxy_policies & redefined_policies(
+            old, new
+        ):
             judges.config = new
             large_files.spans.clear()
-            service = SegmentService(new, judges.judge, report, sessions, large_files)
+            service = SegmentService(new, judges.judge, report, sessions, large_files, refusal_of)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(judges.stop)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from filterd.config import Config, Listen, MqttSettings, load_config
+from filterd.config.edits import load_edited
 from filterd.core.errors import FilterdError
 from filterd.daemon.archiving import archiving
+from filterd.daemon.editor import SettingsEditor
 from filterd.daemon.reload import Reloader
 from filterd.daemon.reload_socket import taking_requests
 from filterd.daemon.state_lock import lock_state_dir
@@ -27,8 +30,11 @@ from filterd.supervisor.sources import StreamSources
 from filterd.supervisor.supervisor import Supervisor
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.mediamtx import login_routes
+from filterd.web.profiles import profile_routes
 from filterd.web.server import HttpApi, serving
-from filterd.web.stream_list import stream_list_routes
+from filterd.web.settings import settings_routes
+from filterd.web.sign_in import sign_in_advice, sign_in_link
+from filterd.web.stream_list import StreamCatalogue, stream_list_routes
 from filterd.web.tokens import Tokens
 
 log = logging.getLogger(__name__)
@@ -51,8 +57,12 @@ async def running(config: Config) -> AsyncIterator[Service]:
     try:
         async with AsyncExitStack() as stack:
             stack.enter_context(lock_state_dir(config.state_dir))
+            settings = load_edited(config)
+            config = settings.config
+            for (section, name), problem in settings.problems.items():
+                log.error("%s.%s, as edited in the dashboard, is left out: %s", section, name, problem)
             refuse_short_delays(config)
-            tokens = Tokens(config.http, config.state_dir)
+            tokens = Tokens(config.http, config.state_dir, config.profiles)
             mqtt = config.mqtt
             if mqtt.url is None:
                 from filterd.mqtt.broker import embedded_broker
@@ -68,27 +78,37 @@ async def running(config: Config) -> AsyncIterator[Service]:
             stack.callback(supervisor.stop)
             sources, gates = StreamSources(config, supervisor, states, metrics, tasks), supervisor.gates
             stack.callback(sources.stop)
+            profiles = gates.viewings.profiles
+            profiles.subscribe(publisher)
+            profiles.subscribe(archive.archive_writer)
+            reloader = Reloader(settings, sources, states, metrics, tokens)
+            catalogue = StreamCatalogue(
+                lambda: sources.config,
+                lambda: supervisor.warnings,
+                partial(supervisor.choose_policy, by_admin=True),
+            )
             routes = [
+                *settings_routes(SettingsEditor(reloader, states), sources.tuners, tokens),
+                *profile_routes(profiles, gates.viewings.slate_reason, tokens),
                 *dashboard_routes(states, archive, tokens),
-                *stream_list_routes(
-                    states, sources.api_streams, gates.overrides, tokens, lambda: supervisor.warnings
-                ),
+                *stream_list_routes(states, sources.api_streams, gates.overrides, tokens, catalogue),
                 *login_routes(lambda: sources.config.discover, tokens),
             ]
             site = HttpApi(
                 states, metrics, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners
             )
-            reloader = Reloader(sources, states, metrics, tokens)
             if config.proxy:
                 from filterd.daemon.proxy_server import serving_proxy
 
-                proxy = serving_proxy(config, metrics, publisher.publish)
+                proxy = serving_proxy(config, metrics, publisher.publish, profiles.refusal)
                 reloader.listeners.append(await stack.enter_async_context(proxy))
             http = await stack.enter_async_context(serving(site, config.http.listen))
             sources.start_discovery()
             publisher.offer(config.policies)
             reloader.listeners.append(lambda new: publisher.offer(new.policies))
-            publisher.start(tasks, MqttCommands(mqtt, states, gates.overrides, supervisor.choose_policy))
+            publisher.start(
+                tasks, MqttCommands(mqtt, states, gates.overrides, supervisor.choose_policy, profiles)
+            )
             yield Service(states, supervisor, reloader, http, mqtt)
     except* FilterdError as errors:
         raise errors.exceptions[0] from None
@@ -109,6 +129,13 @@ async def run_until_stopped(path: Path | None) -> None:
 
         async with taking_requests(reload, tasks):
             log.info("serving http://%s for %d stream(s)", service.http, len(service.states.streams))
+            config = service.reloader.settings.config
+            if sys.stderr.isatty():
+                print(
+                    f"Open the dashboard: {sign_in_link(config, service.http)}", file=sys.stderr, flush=True
+                )
+            else:
+                log.info("%s", sign_in_advice(config, service.http))
             notify("READY=1")
             watchdog = tasks.create_task(feed_watchdog(lambda: service.supervisor.healthy))
             reloading = tasks.create_task(reload_on_signal())

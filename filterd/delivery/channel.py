@@ -24,6 +24,7 @@ MAX_BEHIND_S = 10.0
 LINGER_S = 20.0
 UNKNOWN_LAYOUT = TrackLayout(VideoFormat(), (STEREO,))
 _TICK_S = 0.1
+_HLS_ASKS_WITHIN_S = 5.0
 _START_S = 10.0  # leaves room for decoding times ahead of the first picture
 _LAYOUT_WAITS_S = {"connecting": 3.0, "live": 8.0}  # players keep the codec and tracks that they see first
 _PAUSE_S = 3.0  # a live stream's pause is left to the player for so long, as the worker will tell of a stall
@@ -158,6 +159,11 @@ class Channel:
     def keep(self) -> None:
         """Keeps the channel open for a while after a request, since an HLS player has no connection."""
         self._wanted_until_s = time.monotonic() + LINGER_S
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether a viewer is connected, or an HLS player has just asked for something."""
+        return bool(self.queues) or time.monotonic() < self._wanted_until_s - LINGER_S + _HLS_ASKS_WITHIN_S
 
     @contextmanager
     def subscribe(self) -> Iterator[ViewerQueue]:

@@ -26,15 +26,19 @@ class Engine:
         self.models = models or Models(settings.detector, settings.models)
         self._settings = settings
 
-    def policy(self, name: str) -> Policy:
-        """Compiles a policy. Raises a FilterdError if there is none, or the models cannot carry it out."""
+    def policy(self, name: str, curfews: bool = True) -> Policy:
+        """Compiles a policy. Raises a FilterdError if there is none, or the models cannot carry it out.
+
+        Without `curfews`, its hours in which nothing is allowed are for the caller to see to.
+        """
         policies = self._settings.policies
         if name not in policies:
             raise ConfigError(f"there is no policy {name!r}; there are {', '.join(policies)}")
         described = (Topic(name, each.describe, each.unlike) for name, each in self._settings.topics.items())
         built_in = self.models.topics.model.built_in if policies[name].all_rules.topics else ()
         topics = {topic.name: topic for topic in (*built_in, *described)}.values()
-        policy = compile_policy(name, policies[name], self._settings.sensitivity, self.models.kinds, topics)
+        settings = policies[name] if curfews else policies[name].without_curfews()
+        policy = compile_policy(name, settings, self._settings.sensitivity, self.models.kinds, topics)
         for topic in policy.topics:
             self.models.topics.require(topic)
         return policy

@@ -33,9 +33,9 @@ class Analyzer:
         self._now = datetime.min
         self._position_s = self._end_s = self._read_s = 0.0
 
-    def add_judge(self, policy: Policy) -> Judge:
+    def add_judge(self, policy: Policy, profile: str | None = None) -> Judge:
         """Judges the stream under a further policy from the next picture on, with the same looks."""
-        self.judges.append(judge := Judge(policy))
+        self.judges.append(judge := Judge(policy, profile))
         return judge
 
     def feed_chunk(self, chunk: Chunk, now: datetime) -> list[Event]:

@@ -97,13 +97,15 @@ class EncoderRun:
         if not encoder.is_open:
             encoder.colorspace, encoder.color_range = frame.colorspace, frame.color_range
             encoder.color_primaries, encoder.color_trc = frame.color_primaries, frame.color_trc
+        stamp = frame.pts, frame.time_base, frame.pict_type  # other gates may yet read this very frame
         frame.pts, frame.time_base, frame.pict_type = round(position_s / TICK), TICK, PictureType.NONE
         if position_s + duration_s / 2 >= self._next_key_s:
             frame.pict_type, self._next_key_s = PictureType.I, position_s + self._key_gap_s
-        return [
-            MediaPacket(VIDEO, position_s, duration_s, bytes(packet), packet.is_keyframe)
-            for packet in encoder.encode(frame)
-        ]
+        try:
+            packets = encoder.encode(frame)
+        finally:
+            frame.pts, frame.time_base, frame.pict_type = stamp[0], stamp[1] or TICK, stamp[2]
+        return [MediaPacket(VIDEO, position_s, duration_s, bytes(each), each.is_keyframe) for each in packets]
 
     @staticmethod
     def _input_of(picture: DecodedPicture, video_format: VideoFormat) -> tuple[object, ...]:

@@ -65,7 +65,11 @@ class Gate:
         hold, packet = self._hold, chunk.packet
         if packet is not None and chunk.tracks:
             if not chunk.is_video:
-                for unit in self._sides.read(packet, chunk.position_s, chunk.tracks) if self._sides else ():
+                for unit in (
+                    self._sides.read(packet, chunk.position_s, chunk.tracks, chunk.memo)
+                    if self._sides
+                    else ()
+                ):
                     self._side_hold.add(unit)
                 return []
             if packet.is_keyframe and self._keyless:  # the source starts its positions again here

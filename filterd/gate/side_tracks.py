@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import av
 from av.stream import Stream
 
+from filterd.core.picture import Memo
 from filterd.gate import adts
 from filterd.gate.items import MediaPacket, Track
 from filterd.gate.plan import OutputFormat
@@ -84,12 +85,12 @@ class SideTracks:
             if isinstance(reader := self._readers.get(stream := stream_of(packet)), SoundReader):
                 data = bytes(packet)
                 header = adts.has_header(data) and (data[2], data[3] >> 6)
-                if headers.get(stream) != header and reader.decode(packet, 0)[0]:
+                if headers.get(stream) != header and reader.decode(packet, 0, {})[0]:
                     headers[stream] = header
                     self._fit(reader, tracks, begins=self._numbers[stream] in self._unheard)
 
     def read(
-        self, packet: av.Packet[Any], position_s: float, tracks: Tracks
+        self, packet: av.Packet[Any], position_s: float, tracks: Tracks, memo: Memo
     ) -> list[MediaPacket | NewTracks]:
         """Takes a packet of sound or subtitles, and returns the output's packets and any change of tracks."""
         before = self.tracks
@@ -102,7 +103,7 @@ class SideTracks:
             if codec_of(stream) != reader.codec:
                 self._converted[number] = name_of(stream)
         elif reader:
-            frames, position_s = reader.decode(packet, position_s)
+            frames, position_s = reader.decode(packet, position_s, memo)
             if reader.failures == _TOLERATED_FAILURES + 1:
                 self._leave_out(f"some or all of {name_of(stream)}, which could not be decoded")
             if frames:

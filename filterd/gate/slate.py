@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from filterd.core.events import UNJUDGED
+from filterd.core.captions import caption
 from filterd.core.picture import Image, fit
 from filterd.gate.encoder import open_video_encoder
 from filterd.gate.items import TICK, VideoFormat
@@ -18,8 +18,8 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def draw(reason: str, width: int, height: int) -> Image:
     image = np.full((height, width, 3), _BACKGROUND, np.uint8)
-    title = "Waiting for checked video" if reason == UNJUDGED else "Blocked"
-    for text, size, line in ((title, 0.07, 0.47), (reason, 0.04, 0.58)):
+    title, _, detail = caption(reason).partition(": ")
+    for text, size, line in ((title, 0.06, 0.47), (detail or " ", 0.045, 0.6)):
         (unit_width, unit_height), _ = cv2.getTextSize(text, _FONT, 1, 1)
         scale = min(size * min(width, height) / unit_height, 0.85 * width / unit_width)
         weight = max(1, round(1.5 * scale))

@@ -6,6 +6,7 @@ from typing import Any
 
 import av
 
+from filterd.core.picture import Memo
 from filterd.gate import adts
 from filterd.gate.items import MediaPacket, Track
 from filterd.gate.plan import OutputFormat
@@ -58,16 +59,21 @@ class SoundReader:
         rate = decoder.sample_rate if codecs[0] == "aac" and decoder.sample_rate in adts.RATES else 48000
         return Track("audio", codecs[0], None, rate, layout)
 
-    def decode(self, packet: av.Packet[Any], position_s: float) -> tuple[list[av.AudioFrame], float]:
+    def decode(
+        self, packet: av.Packet[Any], position_s: float, memo: Memo
+    ) -> tuple[list[av.AudioFrame], float]:
         """Returns a packet's sound and its position.
 
-        A packet with no time of its own follows the one before.
+        A packet with no time of its own follows the one before. All of a stream's gates share its decoder,
+        so the first leaves the sound in the packet's `memo`.
         """
         if self._end_s is not None and packet.pts in (None, self._pts):
             position_s = max(position_s, self._end_s)
         self._pts = self._pts if packet.pts is None else packet.pts
         try:
-            frames = self._decoder.decode(packet)
+            if SoundReader not in memo:
+                memo[SoundReader] = self._decoder.decode(packet)
+            frames = memo[SoundReader]
         except av.FFmpegError:  # a damaged packet costs only its own moment of sound
             frames, self.failures = [], self.failures + 1
         if frames:

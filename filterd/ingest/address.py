@@ -48,6 +48,14 @@ class Address(Section):
     referer: HeaderValue | None = None
     headers: dict[str, SecretStr] = Field({}, max_length=MAX_HEADERS)
 
+    @field_validator("url")
+    @classmethod
+    def _scheme_in_lower_case(cls, url: SecretStr) -> SecretStr:
+        """Phones capitalise the first letter, and FFmpeg knows no `Rtsp`."""
+        return SecretStr(
+            re.sub(r"^[A-Za-z0-9]+(?=://)", lambda found: found[0].lower(), url.get_secret_value())
+        )
+
     @field_validator("headers")
     @classmethod
     def _sendable(cls, headers: dict[str, SecretStr]) -> dict[str, SecretStr]:

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +12,7 @@ import av
 
 from filterd.core.cues import BreakCue
 from filterd.core.errors import SourceError
+from filterd.core.picture import Memo
 from filterd.ingest.address import Address
 from filterd.ingest.av_values import fraction_of
 from filterd.ingest.decoder import TOO_LARGE, is_too_large, set_up
@@ -39,6 +40,7 @@ class Chunk:
     Other packets keep their own. A chunk without a packet has the last pictures of a decoder. `lost` tells
     that pictures are missing before these, and `cut_short` that the source's last ones may be too.
     `tracks.video` is the track whose decoder is in use. `cues` came since the last video packet.
+    Its readers share what they compute of it in `memo`.
     """
 
     packet: av.Packet[Any] | None
@@ -49,6 +51,7 @@ class Chunk:
     is_video: bool = True
     cut_short: bool = False
     cues: tuple[BreakCue, ...] = ()
+    memo: Memo = field(default_factory=dict, compare=False)
 
 
 class Source:

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Set
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import quote
@@ -80,6 +82,14 @@ class Lineup:
     def __str__(self) -> str:
         left_out = ", ".join(f"{count} {cause}" for cause, count in self.left_out.items())
         return f"{len(self.channels)} channel(s){left_out and '; left out: '}{left_out}"
+
+    def only(self, names: Set[str]) -> Lineup:
+        """Returns a lineup of these channels alone."""
+        part = copy(self)
+        part.channels = {name: entry for name, entry in self.channels.items() if name in names}
+        others = (entry for name, entry in self.channels.items() if name not in names)
+        part.hidden_ids = self.hidden_ids | {entry.attributes.get("tvg-id", "") for entry in others}
+        return part
 
     def stream(self, name: str) -> StreamSettings:
         """Returns the settings with which a channel is pulled.

@@ -66,7 +66,7 @@ class Provider:
                     raise SourceError(f"it is larger than the limit of {MAX_PLAYLIST_MIB} MiB")
         return await asyncio.to_thread(Lineup, self.name, self.settings, bytes(content))
 
-    async def logo(self, url: str) -> tuple[bytes, str]:
+    async def logo(self, url: str, further_policy: str | None = None) -> tuple[bytes, str]:
         """Fetches a logo and has it judged. Returns what may be shown, and its media type."""
         assert self._check_logo
         async with self._turns:
@@ -74,7 +74,8 @@ class Provider:
                 if not reply.content_type.startswith("image/"):
                     raise SourceError("it is not a picture")
                 logo = await read_at_most(reply, MAX_LOGO_MIB)
-            return await self._check_logo(self.settings.policy, logo, reply.content_type)
+            shown = await self._check_logo(self.settings.policy, logo, reply.content_type)
+            return await self._check_logo(further_policy, *shown) if further_policy else shown
 
     async def guide(self, url: str, lineup: Lineup) -> AsyncGenerator[bytes]:
         """Yields XMLTV in pieces. A small guide comes in one, so its faults are known before it leaves."""

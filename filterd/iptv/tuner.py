@@ -55,6 +55,14 @@ class _Audience:
         return not self.requests and time.monotonic() >= self.expected_s + duration_s
 
 
+class Subscription:
+    """A provider's connections, which all playlists with its address share."""
+
+    def __init__(self, max_active: int) -> None:
+        self.audiences: dict[str, _Audience] = {}
+        self.connections = asyncio.Semaphore(max_active)
+
+
 class Tuner:
     """Starts and pauses the streams of one playlist's channels as viewers come and go.
 
@@ -62,14 +70,20 @@ class Tuner:
     shown to each viewer from its start, so further viewers get streams that are copies of it.
     """
 
-    def __init__(self, provider: Provider, streams: ChannelStreams, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self,
+        provider: Provider,
+        streams: ChannelStreams,
+        tasks: asyncio.TaskGroup,
+        subscription: Subscription | None = None,
+    ) -> None:
         self.provider = provider
+        self.subscription = subscription or Subscription(provider.settings.max_active)
         self._streams, self._tasks = streams, tasks
         self.registered: dict[str, StreamSettings] = {}  # the longest unused first
         self._copies: dict[str, str] = {}  # with the channel of each
-        self._audiences: dict[str, _Audience] = {}
+        self._audiences, self._connections = self.subscription.audiences, self.subscription.connections
         self._pulls: dict[str, asyncio.Task[None]] = {}
-        self._connections = asyncio.Semaphore(provider.settings.max_active)
         self._refreshing = tasks.create_task(provider.keep_current())
 
     def stop(self) -> list[str]:
@@ -79,7 +93,8 @@ class Tuner:
         """
         for task in (self._refreshing, *self._pulls.values()):
             task.cancel()
-        self._audiences.clear()
+        for name in self._pulls:
+            self._audiences.pop(name, None)
         self.provider.lineup, self.provider.problem = None, "its settings have just changed"
         self.provider.tried.set()
         left = [*self._copies, *self.registered]
@@ -114,6 +129,10 @@ class Tuner:
     def streams(self) -> dict[str, StreamSettings]:
         return self.registered | {copy: self.registered[channel] for copy, channel in self._copies.items()}
 
+    def channel_of(self, name: str) -> str:
+        """Returns the channel that a stream shows, which for a copy has another name."""
+        return self._copies.get(name, name)
+
     def viewer_of(self, name: str) -> str | None:
         return self._audiences[name].viewer if name in self._audiences else None
 
@@ -125,7 +144,7 @@ class Tuner:
 
         With no `viewer`, a film is only opened, and goes to the first one who comes.
         """
-        channel = self._copies.get(channel, channel)
+        channel = self.channel_of(channel)
         await self._make_room(name := self._stream_for(channel, viewer))
         if not self.register(channel):
             raise BusyError("the provider no longer offers this channel")

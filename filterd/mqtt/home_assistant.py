@@ -1,11 +1,12 @@
-"""Announces each stream to Home Assistant, as a device of its MQTT discovery."""
+"""Announces each stream and profile to Home Assistant, as a device of its MQTT discovery."""
 
 import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from typing import get_args
 
@@ -20,6 +21,7 @@ _ATTRIBUTES = (
     f"'unjudged': value_json.reason == '{UNJUDGED}'}} if value_json is defined else {{}}) | tojson }}}}"
 )
 _CONTROLS = {"override": "button", "end_override": "button", "policy": "select"}
+_PROFILE_BUTTONS = {"pause": "Pause", "resume": "Resume", "more": "More time"}
 
 
 def _template(expression: str) -> str:
@@ -32,7 +34,7 @@ def _digest(text: str) -> str:
 
 
 class HomeAssistantDiscovery:
-    """Keeps the retained topics by which Home Assistant discovers each stream.
+    """Keeps the retained topics by which Home Assistant discovers each stream and profile.
 
     Daemons with different prefixes can share a broker: each knows its own devices by their ids.
     """
@@ -43,32 +45,44 @@ class HomeAssistantDiscovery:
         self._own = f"filterd_{_digest(settings.prefix)}_"
         self._origin = {"name": "filterd", "sw_version": version("filterd")}
         self._policies: list[str] = []
-        self._streams: dict[str, str] = {}  # by topic
+        self._devices: dict[str, Callable[[], Message]] = {}  # by topic
         self.subscriptions = [self._birth, self._topic("+")] if settings.home_assistant else []
 
     def add(self, stream: str) -> None:
-        if self._settings.home_assistant and (topic := self._topic(self._id(stream))) not in self._streams:
-            self._streams[topic] = stream
-            self._retained.set(topic, self._device(stream))
+        self._add(self._id(stream), partial(self._stream_device, stream))
 
     def forget(self, stream: str) -> None:
-        if self._streams.pop(topic := self._topic(self._id(stream)), None):
-            self._retained.clear(topic)
+        self._forget(self._id(stream))
+
+    def add_profile(self, profile: str) -> None:
+        self._add(self._id(f"profiles/{profile}"), partial(self._profile_device, profile))
+
+    def forget_profile(self, profile: str) -> None:
+        self._forget(self._id(f"profiles/{profile}"))
 
     def offer(self, policies: Iterable[str]) -> None:
-        """Sets the policies that each device's selector lists."""
+        """Sets the policies that each stream's selector lists."""
         self._policies = list(policies)
-        for topic, stream in self._streams.items():
-            if (device := self._device(stream)) != self._retained.content[topic]:
+        for topic, describe in self._devices.items():
+            if (device := describe()) != self._retained.content[topic]:
                 self._retained.set(topic, device)
+
+    def _add(self, device_id: str, describe: Callable[[], Message]) -> None:
+        if self._settings.home_assistant and (topic := self._topic(device_id)) not in self._devices:
+            self._devices[topic] = describe
+            self._retained.set(topic, describe())
+
+    def _forget(self, device_id: str) -> None:
+        if self._devices.pop(topic := self._topic(device_id), None):
+            self._retained.clear(topic)
 
     def on_message(self, topic: str, payload: bytes, retained: bool) -> None:
         """Announces again when Home Assistant starts, and clears what an earlier run left retained."""
         if topic == self._birth:
             if payload == b"online" and not retained:
-                self._retained.resend(self._streams)
+                self._retained.resend(self._devices)
         elif retained and payload and topic.split("/")[-2].startswith(self._own):
-            if topic in self._streams:
+            if topic in self._devices:
                 self._withdraw_controls(topic, payload)
             else:
                 self._retained.resend([topic])
@@ -79,9 +93,13 @@ class HomeAssistantDiscovery:
         An entity that is merely left out stays. It goes when it is sent with nothing but its platform.
         """
         with suppress(ValueError, LookupError, TypeError):
-            if not self._settings.commands and "override" in json.loads(earlier)["components"]:
-                device = self._retained.content[topic]
-                gone = {key: {"platform": platform} for key, platform in _CONTROLS.items()}
+            device, before = self._retained.content[topic], json.loads(earlier)["components"]
+            gone = {
+                key: {"platform": before[key]["platform"]}
+                for key in before
+                if key not in device["components"]
+            }
+            if gone:
                 self._retained.set(topic, device | {"components": device["components"] | gone})
                 self._retained.set(topic, device)
 
@@ -92,11 +110,37 @@ class HomeAssistantDiscovery:
     def _topic(self, device_id: str) -> str:
         return f"{self._settings.discovery_prefix}/device/{device_id}/config"
 
-    def _device(self, stream: str) -> Message:
-        device_id, base = self._id(stream), f"{self._settings.prefix}/{stream}"
+    def _stream_device(self, stream: str) -> Message:
+        base = f"{self._settings.prefix}/{stream}"
         entities = self._sensors(base) | (self._controls(base) if self._settings.commands else {})
+        return self._device(self._id(stream), stream, "Filtered stream", entities)
+
+    def _profile_device(self, profile: str) -> Message:
+        base = f"{self._settings.prefix}/profiles/{profile}"
+        sensor = {"platform": "sensor", "state_topic": f"{base}/state"}
+        minutes = {"device_class": "duration", "unit_of_measurement": "min"}
+        entities: dict[str, Message] = {
+            key: sensor | more | {"name": name, "value_template": _template(expression)}
+            for key, name, expression, more in (
+                ("state", "State", "value_json.state", {}),
+                ("watching", "Watching", "(value_json.watching | join(', '))[:255] or 'nothing'", {}),
+                ("watched", "Watched today", "value_json.watched_s // 60", minutes),
+                (
+                    "left",
+                    "Time left",
+                    "None if value_json.left_s is none else value_json.left_s // 60",
+                    minutes,
+                ),
+            )
+        }
+        button = {"platform": "button", "command_topic": f"{base}/time/set"}
+        for word, name in _PROFILE_BUTTONS.items() if self._settings.commands else ():
+            entities[word] = button | {"name": name, "payload_press": word}
+        return self._device(self._id(f"profiles/{profile}"), profile, "Profile", entities)
+
+    def _device(self, device_id: str, name: str, model: str, entities: dict[str, Message]) -> Message:
         return {
-            "device": {"identifiers": [device_id], "name": f"filterd {stream}", "model": "Filtered stream"},
+            "device": {"identifiers": [device_id], "name": f"filterd {name}", "model": model},
             "origin": self._origin,
             "availability": [{"topic": f"{self._settings.prefix}/available"}],
             "availability_mode": "all",

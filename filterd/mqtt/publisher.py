@@ -15,7 +15,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from filterd.config import MqttSettings
 from filterd.core.errors import ConfigError
-from filterd.core.events import Event, StreamEvent, format_time
+from filterd.core.events import Event, Message, StreamEvent, format_time
 from filterd.core.network import Backoff
 from filterd.mqtt.client import broker_name, cause_of_mqtt_failure, client_for, new_identifier
 from filterd.mqtt.commands import MqttCommands
@@ -69,6 +69,18 @@ class MqttPublisher:
         self._discovery.forget(stream)
         for kind in STATE_TYPES:
             self._retained.clear(self._topic(stream, kind))
+        self._wake.set()
+
+    def publish_for_profile(self, profile: str, published: StreamEvent[Event]) -> None:
+        self._metrics.mqtt_dropped.inc(not self._outbox.add(published.message))
+        if published.type == "profile":
+            self._discovery.add_profile(profile)
+            self._retained.set(self._topic(f"profiles/{profile}", "state"), published.message)
+        self._wake.set()
+
+    def forget_profile(self, profile: str) -> None:
+        self._discovery.forget_profile(profile)
+        self._retained.clear(self._topic(f"profiles/{profile}", "state"))
         self._wake.set()
 
     def offer(self, policies: Iterable[str]) -> None:
@@ -136,8 +148,8 @@ class MqttPublisher:
         try:
             async with asyncio.TaskGroup() as tasks:
                 listening = tasks.create_task(self._listen(client))
-                await self._subscribe(client)
                 self._retained.connect()
+                await self._subscribe(client)
                 while self._retained.behind:
                     await self._send_states(client)
                 await client.publish(self._available, "online", 1, retain=True)
@@ -149,7 +161,7 @@ class MqttPublisher:
                 await asyncio.wait_for(self._say_offline(client), _FAREWELL_S)
 
     async def _say_offline(self, client: aiomqtt.Client) -> None:
-        """Publishes `offline` and awaits its echo. amqtt drops what it still holds of a client that leaves."""
+        """Publishes `offline` and awaits its echo, as amqtt drops what it holds of a client that leaves."""
         await client.publish(self._available, "offline", 1, retain=True)
         async for message in client.messages:
             if (message.topic.value, message.payload) == (self._available, b"offline"):
@@ -157,13 +169,13 @@ class MqttPublisher:
 
     async def _subscribe(self, client: aiomqtt.Client) -> None:
         """Subscribes before anything is sent, so that what an earlier run left retained is seen."""
-        states = [self._topic("+", kind) for kind in STATE_TYPES]
+        states = [*(self._topic("+", kind) for kind in STATE_TYPES), self._topic("profiles/+", "state")]
         await client.subscribe(
             [(one, 0) for one in (self._available, *states, *self._discovery.subscriptions)]
         )
         if self._commands:
             options = SubscribeOptions(qos=1, retainAsPublished=True)
-            await client.subscribe(self._commands.subscription, options=options)
+            await client.subscribe([(each, options) for each in self._commands.subscriptions])
 
     async def _listen(self, client: aiomqtt.Client) -> None:
         """Handles incoming messages. Reading them is also how a lost link shows."""
@@ -173,7 +185,7 @@ class MqttPublisher:
                 # The will of an earlier connection can come late.
                 if payload == b"offline" and not retained:
                     await client.publish(topic, "online", 1, retain=True)
-            elif self._commands and message.topic.matches(self._commands.subscription):
+            elif self._commands and any(map(message.topic.matches, self._commands.subscriptions)):
                 self._commands.on_message(topic, payload, retained, self._policies)
             elif any(map(message.topic.matches, self._discovery.subscriptions)):
                 self._discovery.on_message(topic, payload, retained)
@@ -218,12 +230,18 @@ class MqttPublisher:
 
     async def _send_events(self, client: aiomqtt.Client) -> None:
         events = self._outbox.oldest(_BATCH)
-        batch = [(self._topic(message["stream"], "events"), message) for _, message in events]
+        batch = [(self._topic(_subject_of(message), "events"), message) for _, message in events]
         await _send(client, batch, retain=False)
         self._outbox.confirm(events[-1][0])
 
     def _topic(self, stream: str, kind: str) -> str:
         return f"{self._settings.prefix}/{stream}/{kind}"
+
+
+def _subject_of(message: Message) -> str:
+    """Returns the part of its topic that says whom an event is about. The proxy's keep their topic."""
+    about_profile = "profile" in message and message["type"] != "media"
+    return f"profiles/{message['profile']}" if about_profile else str(message["stream"])
 
 
 async def _send(client: aiomqtt.Client, batch: Iterable[TopicChange], retain: bool) -> None:

@@ -32,8 +32,8 @@ class Judge:
     no gap. `retracted` becomes true when a block casts doubt on video that has been allowed already.
     """
 
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
+    def __init__(self, policy: Policy, profile: str | None = None) -> None:
+        self.policy, self.profile = policy, profile
         self.interests = frozenset(policy.interests)
         self.retracted = False
         self._ledger: Ledger | None = None
@@ -68,7 +68,7 @@ class Judge:
     ) -> list[Verdict]:
         """Takes what was observed with the picture at this position, and returns the verdicts to announce."""
         self._position_s = position_s
-        self._ledger = self._ledger or Ledger(self.policy.name, position_s)
+        self._ledger = self._ledger or Ledger(self.policy.name, position_s, self.profile)
         self._close_gap(position_s)
         if not self._terms or self._terms[-1].policy is not self.policy:
             self._begin_term(position_s)

@@ -36,8 +36,9 @@ class Ledger:
     that was never announced as allowed is blocked too, so the verdicts and `reason_at` always agree.
     """
 
-    def __init__(self, policy: str, start_s: float) -> None:
+    def __init__(self, policy: str, start_s: float, profile: str | None = None) -> None:
         self.judged_until = self._start_s = start_s
+        self._profile = profile
         self._policy, self._policy_since_s = policy, start_s
         self._past: deque[BlockedSpan] = deque()
         self._open: list[BlockedSpan] = []
@@ -116,11 +117,13 @@ class Ledger:
         else:
             return []
         facts = finding.score, finding.threshold, finding.label, finding.model
-        self._announced = Verdict("block", reason, policy, since_s, position_s, *facts)
+        self._announced = Verdict("block", reason, policy, since_s, position_s, *facts, self._profile)
         return [self._announced]
 
     def _allow(self, since_s: float, position_s: float) -> Verdict:
-        self._announced = Verdict("allow", "clean", self._policy, since_s, position_s, score=0.0)
+        self._announced = Verdict(
+            "allow", "clean", self._policy, since_s, position_s, score=0.0, profile=self._profile
+        )
         return self._announced
 
 

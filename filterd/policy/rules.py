@@ -1,7 +1,7 @@
 """Rules that block genres and topics, or allow only some genres, always or at set hours."""
 
 from collections.abc import Iterable
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, model_validator
 from filterd.analysis import genres, topics
 from filterd.analysis.observations import Finding, Rank
 from filterd.classify.genre_tree import OTHER
+from filterd.core.events import CURFEW
 from filterd.policy.schedule import Schedule
 
 SURE = 0.8  # the confidence at which a genre lifts an `allow_only`
@@ -53,6 +54,10 @@ class Rule(Schedule):
             raise ValueError("`allow_only` takes genres; a topic can only be blocked")
         return self
 
+    @property
+    def is_curfew(self) -> bool:
+        return self.allow_only == ()
+
 
 class Rules:
     """All of a policy's rules on genres and topics. They only ever give reasons to block.
@@ -72,6 +77,18 @@ class Rules:
     def need_genres(self) -> bool:
         """Whether any rule depends on genres. One that allows nothing names none."""
         return bool(self.genres) or any(rule.allow_only is not None for rule in self._rules)
+
+    def curfew(self, now: datetime) -> str | None:
+        """Returns a slate's reason if nothing is allowed at this time. It says when that ends, if it does."""
+        curfews, local = [rule for rule in self._rules if rule.is_curfew], now.astimezone(self._timezone)
+        if not any(rule.covers(local) for rule in curfews):
+            return None
+        days = [local.date() + timedelta(days=later) for later in range(8)]
+        for end in sorted(datetime.combine(day, rule.end, local.tzinfo) for day in days for rule in curfews):
+            if end > local and not any(rule.covers(end) for rule in curfews):
+                day = "" if end - local < timedelta(days=1) else f"on {end:%A} "
+                return f"{CURFEW}:{day}at {end.hour}:{end:%M}"
+        return CURFEW
 
     def reason(self, finding: Finding, now: datetime) -> str | None:
         """Returns why video of this genre or topic is blocked at this time, if it is."""

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, time
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
 from filterd.core.settings import Section
 
@@ -57,6 +57,14 @@ class Schedule(Section):
         if self.start == self.end != time(0):
             raise ValueError("`from` and `to` are the same: leave both out for the whole day")
         return self
+
+    @field_serializer("days")
+    def _day_names(self, days: frozenset[int]) -> list[str]:
+        return [_DAYS[day][:3] for day in sorted(days)]
+
+    @field_serializer("start", "end")
+    def _clock(self, moment: time) -> str:
+        return f"{moment:%H:%M}"
 
     def covers(self, now: datetime) -> bool:
         """Returns whether `now` lies within the hours, by the clock in its zone, summer time included."""

@@ -14,6 +14,7 @@ from filterd.policy.rules import Rule, Rules, is_rule_word
 
 MAX_TOPICS = 64
 _MAX_DESCRIPTIONS = 32
+_MAX_RULES = 200
 
 
 def _topic_name(name: str) -> str:
@@ -57,13 +58,17 @@ class TopicSettings(Section):
 
 
 class PolicySettings(Section):
-    """One policy. `block` lists categories, labels, `genre:NAME` and `topic:NAME`; `rules` add set hours."""
+    """One policy. `block` lists categories, labels, `genre:NAME` and `topic:NAME`; `rules` add set hours.
+
+    A profile that has this policy may watch for `allowance_min` each day.
+    """
 
     block: tuple[str, ...] = ("explicit",)
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[Rule, ...] = Field((), max_length=_MAX_RULES)
     timezone: ZoneInfo | None = None
     unjudged: Literal["block", "allow"] = "block"
     sensitivity: Sensitivity | None = None
+    allowance_min: float | None = Field(None, ge=0, le=24 * 60)
 
     @field_validator("block", mode="before")
     @classmethod
@@ -71,6 +76,9 @@ class PolicySettings(Section):
         if isinstance(block, list) and any(isinstance(word, dict) for word in block):
             raise ValueError("write genre:NAME or topic:NAME, with no space after the colon")
         return block
+
+    def without_curfews(self) -> PolicySettings:
+        return self.model_copy(update={"rules": tuple(rule for rule in self.rules if not rule.is_curfew)})
 
     @property
     def all_rules(self) -> Rules:

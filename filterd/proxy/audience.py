@@ -3,12 +3,15 @@
 from contextlib import suppress
 from ipaddress import IPv6Address, ip_address
 
-from filterd.config.schema import ProxyClients, ProxySettings
+from filterd.config.schema import Config, ProxyClients, ProxySettings
 from filterd.proxy.exchange import Client
 
 
-def policy_for(settings: ProxySettings, client: Client) -> str:
-    return next((rule.policy for rule in settings.clients if _fits(rule, client)), settings.policy)
+def policy_for(config: Config, client: Client) -> tuple[str, str | None]:
+    """Returns a client's policy, and its profile if it has one."""
+    assert config.proxy
+    rule = next((rule for rule in config.proxy.clients if _fits(rule, client)), None)
+    return (config.policy_for(rule), rule.profile) if rule else (config.proxy.policy, None)
 
 
 def is_bypassed(settings: ProxySettings, host: str) -> bool:

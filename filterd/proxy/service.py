@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -50,11 +51,18 @@ class SegmentService:
         report: ProxyReporter,
         sessions: ClientSessions,
         large_files: LargeFiles,
+        refusal_of: Callable[[str], str | None] = lambda _: None,
     ) -> None:
+        """`refusal_of` tells why a profile may watch nothing, if that is so."""
         assert config.proxy
+        self._config, self._refusal_of = config, refusal_of
         self._settings, self._report, self._judge = config.proxy, report, judge
         policies = config.policies.items()
         self._rules = {name: Rules((), each.rules, each.timezone) for name, each in policies if each.rules}
+        # A profile's curfews come with its refusal, since an adult can lift them.
+        self._profile_rules = {
+            name: Rules((), each.without_curfews().rules, each.timezone) for name, each in policies
+        }
         self._lenient = {name for name, policy in policies if policy.unjudged == "allow"}
         self._verdicts = VerdictCache(
             judge, self._rules, {n for n, each in self._rules.items() if each.topics}
@@ -71,7 +79,7 @@ class SegmentService:
             self._sessions.follow(response)
         if body.ended or is_bypassed(self._settings, response.host):
             return None
-        policy = policy_for(self._settings, response.client)
+        policy, _ = policy_for(self._config, response.client)
         try:
             result = await self._examine(response, body, policy)
         except (UnreadableError, SourceError) as error:
@@ -91,14 +99,20 @@ class SegmentService:
         """
         if not result.has_video:
             return response.replaced(result.slate) if result.slate else None
-        rules, now = self._rules.get(policy), datetime.now(UTC)
+        _, profile = policy_for(self._config, response.client)
+        rules, now = (self._profile_rules if profile else self._rules).get(policy), datetime.now(UTC)
         by_rules = (rules.reason(finding, now) for finding in result.findings if rules)
-        objection = result.reason or next(filter(None, by_rules), None)
+        refused = self._refusal_of(profile) if profile and not result.is_picture else None
+        objection = (
+            result.reason or (refused and refused.partition(":")[0]) or next(filter(None, by_rules), None)
+        )
         reason = objection or (UNJUDGED if result.problem else "clean")
         blocked = objection or (result.problem and policy not in self._lenient)
         address, user, _ = response.client
         detail = result.problem if result.problem and not objection else ""
-        event = Media("block" if blocked else "allow", reason, policy, address, user, response.host, detail)
+        event = Media(
+            "block" if blocked else "allow", reason, policy, address, user, response.host, detail, profile
+        )
         self._report.add(event, result.is_picture)
         if not blocked:
             return None

@@ -46,6 +46,7 @@ class _OverrideRecord(BaseModel):
     until: AwareDatetime | None = None
     policy: str | None = None
     instead_of: str | None = None
+    by_admin: bool = False
     allowed_for: str | None = None
     suspended: _SuspendedBlock | None = None
 
@@ -130,7 +131,9 @@ class Overrides:
         else:
             self._expire(name)
 
-    def policy_of(self, name: str, configured: str, choices: Container[str]) -> str:
+    def policy_of(
+        self, name: str, configured: str, choices: Container[str], admins_choices: Container[str] = ()
+    ) -> str:
         """Returns the policy that was chosen for a stream, or else the configured one.
 
         Call it before `add`. A choice lapses once it is not offered, or the stream is configured anew.
@@ -138,16 +141,19 @@ class Overrides:
         self._configured[name := self._original(name)] = configured
         record = self._saved.streams.get(name)
         if record and record.policy:
-            if record.instead_of == configured and record.policy in choices:
+            if record.instead_of == configured and record.policy in (
+                admins_choices if record.by_admin else choices
+            ):
                 return record.policy
-            record.policy = record.instead_of = None
+            record.policy, record.instead_of, record.by_admin = None, None, False
             self._save()
         return configured
 
-    def choose(self, name: str, policy: str) -> None:
+    def choose(self, name: str, policy: str, by_admin: bool = False) -> None:
         name = self._original(name)
         record, configured = self._streams[name].record, self._configured[name]
         record.policy, record.instead_of = (None, None) if policy == configured else (policy, configured)
+        record.by_admin = by_admin and policy != configured
         self._save()
 
     def describe(self, name: str) -> dict[str, object]:

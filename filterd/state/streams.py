@@ -25,7 +25,7 @@ class StreamState:
 
     `judged` is its judge's last verdict, and `announced` the last that was published. `latest` holds the last
     event of each of `STATE_TYPES`. All evidence has decided up to `judged_s`. `finite` tells a film from a
-    live source, once that is known.
+    live source, once that is known. A stream that is `monitored` is shown whatever its verdict.
     """
 
     policy: str
@@ -35,6 +35,7 @@ class StreamState:
     judged_s: float = 0.0
     health: StreamHealth = field(default_factory=StreamHealth)
     finite: bool | None = None
+    monitored: bool = False
     judged: Verdict | None = None
     forced: ForcedVerdict | None = None
     announced: Verdict | None = None

@@ -33,9 +33,9 @@ function overview({ spans: listed, days, truncated }) {
         !byDay.length && empty("Nothing was on.")),
       card("Blocks", blockTable(spans.filter(isBlock).reverse(), {
         When: block => moment(1000 * block.start),
-        Stream: block => block.stream,
+        Stream: block => block.stream + (block.profile ? `, for ${block.profile}` : ""),
         For: block => duration(block.end - block.start),
-        Reason: block => el("a", { href: link(block), title: "Why?" }, block.name),
+        Reason: block => el("a", { href: link(block), title: "Why?" }, block.says),
       }))),
   ];
 }

@@ -1,138 +1,96 @@
-// The Streams page. Events make it ask for the list again; a timer does so for the health figures.
-import { api, request, session, withToken } from "./api.js";
-import { el, empty, facts, put } from "./dom.js";
+// The Streams page, and the page that a profile's own token opens.
+import { api, pathOf, request, session } from "./api.js";
+import { el, empty, put } from "./dom.js";
+import { button, field, input, openDialog, select } from "./forms.js";
+import { sentence } from "./notices.js";
+import { poll } from "./polling.js";
 import { preview } from "./preview.js";
+import { streamCard } from "./stream_card.js";
 
 const PREVIEWS_AT_ONCE = 4;
-const REFRESH_MS = 3000, SETTLE_MS = 200;
-const ALLOW_S = 15 * 60;
 
-const clock = time => new Date(time).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
-
-function reason({ verdict, override }) {
-  if (verdict.reason === "override") return override.until ? `an override, until ${clock(override.until)}` : "an override";
-  if (verdict.reason === "latched") return `latched after ${override.blocks} blocks`;
-  if (verdict.reason === "unjudged") return "no video is being judged";
-  if (verdict.verdict === "allow") return "nothing forbidden was seen";
-  const text = verdict.reason + (verdict.score == null ? "" : `, score ${verdict.score.toFixed(2)}`);
-  return session.admin ? [text, " · ", el("a", { href: `#/why/${verdict.id}` }, "Why?")] : text;
-}
-
-function health({ status, health }) {
-  const counts = [[health.dropped_frames, "frames dropped"], [health.reconnects, "reconnects"]];
-  return [
-    status.detail ? `${status.status}: ${status.detail}` : status.status,
-    status.status === "live" && `lag ${health.lag_s.toFixed(1)} s`,
-    ...counts.map(([count, what]) => count && `${count} ${what}`),
-  ].filter(Boolean).join(" · ");
-}
-
-// Only what has changed is rebuilt, so that the video plays on and the keyboard keeps its place.
-function streamCard(first, atOnce, pageSignal, refresh) {
-  const { name } = first, gone = new AbortController();
-  const send = (path, method, json) => () =>
-    request(`streams/${encodeURIComponent(name)}${path}`, { method, json }).then(refresh);
-  const button = (text, onclick, kind) => el("button", { onclick, class: kind }, text);
-  const lift = button("End override", send("/override", "DELETE"));
-  const unlatch = button("Unlatch", send("/latch", "DELETE"));
-  const [badge, why, genre, state] = [0, 1, 2, 3].map(() => el("span", {}));
-  let explained;
-  const node = el("article", { class: "card stream", "aria-label": name },
-    preview(name, atOnce, AbortSignal.any([pageSignal, gone.signal])),
-    el("div", { class: "stack" },
-      el("div", { class: "row" }, el("h2", {}, name), badge),
-      facts({ Reason: why, Genre: genre, Policy: first.policy, Health: state }),
-      session.admin && el("div", { class: "row" },
-        button("Allow 15 min", send("/override", "POST", { verdict: "allow", duration_s: ALLOW_S })),
-        button("Block", send("/override", "POST", { verdict: "block" }), "danger"),
-        lift, unlatch,
-        first.removable && button("Remove", () => confirm(`Stop filtering ${name}?`) && send("", "DELETE")(), "quiet"))));
-
-  function update(stream) {
-    const { verdict, override } = stream, unjudged = verdict.reason === "unjudged";
-    badge.className = `badge ${unjudged ? "" : verdict.verdict}`;
-    badge.textContent = (verdict.verdict === "allow" ? "Allowed" : "Blocked") + (unjudged ? ", not judged" : "");
-    if (explained !== (explained = verdict.id + override.until)) put(why, reason(stream));
-    genre.textContent = stream.genre && stream.status.status === "live" ? stream.genre.genre : "–";
-    state.textContent = health(stream);
-    lift.hidden = !override.verdict;
-    unlatch.hidden = !override.latched;
-  }
-  return { node, update, remove: () => { gone.abort(); node.remove(); } };
-}
-
-function addDialog(policies, refresh) {
-  const field = (label, control) => el("label", { class: "field" }, label, control);
-  const problem = el("p", { role: "alert" });
-  const form = el("form", { class: "card", onsubmit },
-    el("h2", {}, "Add a stream"),
-    field("Name", el("input", { name: "stream", required: true, placeholder: "living-room", autocapitalize: "off" })),
-    field("Address", el("input", { name: "url", required: true, placeholder: "rtsp://192.168.1.20/tv", inputmode: "url" })),
-    field("Policy", el("select", { name: "policy" }, policies.map(policy => el("option", {}, policy)))),
+function addStream(policies, added) {
+  openDialog("Add a stream", [
+    field("Name", input("name", "", { required: true, placeholder: "living-room", pattern: ".*[^.\\s].*" })),
+    field("Address", input("url", "", { required: true, placeholder: "rtsp://192.168.1.20/tv", inputmode: "url" })),
+    el("div", { class: "halves" },
+      field("User name", input("username", "", { placeholder: "if it asks for one" })),
+      field("Password", input("password", "", { type: "password", autocomplete: "new-password" }))),
+    field("Policy", select("policy", policies)),
     el("label", {}, el("input", { type: "checkbox", name: "thumbnails" }), " Keep thumbnails of allowed shots"),
-    problem,
-    el("div", { class: "row" },
-      el("button", { class: "main" }, "Add"),
-      el("button", { type: "button", onclick: () => dialog.close() }, "Cancel")));
-  const dialog = el("dialog", { "aria-label": "Add a stream" }, form);
+  ], async ({ name, url, policy, thumbnails, username, password }) => {
+    if (!/^(\w+:\/\/|whip:$)/.test(url)) throw new Error("url: it must start with rtsp://, http:// or https://");
+    const json = { url, policy, thumbnails: Boolean(thumbnails), ...(username && { username }), ...(password && { password }) };
+    await request(pathOf("streams", name), { method: "PUT", json });
+    await added(name);
+  }, "Add");
+}
 
-  function onsubmit(event) {
-    event.preventDefault();
-    const { stream, url, policy, thumbnails } = form.elements;
-    const json = { url: url.value.trim(), policy: policy.value, thumbnails: thumbnails.checked };
-    request(`streams/${encodeURIComponent(stream.value.trim())}`, { method: "PUT", json }).then(
-      () => { put(problem); form.reset(); dialog.close(); return refresh(); },
-      refusal => put(problem, refusal.message));
-  }
-  return dialog;
+function stoppedCard({ name, problem }, policies, refresh) {
+  const policy = select("policy", policies, "", { "aria-label": "Policy" });
+  const send = (part, method, json) => () => request(pathOf("streams", name, ...part), { method, json: json?.() }).then(refresh);
+  return el("article", { class: "card entry", "aria-label": name },
+    el("div", { class: "row" }, el("h2", {}, name), el("span", { class: "badge" }, "Not running")),
+    el("p", { class: "problem" }, sentence(problem)),
+    session.admin && el("div", { class: "row" },
+      policy, button("Start", send(["policy"], "PUT", () => ({ policy: policy.value }))), button("Remove", send([], "DELETE"), "quiet")));
+}
+
+function firstSteps({ playlists, profiles }, hasStreams, add) {
+  const hasSource = hasStreams || playlists.length > 0;
+  if (hasSource && profiles.length) return !hasStreams && empty("Nobody is watching. A channel shows here once it is played.");
+  return el("section", { class: "card steps" },
+    el("h2", {}, "First steps"),
+    el("ol", {},
+      el("li", { class: hasSource && "done" }, "Say what to filter: ",
+        el("a", { href: "#/playlists/new" }, "a TV provider’s playlist"), " or ", button("a first stream", add, "link"), "."),
+      el("li", { class: profiles.length > 0 && "done" }, el("a", { href: "#/profiles/new" }, "Make a first profile"), " for somebody who watches."),
+      el("li", {}, "Copy that profile’s address into their player.")));
 }
 
 export async function streamsPage(signal) {
-  const cards = new Map(), none = empty("There are no streams yet.");
-  const grid = el("div", { class: "streams" }, none);
-  const lost = el("p", { class: "badge block", role: "status", hidden: true }, "Out of date: filterd cannot be reached");
-  const warning = el("p", { class: "warning", role: "status" });
-  let pending;
+  const settings = session.admin && (await api("settings", { signal, prompt: true }));
+  const cards = new Map(), grid = el("div", { class: "streams" }), intro = el("div", { class: "stack" });
+  const stopped = el("div", { class: "streams" });
+  const note = el("p", { class: "soft" }, "A preview shows what viewers without a profile get, some seconds after the words below it.");
+  let latest, drawn;
+  const refresh = () => reload();
+  const add = () => addStream(latest.policies, async name => { await refresh(); cards.get(name)?.node.scrollIntoView({ block: "nearest" }); });
 
-  function draw({ streams, warnings }) {
-    const text = warnings.map(each => `${each[0].toUpperCase()}${each.slice(1)}.`).join(" ");
-    if (warning.textContent !== text) warning.textContent = text;
-    warning.hidden = !text;
+  function draw(list) {
+    if (!list) return cards.forEach(card => card.markStale());
+    const { streams, policies } = (latest = list);
+    note.hidden = !streams.length;
     for (const [name, card] of cards) {
       if (!streams.some(stream => stream.name === name)) { card.remove(); cards.delete(name); }
     }
     for (const stream of streams) {
       if (!cards.has(stream.name)) {
-        const atOnce = streams.length <= PREVIEWS_AT_ONCE && ["connecting", "live"].includes(stream.status.status);
+        const atOnce = streams.length <= PREVIEWS_AT_ONCE && ["connecting", "live"].includes(stream.status.status) && !isChannel(stream);
         cards.set(stream.name, streamCard(stream, atOnce, signal, refresh));
-        grid.append(cards.get(stream.name).node);
+        grid[drawn ? "prepend" : "append"](cards.get(stream.name).node);
       }
-      cards.get(stream.name).update(stream);
+      cards.get(stream.name).update(stream, list);
     }
-    none.hidden = streams.length > 0;
+    if (drawn === (drawn = JSON.stringify([list.stopped, policies, streams.length > 0]))) return;
+    put(stopped, list.stopped.map(each => stoppedCard(each, policies, refresh)));
+    put(intro, settings ? firstSteps(settings, streams.length > 0, add) : !streams.length && empty("There are no streams yet."));
   }
 
-  function refresh() {
-    pending ??= setTimeout(async () => {
-      const list = await api("streams", { signal }).catch(() => null);
-      pending = null;
-      lost.hidden = Boolean(list);
-      if (list) draw(list);
-    }, SETTLE_MS);
-  }
+  // A preview of a playlist's channel would keep one of the provider's few connections busy.
+  const isChannel = ({ name }) => name.includes(".") && (!settings || settings.playlists.some(each => name.startsWith(`${each.name}.`)));
 
-  const first = await api("streams", { signal });
-  draw(first);
-  const events = new EventSource(withToken("v1/events/live")), timer = setInterval(refresh, REFRESH_MS);
-  events.onmessage = ({ data }) => ["verdict", "status", "override"].includes(JSON.parse(data).type) && refresh();
-  signal.addEventListener("abort", () => { events.close(); clearInterval(timer); });
-  const dialog = session.admin && addDialog(first.policies, refresh);
+  const reload = await poll("streams", signal, draw);
   return [
-    el("div", { class: "row" },
-      el("h1", {}, "Streams"), lost,
-      dialog && [el("button", { class: "main", onclick: () => dialog.showModal() }, "Add a stream"), dialog]),
-    warning,
-    grid,
-    el("p", { class: "soft" }, "A preview shows what viewers get, some seconds after the verdict below it."),
+    el("div", { class: "row" }, el("h1", {}, "Streams"), session.admin && button("Add a stream", add, "main")),
+    intro, stopped, grid,
+    note,
   ];
+}
+
+export async function watchPage(signal) {
+  const { streams } = await api("streams", { signal, prompt: true });
+  const card = ({ name }) => el("article", { class: "card stream", "aria-label": name },
+    preview(name, false, signal), el("div", { class: "stack" }, el("h2", {}, name)));
+  return [el("h1", {}, "Watch"), el("div", { class: "streams" }, streams.length ? streams.map(card) : empty("There is nothing to watch here."))];
 }

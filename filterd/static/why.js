@@ -54,7 +54,7 @@ export async function whyPage(signal, id) {
     el("div", { class: "row" }, el("h1", {}, `Why ${block.stream} was blocked`), el("a", { href: "#/history" }, "Back to History")),
     el("section", { class: "card" },
       facts({
-        Reason: EXPLANATIONS[block.name] ?? `The policy “${block.policy}” forbids ${block.name}.`,
+        Reason: EXPLANATIONS[block.name] ?? `${block.says}, which the policy “${block.policy}” forbids${block.profile ? ` for ${block.profile}` : ""}.`,
         Seen: block.model && `${block.label ?? block.name}, with a score of ${block.score.toFixed(2)}, by ${block.model}`,
         When: `${moment(block.start)}, for ${duration(length)}`,
       }),

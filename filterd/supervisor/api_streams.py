@@ -36,6 +36,7 @@ class ApiStreams:
         self.changing = asyncio.Lock()
         self._saved = load_added(config.state_dir)
         self.streams: dict[str, StreamSettings] = {}
+        self.stopped: dict[str, str] = {}  # those that cannot be started, with the cause
         self.reconfigure(config)
 
     def refuse_conflicts(self, config: Config) -> None:
@@ -53,6 +54,7 @@ class ApiStreams:
                 continue
             if problem := self._objection(name, stream):
                 log.error("%s, added by API, is not started: %s", name, problem)
+                self.stopped[name] = problem
             else:
                 self._start(name, stream)
 
@@ -70,21 +72,27 @@ class ApiStreams:
                 await self._save(self._saved | {name: stream})
             self._start(name, stream)
 
+    async def restart(self, name: str, policy: str) -> None:
+        """Starts a stream that is `stopped` under another policy, and raises as `add` does."""
+        await self.add(name, self._saved[name].model_copy(update={"policy": policy}))
+
     async def remove(self, name: str) -> None:
         """Undoes `add`, and raises as it does."""
         async with self.changing:
-            if name not in self.streams:
+            if name not in self._saved:
                 raise ConfigError("this stream comes from the configuration file; remove it there")
             await self._save({other: stream for other, stream in self._saved.items() if other != name})
-            del self.streams[name]
-            self._states.lose(name, Status("ended", "it was removed"))
-            self._runner.remove(name)
+            self.stopped.pop(name, None)
+            if self.streams.pop(name, None):
+                self._states.lose(name, Status("ended", "it was removed"))
+                self._runner.remove(name)
 
     def _objection(self, name: str, stream: NetworkStream) -> str | None:
         return self._names.refusal(name, self._config) or _missing_policy(stream, self._config)
 
     def _start(self, name: str, stream: NetworkStream) -> None:
         self.streams[name] = stream
+        self.stopped.pop(name, None)
         self._runner.add(name, stream)
 
     async def _save(self, streams: dict[str, NetworkStream]) -> None:

@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from hashlib import sha256
-from pathlib import Path
 
 from filterd.config import Config, StreamSettings
 from filterd.core.errors import ConfigError, FilterdError
-from filterd.delivery.channels import Channels
+from filterd.delivery.channels import NO_PROFILE
 from filterd.delivery.rtsp_publishing import keep_publishing
 from filterd.engine import Engine
 from filterd.gate.gate import ALLOW
@@ -15,6 +14,7 @@ from filterd.gate.settings import PublishSettings
 from filterd.state.metrics import Metrics
 from filterd.state.overrides import Overrides
 from filterd.state.streams import StreamStates
+from filterd.supervisor.profile_viewings import ProfileViewings
 from filterd.worker.messages import GateControl
 
 
@@ -41,27 +41,29 @@ def refuse_short_delays(config: Config) -> None:
 
 
 class GateManager:
-    """Keeps every stream's channel, RTSP publishing and overrides.
+    """Keeps every stream's channels, RTSP publishing and overrides.
 
     `changed` is called with a stream's name when its `gate_control` is no longer the same.
     """
 
     def __init__(
         self,
-        state_dir: Path,
+        config: Config,
         states: StreamStates,
         metrics: Metrics,
         tasks: asyncio.TaskGroup,
         changed: Callable[[str], None],
     ) -> None:
-        self.channels = Channels(states, tasks, changed)
-        self.overrides = Overrides(state_dir, states, self._overridden)
+        self.viewings = ProfileViewings(config, states, tasks, changed)
+        self.channels = self.viewings.channels
+        self.overrides = Overrides(config.state_dir, states, self._overridden)
         self._changed = changed
         states.bus.subscribe(self.overrides)
         self._states, self._metrics, self._tasks = states, metrics, tasks
         self._publishers: dict[str, tuple[PublishSettings, asyncio.Task[None]]] = {}
 
     def add(self, name: str, settings: StreamSettings) -> None:
+        self._states.streams[name].monitored = settings.mode == "monitor"
         identity = sha256(repr((settings.url.get_secret_value(), settings.policy)).encode()).hexdigest()
         self.overrides.add(name, settings.latch_after, identity)
         if settings.publish and name not in self._publishers:
@@ -79,10 +81,9 @@ class GateManager:
         self.channels.close(name)
 
     def gate_control(self, name: str) -> GateControl:
-        forced = self._states.streams[name].forced
-        return GateControl(
-            self.channels.viewing(name), forced and (ALLOW if forced.verdict == "allow" else forced.reason)
-        )
+        forced, channel = self._states.streams[name].forced, self.channels.of(name).get(NO_PROFILE)
+        override = forced and (ALLOW if forced.verdict == "allow" else forced.reason)
+        return GateControl(channel.viewing if channel else None, override, self.viewings.of(name))
 
     def _overridden(self, name: str) -> None:
         self.channels.follow_override(name)

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Container
 
-from filterd.config import Config, StreamSettings
+from filterd.config import Config, PlaylistSettings, StreamSettings
 from filterd.config.changes import same_but_for_policy
 from filterd.core.events import Status
+from filterd.iptv.access import may_watch
 from filterd.iptv.provider import Provider
 from filterd.iptv.tuner import Tuner
 from filterd.state.metrics import Metrics
@@ -71,6 +72,9 @@ class StreamSources:
         self._start_missing()
         self.api_streams.reconfigure(config)
         self.start_discovery()
+        self._supervisor.gates.viewings.end_where(
+            lambda stream, profile: not may_watch(config.profiles[profile], stream, self.tuners)
+        )
         return (
             f"{len(self._states.streams) - len(kept)} stream(s) added, {len(before) - len(kept)} removed, "
             f"{len(changed)} changed, {len(kept) - len(changed)} untouched"
@@ -87,8 +91,9 @@ class StreamSources:
     def _remove_all_but(self, config: Config) -> None:
         gone = self._discovery.reconfigure(config)
         gone += [name for name in self.config.streams if name not in config.streams]
-        for name, playlist in self.config.playlists.items():
-            if (new := config.playlists.get(name)) and same_but_for_policy(playlist, new):
+        playlists = _sharing_limits(config)
+        for name, playlist in _sharing_limits(self.config).items():
+            if (new := playlists.get(name)) and same_but_for_policy(playlist, new):
                 self.tuners[name].change_policy(new.policy)
             else:
                 gone += self.tuners.pop(name).stop()
@@ -102,8 +107,23 @@ class StreamSources:
         for name, stream in sorted(self.config.streams.items(), key=lambda item: -item[1].priority):
             if name not in self._states.streams:
                 self._supervisor.add(name, stream)
-        for name, playlist in self.config.playlists.items():
+        for name, playlist in _sharing_limits(self.config).items():
             if name not in self.tuners:
-                self.tuners[name] = Tuner(
-                    Provider(name, playlist, self.logos.check_logo), self._supervisor, self._tasks
+                shared = (
+                    t.subscription
+                    for t in self.tuners.values()
+                    if t.provider.settings.with_login == playlist.with_login
                 )
+                provider = Provider(name, playlist, self.logos.check_logo)
+                self.tuners[name] = Tuner(provider, self._supervisor, self._tasks, next(shared, None))
+
+
+def _sharing_limits(config: Config) -> dict[str, PlaylistSettings]:
+    """Returns the playlists, each with the largest `max_active` among those that have its address."""
+    limits: dict[str, int] = {}
+    for playlist in config.playlists.values():
+        limits[playlist.with_login] = max(limits.get(playlist.with_login, 0), playlist.max_active)
+    return {
+        name: each.model_copy(update={"max_active": limits[each.with_login]})
+        for name, each in config.playlists.items()
+    }

@@ -10,7 +10,7 @@ from filterd.archive.recorder import ArchiveBatch
 from filterd.config import Config, StreamSettings
 from filterd.config.changes import same_but_for_policy
 from filterd.core.errors import SourceError
-from filterd.core.events import Status
+from filterd.core.events import Status, Verdict
 from filterd.inference.process.host import InferenceHost
 from filterd.inference.process.protocol import address_for
 from filterd.state.metrics import Metrics
@@ -68,7 +68,7 @@ class Supervisor:
         self.on_archive_batch: Callable[[str, ArchiveBatch], None] = lambda *_: None
         self._answers: dict[str, asyncio.Future[WhipAnswer]] = {}
         self._pausing: dict[int, StreamRun] = {}
-        self.gates = GateManager(config.state_dir, states, metrics, tasks, self._control_gate)
+        self.gates = GateManager(config, states, metrics, tasks, self._control_gate)
         self._inference = InferenceHost(address_for(config.state_dir), tasks)
         self._host_inference(config)
         self._workers = WorkerManager(
@@ -104,6 +104,7 @@ class Supervisor:
         self._config = config
         self._host_inference(config)
         self._workers.reconfigure(config)
+        self.gates.viewings.reconfigure(config)
 
     def add(self, name: str, settings: StreamSettings) -> None:
         self.register(name, settings, Status("connecting"))
@@ -133,8 +134,8 @@ class Supervisor:
         self.gates.change(name, settings)
         self._run_under(name, self._policy_of(name, settings), settings)
 
-    def choose_policy(self, name: str, policy: str) -> None:
-        self.gates.overrides.choose(name, policy)
+    def choose_policy(self, name: str, policy: str, by_admin: bool = False) -> None:
+        self.gates.overrides.choose(name, policy, by_admin)
         for showing in self.gates.overrides.showings(name):
             self._run_under(showing, policy)
 
@@ -162,6 +163,7 @@ class Supervisor:
     def stop(self) -> None:
         self._workers.stop()
         self._inference.stop()
+        self.gates.viewings.stop()
         for name in self._states.streams:
             self.gates.close(name)
             self._states.lose(name, Status("offline", "filterd has stopped"))
@@ -204,8 +206,9 @@ class Supervisor:
         self._inference.configure(asked_here and config.wants_siglip, config.models.dir)
 
     def _policy_of(self, name: str, settings: StreamSettings) -> str:
-        choices = self._config.policies if self._config.mqtt.commands else ()
-        return self.gates.overrides.policy_of(name, settings.policy, choices)
+        policies = self._config.policies
+        choices = policies if self._config.mqtt.commands else ()
+        return self.gates.overrides.policy_of(name, settings.policy, choices, policies)
 
     def _new_run(self, name: str, settings: StreamSettings) -> StreamRun:
         state = self._states.streams[name]
@@ -265,7 +268,13 @@ class Supervisor:
             self._metrics.count(run.name, report.usage)
         if report.retracts:
             self.gates.channels.withdraw(run.name)
-        self._states.update(run.name, report.status, report.position_s, report.events)
+        for profile in report.retracts_for:
+            self.gates.channels.withdraw(run.name, profile)
+        own = [event for event in report.events if not (isinstance(event, Verdict) and event.profile)]
+        self._states.update(run.name, report.status, report.position_s, own)
+        for event in report.events:
+            if isinstance(event, Verdict):
+                self.gates.viewings.take(run.name, event)
         if report.archive_batch:
             self.on_archive_batch(run.name, report.archive_batch)
         self._states.streams[run.name].judged_s = report.judged_s

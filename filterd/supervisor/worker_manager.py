@@ -213,7 +213,8 @@ class WorkerManager:
                 self._close(slot)
 
     def _watched(self, name: str) -> bool:
-        return bool(self._gate_control(name).viewing)
+        control = self._gate_control(name)
+        return bool(control.viewing or control.profiles)
 
     def _move(self, run: StreamRun, target: WorkerSlot, detail: str) -> None:
         slot = self.places[run.name][0]

@@ -11,12 +11,13 @@ from filterd.state.streams import StreamStates
 from filterd.web.event_feed import EventFeed
 from filterd.web.history import ArchiveAccess, history_routes
 from filterd.web.search import search_routes
-from filterd.web.tokens import Tokens
+from filterd.web.tokens import Tokens, profile_role
 
 _STATIC = Path(__file__).parents[1] / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; media-src 'self' blob:; "
+    "form-action 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
 }
 
@@ -34,7 +35,15 @@ def dashboard_routes(states: StreamStates, archive: ArchiveAccess, tokens: Token
         body, kind = files[name]
         return web.Response(body=body, content_type=kind, charset="utf-8", headers=_HEADERS)
 
+    async def session(request: web.Request) -> web.Response:
+        """Tells who is signed in. Previews use `video_token`, so that no address holds the admin's."""
+        if viewer := tokens.viewer(request):
+            return web.json_response({"role": "profile", "video_token": tokens.of(profile_role(viewer.name))})
+        role = "admin" if "admin" in tokens.shown_in(request) else "view"
+        return web.json_response({"role": role, "video_token": tokens.of("view")})
+
     return [
+        web.get("/v1/session", session),
         web.get("/", file),
         web.get("/static/{name}", file),
         web.get("/v1/events/live", tokens.guard("view", EventFeed(states).follow)),

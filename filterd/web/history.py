@@ -24,7 +24,19 @@ from filterd.web.requests import from_query
 from filterd.web.tokens import Tokens
 
 MAX_SPANS = 20_000
-_COLUMNS = ("stream", "kind", "name", "start", "end", "seconds", "policy", "label", "score", "threshold")
+_COLUMNS = (
+    "stream",
+    "kind",
+    "name",
+    "start",
+    "end",
+    "seconds",
+    "policy",
+    "label",
+    "score",
+    "threshold",
+    "profile",
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -84,7 +96,9 @@ def history_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]
         def respond(store: ArchiveStore) -> web.Response:
             spans = history.spans(store, asked.period)
             listed = [history.describe(span) for span in spans[-MAX_SPANS:]]
-            days = seconds_by_day(spans, asked.timezone or UTC)
+            days = seconds_by_day(
+                (span for span in spans if "profile" not in span.cause), asked.timezone or UTC
+            )
             return web.json_response({"spans": listed, "truncated": len(spans) > MAX_SPANS, "days": days})
 
         return await archive.read_current(respond)

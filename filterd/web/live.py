@@ -9,11 +9,12 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from filterd.delivery.channel import MAX_BEHIND_S, Channel, ViewerQueue
-from filterd.delivery.channels import Channels
+from filterd.delivery.channels import NO_PROFILE, Channels
+from filterd.iptv.access import may_watch
 from filterd.iptv.tuner import Tuner
 from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
-from filterd.web.streams import stream_of
+from filterd.web.streams import no_such_stream, stream_of
 from filterd.web.tokens import Tokens
 
 MAX_VIEWERS = 500
@@ -30,28 +31,36 @@ _MASTER = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=8000000\n"
 def live_routes(
     channels: Channels, states: StreamStates, metrics: Metrics, tokens: Tokens, tuners: dict[str, Tuner]
 ) -> list[web.RouteDef]:
-    async def tuner_for(request: web.Request) -> Tuner | None:
-        playlist, dot, _ = request.match_info["stream"].partition(".")
+    async def admitted(request: web.Request) -> tuple[Tuner | None, str, str]:
+        """Returns the requested stream's tuner if it has one, its name, and the viewer's profile.
+
+        A stream that the profile may not watch is as one that does not exist.
+        """
+        tokens.viewer(request)
+        playlist, dot, _ = (name := request.match_info["stream"]).partition(".")
         if tuner := tuners.get(playlist) if dot else None:
             await tuner.provider.tried.wait()
-        return tuner
+        viewer = tokens.viewer(request)  # as it is after that wait
+        if viewer and not may_watch(viewer.settings, name, tuners):
+            raise no_such_stream()
+        return tuner, stream_of(request, states), viewer.name if viewer else NO_PROFILE
 
     @asynccontextmanager
     async def watching(
-        request: web.Request, viewer: str | None, pause_s: float
+        request: web.Request, player: str | None, pause_s: float
     ) -> AsyncIterator[tuple[str, Channel]]:
         """Yields the requested stream's name and channel.
 
         A playlist's channel is pulled for as long as it is asked for.
         """
-        tuner, name = await tuner_for(request), stream_of(request, states)
-        async with tuner.viewing(name, pause_s, viewer) if tuner else nullcontext(name) as stream:
-            yield stream, await channels.watch(stream, may_end=tuner is not None)
+        tuner, name, profile = await admitted(request)
+        player = None if player is None else _player_of(profile, player)
+        async with tuner.viewing(name, pause_s, player) if tuner else nullcontext(name) as stream:
+            yield stream, await channels.watch(stream, tuner is not None, profile)
 
     async def transport_stream(request: web.Request) -> web.StreamResponse:
         if request.method == "HEAD":
-            await tuner_for(request)
-            stream_of(request, states)
+            await admitted(request)
             return web.Response(content_type=_TS)
         async with watching(request, _new_viewer(), 0.0) as (name, channel):
             return await send_stream(request, name, channel)
@@ -86,8 +95,8 @@ def live_routes(
 
         A player that began before it was known goes on as it began.
         """
-        tuner, name = await tuner_for(request), stream_of(request, states)
-        if tuner is None or tuner.viewer_of(name) == _UNNAMED:
+        tuner, name, profile = await admitted(request)
+        if tuner is None or tuner.viewer_of(name) == _player_of(profile, _UNNAMED):
             return False
         if (state := states.streams[name]).finite is None:
             async with watching(request, None, _HLS_PAUSE_S):
@@ -107,11 +116,16 @@ def live_routes(
         return web.Response(status=204)
 
     return [
-        web.get("/live/{stream}.ts", tokens.guard("view", transport_stream)),
-        web.get("/live/{stream}/index.m3u8", tokens.guard("view", playlist)),
-        web.get("/live/{stream}/{number}.ts", tokens.guard("view", segment)),
+        web.get("/live/{stream}.ts", transport_stream),
+        web.get("/live/{stream}/index.m3u8", playlist),
+        web.get("/live/{stream}/{number}.ts", segment),
         web.options("/live/{path:.*}", preflight),
     ]
+
+
+def _player_of(profile: str, player: str) -> str:
+    """Returns a name for a player that no other profile can give, so that none joins another's film."""
+    return f"{profile}/{player}"
 
 
 def _new_viewer() -> str:

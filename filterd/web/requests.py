@@ -33,3 +33,7 @@ async def from_body[M: BaseModel](model: type[M], request: web.Request) -> M:
         return model.model_validate_json(await request.read())
     except ValidationError as error:
         raise web.HTTPBadRequest(text=f"{first_problem(error)}\n") from None
+
+
+def not_saved(error: OSError) -> web.HTTPException:
+    return web.HTTPInsufficientStorage(text=f"nothing was changed: {error.strerror}\n")

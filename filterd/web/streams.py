@@ -35,8 +35,12 @@ class _OverrideRequest(Section):
 def stream_of(request: web.Request, states: StreamStates) -> str:
     """Returns the name of the stream that a request is about, or answers 404."""
     if not states.find(name := request.match_info["stream"]):
-        raise web.HTTPNotFound(text="there is no stream of this name\n")
+        raise no_such_stream()
     return name
+
+
+def no_such_stream() -> web.HTTPException:
+    return web.HTTPNotFound(text="there is no stream of this name\n")
 
 
 async def _stays_allowed(state: StreamState) -> bool:

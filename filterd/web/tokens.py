@@ -5,37 +5,65 @@ Being local earns no trust: the person being protected may sit at this machine.
 
 import base64
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, get_args
+from typing import NamedTuple
 
 from aiohttp import web
+from pydantic import SecretStr
 
 from filterd.config import HttpSettings
+from filterd.config.profiles import ProfileSettings
 from filterd.core.errors import ConfigError
 from filterd.core.files import replacing
 
-Role = Literal["view", "publish", "admin"]
+Role = str
+"""`view`, `publish`, `admin`, or a `profile_role`."""
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+_PROFILE = "profile "
+
+
+def profile_role(profile: str) -> Role:
+    return _PROFILE + profile
+
+
+def profile_token_path(state_dir: Path, profile: str) -> Path:
+    return state_dir / "tokens" / "profiles" / profile
+
+
+class Viewer(NamedTuple):
+    """The profile that a request comes from."""
+
+    name: str
+    settings: ProfileSettings
 
 
 class Tokens:
-    """The token of each role, and the check of requests. The admin token also does what the others do."""
+    """The token of each role and profile, and the check of requests.
 
-    def __init__(self, settings: HttpSettings, state_dir: Path) -> None:
+    The admin token also does what the others do. A profile's opens only what asks for a `viewer`.
+    """
+
+    def __init__(
+        self, settings: HttpSettings, state_dir: Path, profiles: Mapping[str, ProfileSettings] | None = None
+    ) -> None:
         self.on_revoked: list[Callable[[set[Role]], None]] = []
-        self._tokens: dict[Role, bytes] = {}
-        for role in get_args(Role):
-            given = getattr(settings, f"{role}_token")
-            self._tokens[role] = (
-                given.get_secret_value().encode() if given else kept_token(state_dir / "tokens" / role)
-            )
+        self._profiles = profiles or {}
+        self._tokens = {
+            role: _given_or_kept(getattr(settings, f"{role}_token"), state_dir / "tokens" / role)
+            for role in ("view", "publish", "admin")
+        }
+        for name, profile in self._profiles.items():
+            token = _given_or_kept(profile.token, profile_token_path(state_dir, name))
+            if token in self._tokens.values():
+                raise ConfigError(f"profiles.{name}.token: another role or profile has the same token")
+            self._tokens[profile_role(name)] = token
 
     def adopt(self, other: Tokens) -> None:
-        """Takes over new tokens, and tells `on_revoked` of the roles whose tokens have changed."""
-        revoked = {role for role, token in self._tokens.items() if token != other._tokens[role]}
-        self._tokens = other._tokens
+        """Takes over new tokens, and tells `on_revoked` of the roles whose tokens have changed or gone."""
+        revoked = {role for role, token in self._tokens.items() if token != other._tokens.get(role)}
+        self._tokens, self._profiles = other._tokens, other._profiles
         for listener in self.on_revoked:
             listener(revoked)
 
@@ -57,6 +85,14 @@ class Tokens:
                 text=f"this needs the {role} token\n", headers={"WWW-Authenticate": "Bearer"}
             )
 
+    def viewer(self, request: web.Request) -> Viewer | None:
+        """Returns the profile whose token a request holds. Without one, it requires the view token."""
+        for role in self.shown_in(request):
+            if role.startswith(_PROFILE):
+                return Viewer(name := role.removeprefix(_PROFILE), self._profiles[name])
+        self.require("view", request)
+        return None
+
     def guard(self, role: Role, handler: Handler) -> Handler:
         """Returns a handler that first requires this role's token."""
 
@@ -65,6 +101,10 @@ class Tokens:
             return await handler(request)
 
         return guarded
+
+
+def _given_or_kept(given: SecretStr | None, path: Path) -> bytes:
+    return given.get_secret_value().encode() if given else kept_token(path)
 
 
 def _in_header(request: web.Request) -> bytes:

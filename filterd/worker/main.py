@@ -135,7 +135,13 @@ class Worker:
         archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
         recorder = ShotRecorder(analyzer, archive, start.settings.thumbnails)
         stream = StreamLoop(
-            start, analyzer, self._send, lambda: self._gate_controls.get(start.key, GateControl()), recorder
+            start,
+            analyzer,
+            self._send,
+            lambda: self._gate_controls.get(start.key, GateControl()),
+            recorder,
+            # The supervisor sees to a profile's curfews, since an adult can lift them.
+            lambda policy: Engine(self._config, engine.models).policy(policy, curfews=False),
         )
         self._streams[start.key], self._models_in_use[start.key] = stream, engine.models
         try:

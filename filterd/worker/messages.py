@@ -19,14 +19,29 @@ WORKER_LIMITS = Limits(capped=False)
 
 
 @dataclass(frozen=True, slots=True)
-class GateControl:
-    """What a stream's gate is to do.
+class ProfileViewing:
+    """A request for video that is gated by a profile's policy too.
 
-    Without a viewing there is no gate. `override` is as a `Gate` takes it.
+    `meaning` changes whenever what that policy says does. With a `refusal`, the profile may watch nothing.
+    """
+
+    profile: str
+    viewing: Viewing
+    policy: str
+    meaning: str = ""
+    refusal: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class GateControl:
+    """What a stream's gates are to do.
+
+    Without a viewing there is no gate for viewers who have no profile. `override` is as a `Gate` takes it.
     """
 
     viewing: Viewing | None = None
     override: str | None = None
+    profiles: tuple[ProfileViewing, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +142,7 @@ class StreamReport:
     judged_s: float = 0.0
     finite: bool | None = None
     retracts: bool = False
+    retracts_for: tuple[str, ...] = ()  # profiles
 
 
 @dataclass(frozen=True, slots=True)

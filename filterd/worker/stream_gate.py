@@ -3,16 +3,19 @@
 import logging
 import math
 from collections.abc import Callable
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import av
 
+from filterd.analysis.genres import PREFIX
 from filterd.delivery.channel import Viewing
 from filterd.engine.analyzer import Analyzer
-from filterd.gate.gate import Gate
+from filterd.gate.gate import ALLOW, Gate
 from filterd.gate.items import GateItem, TrackLayout
 from filterd.gate.plan import live_output_format
 from filterd.ingest.source import Chunk, Source
+from filterd.policy.judge import Judge
 from filterd.worker.inbox import Arrival, Connection
 from filterd.worker.messages import GateControl, GateOutput, StartStream
 
@@ -26,7 +29,8 @@ _MAX_SKEW_S = 0.2
 class StreamGate:
     """Runs a `Gate` for each of a stream's connections, and sends the daemon what leaves it.
 
-    A looped file's gates overlap, while one's end is being judged.
+    A looped file's gates overlap, while one's end is being judged. With a `profile_judge`, its blocks come
+    on top of the stream's own, and neither an adult's allow nor the mode `monitor` lifts them.
     """
 
     def __init__(
@@ -35,10 +39,13 @@ class StreamGate:
         analyzer: Analyzer,
         send: Callable[[GateOutput], None],
         gate_control: Callable[[], GateControl],
+        profile_judge: Judge | None = None,
     ) -> None:
-        self._gate_control = gate_control
+        self._gate_control, self._profile_judge = gate_control, profile_judge
+        self._mode = "hold" if profile_judge and start.settings.mode == "monitor" else start.settings.mode
+        self._stream_lifted = False
         self._key, self._settings, self._analyzer, self._send = start.key, start.settings, analyzer, send
-        self._batch_s = _BATCH_S if start.settings.mode == "hold" and not start.settings.publish else 0.0
+        self._batch_s = _BATCH_S if self._mode == "hold" and not start.settings.publish else 0.0
         self._viewing: Viewing | None = None
         self._connection: Connection | None = None
         self._gates: list[
@@ -50,7 +57,32 @@ class StreamGate:
     @property
     def held_s(self) -> float:
         """How long video is held under the present policy. Nothing is held while nobody watches."""
-        return self._settings.delay_for(self._analyzer.judge.policy.delay_s) if self._viewing else 0.0
+        if not self._viewing or self._mode != "hold":
+            return 0.0
+        judges = filter(None, (self._analyzer.judge, self._profile_judge))
+        return max(self._settings.delay_s or 0, *(judge.policy.delay_s for judge in judges))
+
+    @property
+    def judged_until(self) -> float:
+        return min(judge.judged_until for judge in self._judges())
+
+    def reason_at(self, position_s: float) -> str | None:
+        """Returns the reason for a slate at this position. During a curfew, it is that and not the genre."""
+        for judge in self._judges():
+            if reason := judge.reason_at(position_s):
+                return (reason.startswith(PREFIX) and judge.policy.rules.curfew(datetime.now(UTC))) or reason
+        return None
+
+    def _judges(self) -> list[Judge]:
+        if self._profile_judge is None:
+            return [self._analyzer.judge]
+        lifted = self._stream_lifted or self._settings.mode == "monitor"
+        return [self._profile_judge] if lifted else [self._profile_judge, self._analyzer.judge]
+
+    @property
+    def _override(self) -> str | None:
+        override = self._gate_control().override
+        return None if self._profile_judge and override == ALLOW else override
 
     def feed(self, arrival: Arrival, chunk: Chunk) -> None:
         """Passes a chunk to the gate. Call it after the judge has weighed the chunk's pictures."""
@@ -92,8 +124,9 @@ class StreamGate:
         gate_control = self._gate_control()
         if gate_control.viewing != self._viewing:
             self._viewing, self._gates, self._connection = gate_control.viewing, [], None
+        self._stream_lifted = gate_control.override == ALLOW
         for gate, _ in self._gates:
-            gate.override, gate.delay_s = gate_control.override, self.held_s
+            gate.override, gate.delay_s = self._override, self.held_s
 
     def _feed(self, connection: Connection, chunk: Chunk) -> None:
         if connection is not self._connection:
@@ -112,12 +145,12 @@ class StreamGate:
         settings = self._settings
         gate = Gate(
             connection if isinstance(connection, Source) else None,
-            self._analyzer.judge,
+            self,
             live_output_format(settings, self._viewing.codec),
             self.held_s,
-            settings.mode,
+            self._mode,
         )
-        gate.override = self._gate_control().override
+        gate.override = self._override
         self._gates.append((gate, []))
         self._connection = connection
 

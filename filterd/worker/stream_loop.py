@@ -24,6 +24,7 @@ from filterd.worker.messages import (
     StreamReport,
     WorkerMessage,
 )
+from filterd.worker.profile_gates import ProfileGates
 from filterd.worker.stream_gate import StreamGate
 
 STALL_S = 2.0
@@ -39,7 +40,7 @@ class StreamLoop:
     """One stream's loop, which runs on a thread of its own.
 
     Other threads may fill `inbox` and `next_policy`, set `shed`, `stopping` and `source_hangs`, and call
-    `take_lag_s`.
+    `take_lag_s`. `profile_policy` compiles the policy of a profile that watches.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class StreamLoop:
         send: Callable[[WorkerMessage], None],
         gate_control: Callable[[], GateControl] = GateControl,
         recorder: ShotRecorder | None = None,
+        profile_policy: Callable[[str], Policy] | None = None,
     ) -> None:
         self.key = start.key
         self.priority = start.settings.priority
@@ -63,6 +65,7 @@ class StreamLoop:
         self._send = send
         self._recorder = recorder
         self._gate = StreamGate(start, analyzer, send, gate_control)
+        self._profiles = profile_policy and ProfileGates(start, analyzer, send, gate_control, profile_policy)
         self._events: list[Event] = []
         self._usage = StreamUsage()
         self._reported: Status | None = None
@@ -88,6 +91,10 @@ class StreamLoop:
         finally:
             self.inbox.closed.set()
 
+    @property
+    def _gates(self) -> list[StreamGate]:
+        return [self._gate, *self._profiles.gates] if self._profiles else [self._gate]
+
     def take_lag_s(self) -> float:
         """Returns the least lag since the last call. A burst does not raise it; a standing queue does."""
         lag_s, self._least_lag_s = self._least_lag_s, math.inf
@@ -100,7 +107,7 @@ class StreamLoop:
         except FilterdError:
             self._send(PolicyRefused(self.key))
         else:
-            self._analyzer.judge.change_policy(policy, self._gate.held_s)
+            self._analyzer.judge.change_policy(policy, max(gate.held_s for gate in self._gates))
 
     def _on_arrival(self, arrival: Arrival) -> None:
         self._finite = isinstance(source := arrival.connection, Source) and source.demuxer.finite
@@ -109,7 +116,8 @@ class StreamLoop:
             self._usage.dropped += arrival.is_video
             return
         if isinstance(arrival.payload, av.AudioFrame):
-            self._gate.feed_sound(arrival)
+            for gate in self._gates:
+                gate.feed_sound(arrival)
             return
         try:
             with self._analyzer.context.costs.of("decode"):
@@ -117,9 +125,12 @@ class StreamLoop:
         except SourceError as error:
             self._interrupt(Status("stalled", str(error)))
             return
+        if self._profiles:
+            self._profiles.follow()
         for chunk in chunks:
             self._judge(chunk)
-            self._gate.feed(arrival, chunk)
+            for gate in self._gates:
+                gate.feed(arrival, chunk)
         if arrival.is_video and self.status.status in ("connecting", "offline"):
             self.status = Status("connecting", "waiting for a key frame")
 
@@ -172,7 +183,8 @@ class StreamLoop:
 
     def _interrupt(self, status: Status) -> None:
         self._keep_events(self._analyzer.interrupt())
-        self._gate.interrupt()
+        for gate in self._gates:
+            gate.interrupt()
         self._stall_at_s = math.inf
         self.status = status
 
@@ -180,7 +192,7 @@ class StreamLoop:
         """Keeps events for the next report, but for an `allow` that a loss of pictures ends at once."""
         allow = None
         for event in events:
-            if isinstance(event, Verdict):
+            if isinstance(event, Verdict) and not event.profile:
                 if allow and event.reason == UNJUDGED:
                     self._events.remove(allow)
                 allow = event if event.verdict == "allow" else None
@@ -202,7 +214,12 @@ class StreamLoop:
         usage.stage_s = dict(context.costs.seconds)
         context.costs.seconds.clear()
         archive_batch = self._recorder.take(self._events) if self._recorder else None
-        retracts, judge.retracted = judge.retracted, False
+        retracts = judge.retracted
+        retracts_for = tuple(
+            each.profile for each in self._analyzer.judges if each.profile and each.retracted
+        )
+        for each in self._analyzer.judges:
+            each.retracted = False
         self._send(
             StreamReport(
                 self.key,
@@ -214,6 +231,7 @@ class StreamLoop:
                 judge.judged_until,
                 self._finite,
                 retracts,
+                retracts_for,
             )
         )
         self._events.clear()

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from filterd.config import StreamSettings, load_config
+from filterd.config.edits import load_edited
 from filterd.core.errors import FilterdError
 from filterd.daemon.config_check import checked_config
 
@@ -17,7 +18,7 @@ def try_reload(tmp_path):
         old = load_config(path)
         path.write_text(new_text)
         in_force = {stream.policy for stream in (old.streams | (added or {})).values()}
-        return checked_config(path, dict(os.environ), old, added or {}, in_force)
+        return checked_config(path, dict(os.environ), load_edited(old), added or {}, in_force).config
 
     return attempt
 

@@ -41,22 +41,27 @@ async def test_a_failed_decoder_leaves_video_unjudged_and_is_replaced(action):
         await judges.stop()
 
 
-async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy(tmp_path):
+async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy_or_profile(tmp_path):
     video = write_video(tmp_path / "face.mp4", with_faces(2, [(0, 2)], fps=5), fps=5).read_bytes()
-    port, events = free_port(), asyncio.Queue()
+    port, events, refusals = free_port(), asyncio.Queue(), {}
 
-    def config(*block):
-        proxy = {"listen": f"127.0.0.1:{port}", "token": TOKEN}
-        return Config(proxy=proxy, workers=1, policies={"default": {"block": block}})
+    def config(*block, **more):
+        proxy = {"listen": f"127.0.0.1:{port}", "token": TOKEN, **more}
+        policies = {"default": {"block": block}, "lax": {}}
+        return Config(proxy=proxy, workers=1, policies=policies, profiles={"ana": {"policy": "lax"}})
 
     async def reason():
         _, writer = await asyncio.open_connection("127.0.0.1", port)
-        writer.write(icap_request(TOKEN, video))
+        writer.write(icap_request(TOKEN, video).replace(b"\r\n", b"\r\nX-Client-IP: 10.0.0.7\r\n", 1))
         event = await events.get()
         writer.close()
-        return event.event.reason
+        return event.event.reason, event.event.profile
 
-    async with serving_proxy(config("explicit"), Metrics(), events.put_nowait) as reconfigure:
-        assert await reason() == "clean"
+    async with serving_proxy(config("explicit"), Metrics(), events.put_nowait, refusals.get) as reconfigure:
+        assert await reason() == ("clean", None)
         reconfigure(config("FACE_FEMALE", "FACE_MALE"))
-        assert (await reason()).startswith("FACE_")
+        assert (await reason())[0].startswith("FACE_")
+        reconfigure(config("FACE_FEMALE", "FACE_MALE", clients=[{"profile": "ana", "subnets": ["10.0.0.7"]}]))
+        assert await reason() == ("clean", "ana")
+        refusals["ana"] = "paused"
+        assert await reason() == ("paused", "ana")

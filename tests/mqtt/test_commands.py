@@ -69,3 +69,21 @@ async def test_a_flood_of_commands_is_refused(tmp_path, mosquitto, heard, caplog
         await until(lambda: "refusing commands" in caplog.text)
     await until(lambda: heard.texts("filterd/available")[-1] == "offline")
     assert actions(heard) == ["block"] * 3
+
+
+async def test_a_profile_is_paused_and_resumed(tmp_path, mosquitto, heard, caplog):
+    def states():
+        return [event["state"] for event in heard.events("filterd/profiles/ana/events")]
+
+    async with publishing(MqttSettings(url=mosquitto.url, commands=True), tmp_path, profiles=["ana"]):
+        await until(lambda: heard.texts("filterd/available"))
+        for name, word in [
+            ("tv", "pause"),
+            ("ana", "block"),
+            *(("ana", w) for w in ("pause", "resume", "pause", "more")),
+        ]:
+            heard.client.publish(f"filterd/profiles/{name}/time/set", word, 1)
+        await until(lambda: len(states()) == 5)
+    assert states() == ["idle", "paused", "idle", "paused", "idle"]
+    assert "no profile of this name" in caplog.text
+    assert "one of pause, resume, more" in caplog.text

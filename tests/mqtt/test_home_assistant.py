@@ -68,6 +68,20 @@ def test_blocked_means_content_and_unjudged_shows_under_status(verdict, reason, 
     assert rendered(status["json_attributes_template"], "") == "{}"
 
 
+async def test_a_profile_is_a_device_until_it_is_removed(tmp_path, mosquitto):
+    settings = MqttSettings(url=mosquitto.url, commands=True)
+    async with publishing(settings, tmp_path, [], ["Zoë"]) as states:
+        states.profiles.count({"Zoë": {"tv": "news"}}, 150)
+        await until(lambda: "tv" in retained(mosquitto).get("filterd/profiles/Zoë/state", ""))
+        (device,), topics = devices(mosquitto).values(), retained(mosquitto)
+    sensors = {key: entity for key, entity in device["components"].items() if "state_topic" in entity}
+    shown = {key: rendered(e["value_template"], topics[e["state_topic"]]) for key, e in sensors.items()}
+    assert shown == {"state": "watching", "watching": "tv", "watched": "2", "left": "None"}
+    assert device["components"]["pause"]["command_topic"] == "filterd/profiles/Zoë/time/set"
+    async with publishing(settings, tmp_path, []):
+        await until(lambda: list(retained(mosquitto)) == ["filterd/available"])
+
+
 def test_every_name_and_prefix_gives_ids_of_its_own():
     names = ["a.b", "a_b", "A_b", "küche", "居間", "客厅"]
     found = announced(MqttSettings(), *names) | announced(MqttSettings(prefix="site/b"), *names)

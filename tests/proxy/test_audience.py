@@ -23,7 +23,7 @@ def settings(tmp_path, text):
 )
 def test_the_example_gives_each_client_the_first_policy_that_fits(monkeypatch, client, policy):
     monkeypatch.setenv("PROXY_TOKEN", "secret")
-    assert policy_for(load_config(EXAMPLE / "filterd.yaml").proxy, client) == policy
+    assert policy_for(load_config(EXAMPLE / "filterd.yaml"), client) == (policy, None)
 
 
 def test_a_bypass_covers_subdomains_and_no_lookalikes(tmp_path):
@@ -38,6 +38,8 @@ def test_a_bypass_covers_subdomains_and_no_lookalikes(tmp_path):
         ("policy: strikt", "did you mean 'strict'"),
         ("clients: [{policy: strikt, users: [ada]}]", "did you mean 'strict'"),
         ("clients: [{policy: strict}]", "name `users`"),
+        ("clients: [{profile: ada, users: [ada]}]", "no profile 'ada'"),
+        ("clients: [{users: [ada]}]", "either `policy` or `profile`"),
         ("bypass_hosts: ['https://tv.example/']", "name alone"),
     ],
 )

@@ -15,7 +15,7 @@ def browser_page(**options):
     """It fails at the end if a script threw or broke the page's content security policy."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=CHROMIUM_FLAGS)
-        page, errors = browser.new_page(**options), []
+        page, errors = browser.new_context(**options).new_page(), []
         page.set_default_timeout(90_000)
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))

@@ -3,10 +3,12 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from filterd.config import Config
 from filterd.core.events import Status, Verdict
 from filterd.mqtt.commands import MqttCommands
 from filterd.mqtt.publisher import MqttPublisher
 from filterd.state.overrides import Overrides
+from filterd.state.profiles import ProfileStates
 from tests.support.daemon import Subscriber
 from tests.support.servers import wait_for
 from tests.support.states import MeteredStates
@@ -17,7 +19,7 @@ async def until(condition):
 
 
 @asynccontextmanager
-async def publishing(settings, state_dir, streams=("tv",)):
+async def publishing(settings, state_dir, streams=("tv",), profiles=()):
     states = MeteredStates()
     publisher, overrides = (
         MqttPublisher(settings, states.metrics, state_dir),
@@ -33,9 +35,13 @@ async def publishing(settings, state_dir, streams=("tv",)):
     for name in streams:
         states.add(name, "default", "block")
         overrides.add(name, None)
+    states.profiles = ProfileStates(
+        Config(state_dir=state_dir, profiles={name: {} for name in profiles}), len
+    )
+    states.profiles.subscribe(publisher)
     publisher.offer(["default", "strict"])
     async with asyncio.TaskGroup() as tasks:
-        publisher.start(tasks, MqttCommands(settings, states, overrides, choose))
+        publisher.start(tasks, MqttCommands(settings, states, overrides, choose, states.profiles))
         try:
             yield states
         finally:

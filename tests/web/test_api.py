@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from filterd.supervisor.api_streams import ApiStreams
 from filterd.supervisor.names import StreamNames
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.server import HttpApi, serving
-from filterd.web.stream_list import stream_list_routes
+from filterd.web.stream_list import StreamCatalogue, stream_list_routes
 from filterd.web.tokens import Tokens
 from tests.support.states import MeteredStates
 
@@ -38,10 +39,11 @@ async def api(state_dir):
     async with archiving(config, states) as archive:
         add("tv", None)
         runner = SimpleNamespace(add=add, remove=states.remove)
+        catalogue = StreamCatalogue(lambda: config, list, print)
         routes = [
             *dashboard_routes(states, archive, tokens),
             *stream_list_routes(
-                states, ApiStreams(config, states, StreamNames(states), runner), overrides, tokens, list
+                states, ApiStreams(config, states, StreamNames(states), runner), overrides, tokens, catalogue
             ),
         ]
         async with (
@@ -70,11 +72,11 @@ async def site(tmp_path):
 
 async def test_without_the_token_or_from_another_origin_nothing_is_read_or_changed(site):
     lines = [f"{route.method} {route.path.replace('{shot:[0-9]{1,18}}', '1')}" for route in site.routes]
-    lines = [line.partition("{")[0] + "tv" * ("{" in line) for line in lines if "/v1/" in line]
-    assert len(lines) == 16
+    lines = [re.sub(r"\{.*\}", "tv", line) for line in lines if "/v1/" in line]
+    assert len(lines) == 18
     for line in lines:
         assert (await site.ask(line, None, json=CAMERA))[0] == 401
-        if line not in ("GET /v1/streams", "GET /v1/events/live"):
+        if line not in ("GET /v1/streams", "GET /v1/events/live", "GET /v1/session"):
             assert (await site.ask(line, "v", json=CAMERA))[0] == 401
         for foreign in (
             {"Origin": "http://localhost:1"},

@@ -2,9 +2,11 @@ import cv2
 from playwright.sync_api import expect
 
 from tests.support.daemon import Filterd
+from tests.support.firefox import firefox_on
 from tests.support.footage import scenery, with_faces, write_video
 from tests.support.pages import PHONE, browser_page, draw, fits
 from tests.support.scenes import Scene
+from tests.support.servers import wait_for
 
 
 def test_every_page_on_a_phone(tmp_path):
@@ -29,10 +31,26 @@ def test_every_page_on_a_phone(tmp_path):
     assert all(url.removeprefix("blob:").startswith((daemon.url, "data:")) for url in requested)
 
 
+def test_a_childs_own_page_plays_in_firefox(tmp_path, clean):
+    streams, profiles = {"tv": {"url": str(clean), "loop": True}}, {"ana": {"token": "ana"}}
+    with (
+        Filterd(tmp_path, streams, profiles=profiles) as daemon,
+        firefox_on(tmp_path, f"{daemon.url}/#token=ana") as evaluate,
+    ):
+        wait_for(lambda: evaluate("Boolean(document.querySelector('.preview button'))"))
+        evaluate("document.querySelector('.preview button').click()")
+        wait_for(
+            lambda: evaluate(
+                "document.querySelector('video')?.getVideoPlaybackQuality().totalVideoFrames > 10"
+            )
+        )
+        assert evaluate("document.querySelector('video').src").startswith("blob:")
+
+
 def streams_page(page, _):
     expect(page.locator("video")).to_have_js_property("paused", False)
     expect(page.locator("video")).not_to_have_js_property("videoWidth", 0)
-    expect(page.get_by_role("article", name="tv")).to_contain_text("FACE_")
+    expect(page.get_by_role("article", name="tv")).to_contain_text("A face was seen")
     expect(page.get_by_role("article", name="tv")).to_contain_text("Allowed")
 
 
@@ -70,16 +88,16 @@ def search_page(page, folder):
 def controls(page, _):
     page.get_by_role("link", name="Streams").click()
     page.get_by_role("button", name="Block").click()
-    expect(page.get_by_role("article", name="tv")).to_contain_text("an override")
-    page.get_by_role("button", name="End override").click()
-    expect(page.get_by_role("button", name="End override")).to_be_hidden()
+    expect(page.get_by_role("article", name="tv")).to_contain_text("Blocked by you")
+    page.get_by_role("button", name="Back to the policy").click()
+    expect(page.get_by_role("button", name="Back to the policy")).to_be_hidden()
     page.get_by_role("button", name="Add a stream").click()
     page.get_by_label("Address").fill("whip:")
     for name, answer in (
         ("<script>", page.get_by_text("a stream's name is")),
         ("phone", page.get_by_text("Remove")),
     ):
-        page.get_by_label("Name").fill(name)
+        page.get_by_label("Name", exact=True).fill(name)
         page.keyboard.press("Enter")
         expect(answer).to_be_visible()
     page.get_by_role("button", name="Remove").click()
