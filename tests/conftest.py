@@ -12,6 +12,11 @@ from tests.support.servers import MediaMtx, Mosquitto
 _WEBRTC_SAFE = {"preset": "veryfast", "profile": "baseline", "g": "15"}
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that ask for more time start first, so that no run ends with one of them alone."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -1,7 +1,10 @@
 """Which of a playlist's groups are offered."""
 
+import re
 import unicodedata
-from fnmatch import fnmatchcase
+from collections.abc import Callable
+from fnmatch import fnmatchcase, translate
+from functools import lru_cache
 
 
 class GroupFilter:
@@ -22,19 +25,36 @@ class GroupFilter:
         ]
 
     def offers(self, *titles: str) -> bool:
-        """Returns whether an entry with these group titles is offered.
-
-        Each title may list several groups with `;` between them.
-        """
-        names = [_folded(name) for title in titles if title for name in (title, *title.split(";"))] or [""]
+        """Returns whether an entry with these group titles is offered."""
+        names = _names_in(titles)
         hidden = self._among(self._hidden, names)
         return (self._chosen is None or self._among(self._chosen, names)) and not hidden
 
-    def _among(self, patterns: tuple[str, ...], names: list[str]) -> bool:
-        # Groups are often named like `[UK] Kids`, so brackets are plain text.
-        matched = {p for p in patterns for name in names if fnmatchcase(name, _folded(p).replace("[", "[[]"))}
+    def _among(self, patterns: tuple[str, ...], names: set[str]) -> bool:
+        matched = {p for p in patterns for name in names if fnmatchcase(name, _glob(p))}
         self._matched |= matched
         return bool(matched)
+
+
+@lru_cache(maxsize=1024)
+def matcher(patterns: tuple[str, ...] | None) -> Callable[..., bool]:
+    """Returns a test of whether any of some titles fits one of these patterns. Everything fits None."""
+    if not patterns:
+        return lambda *_: patterns is None
+    expression = re.compile("|".join(translate(_glob(pattern)) for pattern in patterns))
+    return lambda *titles: any(map(expression.match, _names_in(titles)))
+
+
+def _names_in(titles: tuple[str, ...]) -> set[str]:
+    """Returns the names in some titles, each of which may list several with `;` between them."""
+    return set(map(_folded, {name for title in titles if title for name in (title, *title.split(";"))})) or {
+        ""
+    }
+
+
+def _glob(pattern: str) -> str:
+    """Groups are often named like `[UK] Kids`, so brackets are plain text."""
+    return _folded(pattern).replace("[", "[[]")
 
 
 def _folded(text: str) -> str:
