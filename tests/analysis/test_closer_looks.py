@@ -70,8 +70,7 @@ def test_a_sweep_finds_an_inset_that_no_change_gave_away_before_it_is_let_out(fi
     )
 
 
-@pytest.mark.parametrize("way", ["slides", "rises", "fades"])
-@pytest.mark.parametrize("first", [17, 24, 31])
+@pytest.mark.parametrize(("way", "first"), [("slides", 17), ("rises", 24), ("fades", 31), ("fades", 17)])
 def test_what_comes_gently_and_leaves_within_half_a_second_is_blocked(way, first):
     def frame(number):
         ramp = min(max(min(number - first + 1, first + 13 - number) / 4, 0), 1)

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 import yaml
 
-from tests.support.daemon import FACES
+from tests.support.daemon import FACES, NO_SIGLIP
 from tests.support.numbered import Clip, ffmpeg, numbers, watch
 from tests.support.servers import wait_for
 
@@ -19,7 +19,7 @@ def censor(*arguments):
 
 def test_it_covers_what_the_policy_blocks_and_says_so(tmp_path):
     clip = Clip(150, (range(45, 75),))
-    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"policies": FACES}))
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"policies": FACES, **NO_SIGLIP}))
     out = tmp_path / "a: b.MKV"
     result = censor(clip.write(tmp_path / "in.mp4"), out, "-c", tmp_path / "config.yaml", "--policy", "faces")
     assert result.returncode == 0, result.stderr

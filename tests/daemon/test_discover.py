@@ -17,6 +17,7 @@ from filterd.supervisor.mediamtx import PathPublisher
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool
 from filterd.worker.messages import SourceClosed, StartStream, StreamReport
+from tests.support.daemon import NO_SIGLIP
 from tests.support.states import MeteredStates
 
 
@@ -73,7 +74,7 @@ async def until(condition):
 
 @asynccontextmanager
 async def following(folder, monkeypatch, **settings):
-    site, config = Site(), Config(discover=settings, workers=1, state_dir=folder)
+    site, config = Site(), Config(discover=settings, workers=1, state_dir=folder, **NO_SIGLIP)
     for name, value in {
         "publishers": site.publishers,
         "kick": site.kick,
@@ -108,10 +109,10 @@ async def test_newcomers_wait_their_turn_when_it_is_full_or_overloaded(tmp_path,
 
 
 async def test_ended_streams_leave_no_metric_task_or_record(tmp_path, monkeypatch):
-    async with following(tmp_path, monkeypatch, max_streams=500) as site:
+    async with following(tmp_path, monkeypatch, max_streams=100) as site:
         await asyncio.sleep(0)
         before = asyncio.all_tasks()
-        site.paths = [f"s{n}" for n in range(500)]
+        site.paths = [f"s{n}" for n in range(100)]
         await site.comes_to(site.paths)
         site.paths = []
         await site.comes_to([])

@@ -18,6 +18,7 @@ from filterd.supervisor.sources import StreamSources
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool
 from filterd.worker.messages import Configure, StartStream, StopStream
+from tests.support.daemon import NO_SIGLIP
 from tests.support.states import MeteredStates
 
 
@@ -49,7 +50,7 @@ class Rig(LocalPool):
         return ""
 
     def config(self, **settings):
-        return Config(workers=1, state_dir=self.folder, **settings)
+        return Config(workers=1, state_dir=self.folder, **NO_SIGLIP | settings)
 
     def key(self, url_end):
         return next((key for key, (run, _) in self.runs.items() if run.location.endswith(url_end)), None)

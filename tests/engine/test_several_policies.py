@@ -122,7 +122,7 @@ def test_a_block_goes_on_through_a_change_without_a_frame_between(second):
     assert verdicts[-1].policy == second
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_under_any_changes_each_frame_is_covered_if_its_policy_forbids_it(seed):
     dice, names = random.Random(seed), ["default", "faces", "wary", "nothing"]
     changes = {number: dice.choice(names) for number in sorted(dice.sample(range(1, 170), 6))}

@@ -15,7 +15,7 @@ import av
 import numpy as np
 
 from tests.support.camera import Camera
-from tests.support.daemon import Filterd
+from tests.support.daemon import Filterd, tuned_environment
 from tests.support.footage import face
 from tests.support.servers import wait_for
 
@@ -121,9 +121,8 @@ def setter(source, **fields):
 @contextmanager
 def steady_daemon(folder, tuning=""):
     """One worker, kept running by a camera that behaves. Each process first runs the code in `tuning`."""
-    (folder / "sitecustomize.py").write_text(_NO_SHEDDING + tuning)
     with (
-        patch.dict(os.environ, PYTHONPATH=str(folder)),
+        patch.dict(os.environ, tuned_environment(folder, _NO_SHEDDING + tuning)),
         Camera() as camera,
         Filterd(folder, {"steady": {"url": camera.url}}) as daemon,
     ):

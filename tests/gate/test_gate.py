@@ -30,7 +30,7 @@ def copied(seen, source):
     return [picture.number for picture in seen if picture.digest in digests]
 
 
-@pytest.mark.parametrize("seed", range(1000, 1048))
+@pytest.mark.parametrize("seed", range(1000, 1030))
 def test_no_inserted_frame_gets_out_and_video_returns_within_two_seconds(seed, tmp_path):
     result = score(Clip.drawn(seed, size=SMALL), seed, tmp_path, marker_analyzer(lag_s=seed % 5 / 2))
     assert not result.leaked

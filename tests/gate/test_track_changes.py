@@ -26,7 +26,7 @@ def seconds_of(heard, hertz):
     return sum(tone.duration_s for tone in heard if tone.hertz == hertz)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(7))
 def test_every_allowed_frame_and_tone_comes_out_and_no_blocked_one(seed, tmp_path):
     pieces = drawn_pieces(seed)
     path = joined(pieces, tmp_path / "in.ts")

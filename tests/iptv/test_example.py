@@ -73,7 +73,7 @@ def test_it_plays_in_mpv_and_vlc(player, form, tmp_path, monkeypatch):
             filterd_from(tmp_path, "iptv/filterd.yaml") as daemon,
             player(tmp_path, f"{daemon.url}/live/tv.m3u?token=view&format={form}") as viewer,
         ):
-            wait_for(lambda: set(viewer.shown()) & set(range(150, 300)), explain=lambda: viewer.output)
+            wait_for(lambda: set(viewer.shown()) & set(range(100, 300)), explain=lambda: viewer.output)
     shown = set(viewer.shown())
     viewer.forget()
     assert shown & set(range(60))

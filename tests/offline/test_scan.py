@@ -11,10 +11,13 @@ from filterd.core.events import Summary
 from filterd.ingest.address import Address
 from filterd.offline.inputs import expand
 from filterd.offline.scan import scan_all
+from tests.support.daemon import FACES, NO_SIGLIP
 from tests.support.engines import EXPLICIT_LABELS, faces_engine, rewire
 from tests.support.footage import with_faces, write_video
 from tests.support.numbered import ffmpeg
 from tests.support.servers import free_port, program
+
+NO_SCENES = "models: {scenes: false}"
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +25,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scan")
     write_video(folder / "clean.mp4", with_faces(2, []))
     write_video(folder / "face.mp4", with_faces(6, [(3, 4)]))
-    (folder / "config.yaml").write_text("policies: {faces: {block: [FACE_FEMALE, FACE_MALE]}}")
+    (folder / "config.yaml").write_text(json.dumps({"policies": FACES, **NO_SIGLIP}))
     return folder
 
 
@@ -60,7 +63,7 @@ def test_the_default_policy_allows_a_face(folder):
 @pytest.mark.parametrize("label", EXPLICIT_LABELS)
 def test_the_default_policy_blocks_each_explicit_label(folder, tmp_path, label):
     model = rewire(tmp_path / "rewired.onnx", label)
-    (tmp_path / "config.yaml").write_text(f"detector: {{model: {model}, person_check: false}}")
+    (tmp_path / "config.yaml").write_text(f"detector: {{model: {model}, person_check: false}}\n{NO_SCENES}")
     result = scan(folder, "face.mp4", "-c", tmp_path / "config.yaml")
     assert result.returncode == 1
     assert f"explicit ({label}, score" in result.stdout
@@ -68,7 +71,7 @@ def test_the_default_policy_blocks_each_explicit_label(folder, tmp_path, label):
 
 def test_a_score_that_is_no_number_is_not_clean(folder, tmp_path):
     broken = rewire(tmp_path / "broken.onnx", EXPLICIT_LABELS[0], float("nan"))
-    (tmp_path / "config.yaml").write_text(f"detector: {{model: {broken}}}")
+    (tmp_path / "config.yaml").write_text(f"detector: {{model: {broken}}}\n{NO_SCENES}")
     result = scan(folder, "clean.mp4", "-c", tmp_path / "config.yaml", "--json")
     summary = summaries(result)["clean.mp4"]
     assert (result.returncode, summary["blocked"]) == (2, [[0, 2]])

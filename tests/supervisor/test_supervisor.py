@@ -12,6 +12,7 @@ from filterd.supervisor import worker_manager as module
 from filterd.supervisor.supervisor import Supervisor
 from filterd.supervisor.worker_link import LocalPool, NoWorkerError
 from filterd.worker.messages import Configure, StartStream, StopStream, StreamReport
+from tests.support.daemon import NO_SIGLIP
 from tests.support.states import MeteredStates
 
 
@@ -67,7 +68,7 @@ async def supervising(urls, workers, elastic=False):
     async with asyncio.TaskGroup() as tasks:
         pool = Pool(workers)
         pool.elastic, pool.started = elastic, started
-        supervisor = Supervisor(Config(), states := MeteredStates(), states.metrics, tasks, pool)
+        supervisor = Supervisor(Config(**NO_SIGLIP), states := MeteredStates(), states.metrics, tasks, pool)
         for url in urls:
             supervisor.add(url, StreamSettings(url=url))
         yield supervisor, placed, pool

@@ -13,6 +13,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.servers import Process, free_port, wait_for
 
 FACES = {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}
+# SigLIP would only slow the tests that block faces.
+NO_SIGLIP = {"detector": {"person_check": False}, "models": {"scenes": False}}
+
+
+def tuned_environment(folder, code):
+    """The variables under which each Python process first runs this code."""
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(folder)}
 
 
 def icap_request(token, video):
@@ -36,9 +44,7 @@ class Filterd(Process):
             "webrtc": {"addresses": ["127.0.0.1"]},
             "state_dir": "state",
             "workers": 1,
-            # The inference process would only slow the tests that block faces.
-            "detector": {"person_check": False},
-            "models": {"scenes": False},
+            **NO_SIGLIP,
         }
         self.config = folder / "filterd.yaml"
         self.settings = defaults
