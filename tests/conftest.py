@@ -9,12 +9,27 @@ from tests.support.footage import with_faces, write_video
 from tests.support.namespaces import NO_NAMESPACES
 from tests.support.servers import MediaMtx, Mosquitto
 
+_IN_REAL_TIME = ("cluster", "daemon", "demo", "faults", "iptv", "proxy", "web")
 _WEBRTC_SAFE = {"preset": "veryfast", "profile": "baseline", "g": "15"}
 
 
-def pytest_collection_modifyitems(items):
-    """Tests that ask for more time start first, so that no run ends with one of them alone."""
-    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--full", action="store_true", help="also the slow tests, and faults that last as in life"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """Spreads the files that wait for video among those that compute, and ends the run with the latter."""
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    paths = list(dict.fromkeys(item.path for item in items))
+    waiting = [path for path in paths if path.parent.name in _IN_REAL_TIME]
+    computing = [path for path in paths if path not in waiting]
+    places = {path: 0.75 * index / len(waiting) for index, path in enumerate(waiting)}
+    places |= {path: index / len(computing) for index, path in enumerate(computing)}
+    items.sort(key=lambda item: places[item.path])
 
 
 @pytest.hookimpl(wrapper=True)

@@ -38,6 +38,7 @@ def test_every_view_must_be_harmless(model):
     assert not clears(model, cat)
 
 
+@pytest.mark.slow
 def test_the_quantized_graph_agrees_with_the_exact_one(model, tmp_path):
     (path := tmp_path / "exact.onnx").write_bytes(siglip.build_graph(hub.fetch(hub.SIGLIP, None), False))
     (view, *_), exact = views_around(ArrayPicture(0, data.chelsea()), MIDDLE, Box()), siglip.SigLip(path)

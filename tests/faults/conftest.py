@@ -2,7 +2,6 @@ import pytest
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="faults last and repeat as in life; takes minutes")
     parser.addoption("--fault", default="", help="only the faults whose names hold this")
 
 

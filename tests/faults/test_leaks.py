@@ -89,6 +89,7 @@ def reconnect(daemon, warming, count):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_restarts_and_reconnects_leave_nothing_behind(tmp_path, full):
     with steady_daemon(tmp_path, _NO_WAITING) as daemon:
         restart_streams(daemon, *((40, 200) if full else (AT_ONCE, AT_ONCE)))

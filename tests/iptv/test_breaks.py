@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.broadcasts import Piece, tones
 from tests.support.daemon import Filterd
 from tests.support.numbered import Clip, ffmpeg, numbers, watch
@@ -15,6 +17,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 def test_viewers_keep_picture_and_sound_and_get_all_channels(tmp_path):
     def view(path):
         out = tmp_path / f"{len(path)}.ts"

@@ -64,8 +64,14 @@ def test_a_family_gets_the_programme_without_the_inserts_or_the_login(tmp_path, 
     assert "Traceback" not in daemon.output
 
 
-@pytest.mark.parametrize("form", ["ts", "hls"])
-@pytest.mark.parametrize("player", [Mpv, Vlc])
+@pytest.mark.parametrize(
+    ("player", "form"),
+    [
+        (Mpv, "hls"),
+        (Vlc, "ts"),
+        *(pytest.param(*pair, marks=pytest.mark.slow) for pair in ((Mpv, "ts"), (Vlc, "hls"))),
+    ],
+)
 def test_it_plays_in_mpv_and_vlc(player, form, tmp_path, monkeypatch):
     with IptvProvider([FILM.write(tmp_path / "film.ts")]) as provider:
         monkeypatch.setenv("IPTV_URL", provider.playlist_url)

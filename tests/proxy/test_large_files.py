@@ -59,6 +59,7 @@ def key_before(path, frame):
         ][-1]
 
 
+@pytest.mark.slow
 def test_a_clean_film_comes_whole_and_plays_to_its_end(site, front, films, tmp_path):
     data = films[0].read_bytes()
     assert front.get(site.url(films[0])) == (200, data)

@@ -143,6 +143,7 @@ def test_sound_with_segments_of_its_own_is_silenced_under_a_block(site, squid, p
     assert sum(loud) == pytest.approx(6, abs=0.5)
 
 
+@pytest.mark.slow
 def test_low_latency_hls_plays_in_chromium(site, daemon, tmp_path):
     if not HLS_JS.exists():
         pytest.skip("hls.js is not installed")

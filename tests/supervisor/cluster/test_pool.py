@@ -70,6 +70,7 @@ def two_nodes(folder):
 
 
 @pytest.mark.timeout(480)
+@pytest.mark.slow
 def test_streams_are_spread_over_two_nodes_and_outlive_one(tmp_path):
     for name in ("mediamtx", "ffmpeg", "nsenter", "mount"):
         program(name)
