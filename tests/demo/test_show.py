@@ -1,4 +1,3 @@
-import os
 import re
 import socket
 import subprocess
@@ -10,7 +9,7 @@ from tests.support.footage import with_faces, write_video
 
 def test_the_drawn_face_is_blocked_and_nothing_is_left_behind(tmp_path, tmp_path_factory):
     keeps_genre = "from filterd.worker import overload; overload._HIGH_LAG_S += 3600"  # on a busy machine too
-    environment = os.environ | tuned_environment(tmp_path_factory.mktemp("tuning"), keeps_genre)
+    environment = tuned_environment(tmp_path_factory.mktemp("tuning"), keeps_genre)
     command = [sys.executable, "-m", "filterd", "demo"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

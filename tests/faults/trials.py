@@ -1,28 +1,24 @@
 """A daemon for faults, and the means to follow one of its streams."""
 
 import json
-import os
 import re
 import threading
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPException
 from io import BytesIO
-from unittest.mock import patch
 
 import av
 import numpy as np
 
 from tests.support.camera import Camera
-from tests.support.daemon import Filterd, tuned_environment
+from tests.support.daemon import Filterd
 from tests.support.footage import face
 from tests.support.servers import wait_for
 
 _ON_ITS_WAY_S = 0.5  # verdicts that came with a status, and scenery that was being filmed
 _PATIENCE_S = 60
-# On a busy machine the worker would give up whole streams, for minutes. It still skips video when it lags.
-_NO_SHEDDING = "from filterd.worker import overload; overload._GIVE_UP_LAG_S += 3600\n"
 
 
 class Trial:
@@ -121,11 +117,10 @@ def setter(source, **fields):
 @contextmanager
 def steady_daemon(folder, tuning=""):
     """One worker, kept running by a camera that behaves. Each process first runs the code in `tuning`."""
-    with (
-        patch.dict(os.environ, tuned_environment(folder, _NO_SHEDDING + tuning)),
-        Camera() as camera,
-        Filterd(folder, {"steady": {"url": camera.url}}) as daemon,
-    ):
+    with Camera() as camera, ExitStack() as stack:
+        daemon = Filterd(folder, {"steady": {"url": camera.url}})
+        daemon.tuning += tuning
+        stack.enter_context(daemon)
         daemon.wait_for_verdict("steady", "allow")
         assert "sitecustomize" not in daemon.output  # Python only warns if that fails
         yield daemon

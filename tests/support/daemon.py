@@ -1,6 +1,7 @@
 """The real daemon as a process, and the clients that follow it."""
 
 import json
+import os
 import sys
 import urllib.error
 import urllib.request
@@ -18,9 +19,9 @@ NO_SIGLIP = {"detector": {"person_check": False}, "models": {"scenes": False}}
 
 
 def tuned_environment(folder, code):
-    """The variables under which each Python process first runs this code."""
+    """An environment in which each Python process first runs this code."""
     (folder / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": str(folder)}
+    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def icap_request(token, video):
@@ -32,6 +33,8 @@ def icap_request(token, video):
 
 class Filterd(Process):
     """`filterd run`, by default with the embedded broker and one worker. Each token is its role's name."""
+
+    tuning = ""  # code that each of its processes runs first
 
     def __init__(self, folder, streams, **settings):
         port, self.mqtt_port = free_port(), free_port()
@@ -52,6 +55,10 @@ class Filterd(Process):
         self.url = f"http://127.0.0.1:{port}"
         command = [sys.executable, "-m", "filterd", "run", "-c", self.config]
         super().__init__(command, folder / "filterd.log", port)
+
+    def start(self):
+        self.environment = tuned_environment(self.config.parent, self.tuning)
+        return super().start()
 
     def edit(self, **settings):
         """Replaces these sections of its file."""

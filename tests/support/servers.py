@@ -44,6 +44,8 @@ def listens(port):
 class Process:
     """A program in a process group of its own, with its output in a file. Leaving the `with` kills it."""
 
+    environment = None
+
     def __init__(self, command, log, port=None):
         self.command, self.log, self.port = [str(part) for part in command], Path(log), port
 
@@ -65,6 +67,7 @@ class Process:
                 stdout=log,
                 stderr=log,
                 cwd=self.log.parent,
+                env=self.environment,
                 start_new_session=True,
             )
         if self.port:
