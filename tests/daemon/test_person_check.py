@@ -8,7 +8,7 @@ import sys
 from playwright.sync_api import expect
 
 from filterd.inference import hub
-from tests.support.daemon import Filterd
+from tests.support.daemon import PATIENT, Filterd
 from tests.support.engines import flags_warm_colours
 from tests.support.footage import cat, scenery, write_video
 from tests.support.pages import PHONE, browser_page, fits
@@ -39,7 +39,7 @@ def test_it_blocks_more_and_says_so_until_the_model_is_there(tmp_path):
     def checks(outcome, stream):
         return daemon.metric("filterd_person_checks_total", outcome=outcome, stream=stream)
 
-    with Filterd(tmp_path, streams, **settings) as daemon:
+    with Filterd(tmp_path, streams, PATIENT, **settings) as daemon:
         wait_for(lambda: "a: block (explicit)" in daemon.output and checks("unanswered", "a"))
         assert "SigLIP is not working" in check()
         with browser_page(viewport=PHONE) as page:

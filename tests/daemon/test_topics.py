@@ -11,7 +11,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from filterd.inference import hub
-from tests.support.daemon import Filterd
+from tests.support.daemon import PATIENT, Filterd
 from tests.support.footage import cat, scenery, write_video
 from tests.support.pages import PHONE, browser_page, fits
 from tests.support.servers import wait_for
@@ -32,7 +32,7 @@ def test_shots_are_found_by_words_and_a_new_topic_blocks_without_a_restart(tmp_p
         blue, _, red = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).mean(axis=(0, 1))
         return red > blue
 
-    with Filterd(tmp_path, streams, policies={"own": {}}, models={"scenes": True}) as daemon:
+    with Filterd(tmp_path, streams, PATIENT, policies={"own": {}}, models={"scenes": True}) as daemon:
         assert daemon.get("/v1/search/text?token=admin", "POST", b'{"text": " "}')[0] == 400
         assert daemon.get("/v1/search/text?token=view", "POST", b'{"text": "a cat"}')[0] in (401, 403)
         wait_for(lambda: len(set(map(is_cat, search("a cat")))) == 2, 120, lambda: daemon.output)

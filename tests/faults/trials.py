@@ -5,7 +5,7 @@ import re
 import threading
 import time
 import urllib.request
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from io import BytesIO
 
@@ -117,10 +117,7 @@ def setter(source, **fields):
 @contextmanager
 def steady_daemon(folder, tuning=""):
     """One worker, kept running by a camera that behaves. Each process first runs the code in `tuning`."""
-    with Camera() as camera, ExitStack() as stack:
-        daemon = Filterd(folder, {"steady": {"url": camera.url}})
-        daemon.tuning += tuning
-        stack.enter_context(daemon)
+    with Camera() as camera, Filterd(folder, {"steady": {"url": camera.url}}, tuning) as daemon:
         daemon.wait_for_verdict("steady", "allow")
         assert "sitecustomize" not in daemon.output  # Python only warns if that fails
         yield daemon

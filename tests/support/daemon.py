@@ -16,6 +16,12 @@ from tests.support.servers import Process, free_port, wait_for
 FACES = {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}
 # SigLIP would only slow the tests that block faces.
 NO_SIGLIP = {"detector": {"person_check": False}, "models": {"scenes": False}}
+# On a busy machine SigLIP's answers would always come too late.
+PATIENT = """
+from filterd.analysis import flag_checks, topics
+from filterd.inference.process import client
+flag_checks.ANSWER_WITHIN_S = topics.ANSWER_WITHIN_S = client._ANSWER_WITHIN_S = 8.0
+"""
 
 
 def tuned_environment(folder, code):
@@ -36,7 +42,8 @@ class Filterd(Process):
 
     tuning = ""  # code that each of its processes runs first
 
-    def __init__(self, folder, streams, **settings):
+    def __init__(self, folder, streams, tuning="", **settings):
+        self.tuning += tuning
         port, self.mqtt_port = free_port(), free_port()
         tokens = {f"{role}_token": role for role in ("view", "publish", "admin")}
         defaults = {
