@@ -5,15 +5,14 @@ import pytest
 
 import filterd  # noqa: F401  (switches off the libraries' telemetry before any test imports them)
 from filterd.archive.store import ArchiveStore
-from tests.support.daemon import Filterd
+from tests.support.daemon import NO_SHEDDING, Filterd
 from tests.support.footage import with_faces, write_video
 from tests.support.namespaces import NO_NAMESPACES
 from tests.support.servers import MediaMtx, Mosquitto
 
 _IN_REAL_TIME = ("cluster", "daemon", "demo", "faults", "iptv", "proxy", "web")
 _WEBRTC_SAFE = {"preset": "veryfast", "profile": "baseline", "g": "15"}
-# On a busy machine a worker would give up whole streams, for minutes. It still skips video when it lags.
-Filterd.tuning = "from filterd.worker import overload; overload._GIVE_UP_LAG_S += 3600\n"
+Filterd.tuning = NO_SHEDDING
 
 
 def pytest_addoption(parser):

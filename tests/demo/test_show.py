@@ -3,13 +3,12 @@ import socket
 import subprocess
 import sys
 
-from tests.support.daemon import tuned_environment
+from tests.support.daemon import NO_SHEDDING, tuned_environment
 from tests.support.footage import with_faces, write_video
 
 
 def test_the_drawn_face_is_blocked_and_nothing_is_left_behind(tmp_path, tmp_path_factory):
-    keeps_genre = "from filterd.worker import overload; overload._HIGH_LAG_S += 3600"  # on a busy machine too
-    environment = tuned_environment(tmp_path_factory.mktemp("tuning"), keeps_genre)
+    environment = tuned_environment(tmp_path_factory.mktemp("tuning"), NO_SHEDDING)
     command = [sys.executable, "-m", "filterd", "demo"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

@@ -16,6 +16,8 @@ from tests.support.servers import Process, free_port, wait_for
 FACES = {"faces": {"block": ["FACE_FEMALE", "FACE_MALE"]}}
 # SigLIP would only slow the tests that block faces.
 NO_SIGLIP = {"detector": {"person_check": False}, "models": {"scenes": False}}
+# On a busy machine a worker would give up genre, and then whole streams. It still skips video when it lags.
+NO_SHEDDING = "from filterd.worker import overload; overload._HIGH_LAG_S += 3600\n"
 # On a busy machine SigLIP's answers would always come too late.
 PATIENT = """
 from filterd.analysis import flag_checks, topics
