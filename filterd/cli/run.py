@@ -58,10 +58,11 @@ def link(config: ConfigFile = None, listen: ListenOption = None) -> None:
     from filterd.config import load_config
     from filterd.core.errors import FilterdError
     from filterd.web.sign_in import sign_in_link
+    from filterd.web.tokens import token_path
 
     _listen_by_default_on(listen)
     settings = load_config(chosen_file(config))
-    if not settings.http.admin_token and not (path := settings.state_dir / "tokens" / "admin").is_file():
+    if not settings.http.admin_token and not (path := token_path(settings.state_dir, "admin")).is_file():
         raise FilterdError(
             f"there is no token at {path.absolute()}: give the daemon's configuration or folder"
         )

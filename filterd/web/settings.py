@@ -1,7 +1,6 @@
 """The API by which the dashboard reads and edits topics, policies, profiles and playlists."""
 
 import asyncio
-from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -102,7 +101,7 @@ def _lineup_of(tuner: Tuner) -> dict[str, Any]:
     provider = tuner.provider
     if provider.lineup is None:
         return {"status": provider.problem or "it is being read", "offered_groups": []}
-    titles = Counter(entry.attributes.get("group-title", "") for entry in provider.lineup.channels.values())
+    titles = {entry.attributes.get("group-title", "") for entry in provider.lineup.channels.values()}
     groups = {group.strip() for title in titles for group in title.split(";")} - {""}
     return {"status": str(provider.lineup), "offered_groups": sorted(groups)[:_MOST_GROUPS]}
 

@@ -28,6 +28,10 @@ def profile_role(profile: str) -> Role:
     return _PROFILE + profile
 
 
+def token_path(state_dir: Path, role: Role) -> Path:
+    return state_dir / "tokens" / role
+
+
 def profile_token_path(state_dir: Path, profile: str) -> Path:
     return state_dir / "tokens" / "profiles" / profile
 
@@ -51,7 +55,7 @@ class Tokens:
         self.on_revoked: list[Callable[[set[Role]], None]] = []
         self._profiles = profiles or {}
         self._tokens = {
-            role: _given_or_kept(getattr(settings, f"{role}_token"), state_dir / "tokens" / role)
+            role: _given_or_kept(getattr(settings, f"{role}_token"), token_path(state_dir, role))
             for role in ("view", "publish", "admin")
         }
         for name, profile in self._profiles.items():
