@@ -13,6 +13,7 @@ from tests.support.servers import MediaMtx, Mosquitto
 _IN_REAL_TIME = ("cluster", "daemon", "demo", "faults", "iptv", "proxy", "web")
 _WEBRTC_SAFE = {"preset": "veryfast", "profile": "baseline", "g": "15"}
 Filterd.tuning = NO_SHEDDING
+pytest_plugins = ["tests.support.timeouts"]
 
 
 def pytest_addoption(parser):

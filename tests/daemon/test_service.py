@@ -31,6 +31,7 @@ def judged(subscriber, stream):
     return " ".join(verdict for verdict, _ in itertools.groupby(verdicts))
 
 
+@pytest.mark.alone
 def test_every_kind_of_source_goes_allow_block_allow(tmp_path, insert, mosquitto):
     with MediaMtx(tmp_path, PASSWORD) as server, server.publisher(insert, "tv"):
         login = {"username": "viewer", "password": PASSWORD}

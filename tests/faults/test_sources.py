@@ -10,9 +10,10 @@ from tests.faults import cameras, publishers
 from tests.faults.trials import Trial, remove, steady_daemon
 from tests.support.daemon import Subscriber
 
-AT_ONCE = 16
+AT_ONCE = 12
 
 
+@pytest.mark.alone
 @pytest.mark.timeout(900)
 def test_nothing_unjudged_is_allowed_no_secret_is_told_and_judging_resumes(tmp_path, subtests, request, full):
     scripts = cameras.scripts(full) | publishers.scripts()

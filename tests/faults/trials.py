@@ -12,12 +12,13 @@ from io import BytesIO
 import av
 import numpy as np
 
+from filterd.worker.stream_loop import MAX_LAG_S
 from tests.support.camera import Camera
 from tests.support.daemon import Filterd
 from tests.support.footage import face
 from tests.support.servers import wait_for
 
-_ON_ITS_WAY_S = 0.5  # verdicts that came with a status, and scenery that was being filmed
+_ON_ITS_WAY_S = MAX_LAG_S + 0.5  # for so long a busy worker may still be judging scenery
 _PATIENCE_S = 60
 
 
