@@ -26,6 +26,8 @@ streams:
   #   delay_s: 5                       # by default, the shortest that the policy allows
   #   max_height: 720                  # by default, no limit
   #   latch_after: 3                   # stay blocked after so many blocks; by default, never
+  #   latch_score: 0.75                # count only blocks with this score; by default, all
+  #   latch_window_min: 60             # how long a block counts
   #   publish:                         # also takes username, password, transport, ca_file and verify_tls
   #     url: rtsp://127.0.0.1:8554/safe
   #     webrtc: true                   # use only codecs that the server can pass on over WebRTC
@@ -40,7 +42,7 @@ streams:
 #     groups: ["UK*"]                  # by default, all
 #     hide_groups: []
 #     refresh_h: 12
-#     # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, username, password, referer,
+#     # As for a stream: policy, priority, mode, delay_s, max_height, the latch keys, username, password, referer,
 #     # headers, thumbnails, ca_file and verify_tls.
 
 # The people who watch, each with a token and a policy of their own. See docs/reference/profiles.md.
@@ -63,21 +65,29 @@ streams:
 #   raw: raw/
 #   live: live/
 #   max_streams: 8                     # by default, four for each worker
-#   kick: false                        # disconnect the publisher of a latched stream
+#   kick: false                        # disconnect the publisher of a stream that a sure block has latched
 #   webrtc: true
-#   # As for a stream: policy, priority, mode, delay_s, max_height, latch_after, thumbnails, ca_file, verify_tls.
+#   # As for a stream: policy, priority, mode, delay_s, max_height, the latch keys, thumbnails, ca_file, verify_tls.
 
 # Judges the video that passes through Squid or mitmproxy. See docs/reference/proxy.md.
 # proxy:
 #   listen: 127.0.0.1:1344
 #   token: "${PROXY_TOKEN}"            # by default, made on the first start
 #   policy: default                    # for those whom `clients` does not name
+#   mode: filter                       # or monitor, which only reports
 #   clients:                           # the first that fits gives the policy
 #     - {policy: strict, users: [pupil-17], groups: [year-7], subnets: [10.1.0.0/16]}
 #     - {profile: ana, users: [ana]}
 #   bypass_hosts: []
 #   max_mb: 64
 #   timeout_s: 60
+
+# Holds a few frames of each block in memory, for the admin to see. It is off unless given. See docs/reference/review.md.
+# review:
+#   minutes: 30
+
+# Where to send news of blocks, latches and outages, as Apprise addresses. See docs/reference/notifications.md.
+# notify: ["ntfy://127.0.0.1/family"]
 
 # What is blocked. `default` blocks [explicit], and `strict` [explicit, revealing]. See docs/reference/policies.md.
 # policies:

@@ -129,6 +129,8 @@ class EpisodeEvidence(Evidence):
             return Finding(Rank.UNJUDGED, model=model.name)
         if episode.result != model.category:
             return None
+        if self.interests and model.category in self._context.pardons.lifted_over(episode.start, episode.end):
+            return None
         return Finding(Rank.EPISODE, None, episode.score, model.threshold, model.name, model.category)
 
 

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from filterd.analysis.break_signs import BreakSignFinder
 from filterd.analysis.costs import StageCosts
 from filterd.analysis.observations import Finding, Interest, Observation
+from filterd.analysis.pardons import PardonMatcher
 from filterd.analysis.sampler import Frame
 from filterd.analysis.scenes import RecentScenes
 from filterd.analysis.stretches import StretchSamples
 from filterd.core.events import Event, Genre
 from filterd.features.genre.stretch import Stretch
 from filterd.features.sample import Sample
+from filterd.inference.detector import Detection
 
 SHED_GENRE = 1
 SHED_OPTIONAL_LOOKS = 2
@@ -28,7 +30,8 @@ class StreamContext:
 
     The owner raises `shed` under overload. Any kind may ask for more looks with `alert_until_s`. The archive
     listens through `on_look` and `on_stretch`, which are called before the verdict on that video is final.
-    With `keeps_scenes`, each such stretch has SigLIP's vector if it can be had.
+    With `keeps_scenes`, each such stretch has SigLIP's vector if it can be had. The review listens through
+    `on_flag`, which is given the strongest hit of each look that speaks for a block.
     """
 
     costs: StageCosts
@@ -40,9 +43,11 @@ class StreamContext:
     scenes: RecentScenes = field(default_factory=RecentScenes)
     keeps_scenes: bool = False
     break_signs: BreakSignFinder = field(default_factory=BreakSignFinder)
+    pardons: PardonMatcher = field(default_factory=PardonMatcher)
     topics_seen: dict[str, Finding] = field(default_factory=dict)
     went_unanswered: bool = False  # SigLIP left some video unjudged, which it might judge another time
     on_look: Callable[[float, Finding | None, Sample], None] = lambda *_: None
+    on_flag: Callable[[Frame, Detection], None] = lambda *_: None
     on_stretch: Callable[[StretchSamples, Stretch, Genre], None] = lambda *_: None
 
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from filterd.analysis.evidence import SHED_GENRE, Evidence, EvidenceKind, Output, StreamContext
 from filterd.analysis.genre_tracker import GenreModels, GenreTracker, UnreadStretch
 from filterd.analysis.observations import Finding, Interest, Observation, Rank
+from filterd.analysis.pardons import GENRES_UNDER
 from filterd.analysis.sampler import Frame
 from filterd.analysis.stretches import DELAY_S
 from filterd.core.events import Genre, Shot
@@ -52,7 +54,15 @@ class GenreEvidence(Evidence):
             yield report
             if isinstance(report, Genre):
                 finding = _FAILED if math.isnan(report.shot_confidence) else genre_finding(report)
+                finding = replace(finding, pardoned_for=self._pardoned_for(report))
                 yield from (Observation(each, finding, report.start, report.end) for each in self.interests)
+
+    def _pardoned_for(self, genre: Genre) -> frozenset[str]:
+        matcher = self._context.pardons
+        if not self.interests or not any(word.startswith(GENRES_UNDER) for word in matcher.pardons.lifts):
+            return frozenset()
+        lifted = matcher.lifted_over(genre.start, genre.end)
+        return frozenset(word.removeprefix(GENRES_UNDER) for word in lifted if word.startswith(GENRES_UNDER))
 
 
 def genre_finding(genre: Genre) -> Finding:

@@ -10,7 +10,7 @@ from filterd.analysis.evidence import SHED_OPTIONAL_LOOKS, Evidence, EvidenceKin
 from filterd.analysis.flag_checks import Ask, FlagChecks, doubtful_flag, stands_alone
 from filterd.analysis.inspector import Inspector
 from filterd.analysis.look_scheduler import LookScheduler
-from filterd.analysis.observations import Interest, Observation, gravest
+from filterd.analysis.observations import Finding, Interest, Observation, gravest
 from filterd.analysis.sampler import Frame
 from filterd.analysis.score_sum import REACH_S, THRESHOLDS, ScoreSum, score_of
 from filterd.features.skin.regions import skin_share
@@ -87,13 +87,20 @@ class LabelEvidence(Evidence):
         self, frame: Frame, interest: Interest, hits: list[Detection], closer_hits: list[Detection]
     ) -> Sighting:
         inspector, thresholds = self._inspector, THRESHOLDS[interest.sensitivity]
-        finding = inspector.strongest(hits, interest)
         own_hits = [hit for hit in hits if hit.label in interest.labels]
         witnesses = [hit for hit in closer_hits if not hit.score < thresholds.clean]
-        if closer_hits := credible(frame.picture, witnesses, own_hits):
-            small = score_of(finding) <= thresholds.flag
-            finding = inspector.strongest(hits + closer_hits, interest)
-            finding = finding and replace(finding, small=small)
+        closer_hits = credible(frame.picture, witnesses, own_hits)
+        finding = self._strongest(hits, closer_hits, interest)
+        if finding and score_of(finding) >= thresholds.clean and (lifted := self._lifted_labels(frame)):
+            hits, closer_hits = _without(lifted, hits), _without(lifted, closer_hits)
+            pardoned, finding = finding, self._strongest(hits, closer_hits, interest)
+            if score_of(finding) < thresholds.clean and not self._sums[interest].blocking:
+                # The video stays held, in case it turns out only to resemble what was pardoned.
+                return Sighting(replace(pardoned, score=thresholds.clean))
+        if score_of(finding) > thresholds.flag:
+            flags = (hit for hit in hits + closer_hits if hit.label in interest.labels and hit.score > 0)
+            if strongest := max(flags, key=lambda hit: hit.score, default=None):
+                self._context.on_flag(frame, strongest)
         if not self._checks or self._sums[interest].blocking:
             return Sighting(finding)
         with self._context.costs.of("person_check"):
@@ -104,10 +111,30 @@ class LabelEvidence(Evidence):
                     return Sighting(finding, self._checks.check(frame, flag.box))
         return Sighting(finding)
 
+    def _strongest(
+        self, hits: list[Detection], closer_hits: list[Detection], interest: Interest
+    ) -> Finding | None:
+        finding = self._inspector.strongest(hits, interest)
+        if not closer_hits:
+            return finding
+        small = score_of(finding) <= THRESHOLDS[interest.sensitivity].flag
+        finding = self._inspector.strongest(hits + closer_hits, interest)
+        return finding and replace(finding, small=small)
+
+    def _lifted_labels(self, frame: Frame) -> set[str]:
+        words = self._context.pardons.lifted_at(frame.position_s)
+        return {
+            label for label, category in self._inspector.labels.items() if label in words or category in words
+        }
+
     def _take_observations(self) -> list[Observation]:
         taken = self._observations.copy()
         self._observations.clear()
         return taken
+
+
+def _without(labels: set[str], hits: list[Detection]) -> list[Detection]:
+    return [hit for hit in hits if hit.label not in labels or not math.isfinite(hit.score)]
 
 
 def label_kind(inspector: Inspector, ask: Ask | None = None) -> EvidenceKind:

@@ -39,6 +39,7 @@ class Finding:
     """What a model saw, and how sure it is.
 
     A genre comes with its `path` from the root of the tree. What is `small` only a closer look flagged.
+    A genre does not count under the policies that it is `pardoned_for`.
     """
 
     rank: Rank
@@ -49,6 +50,7 @@ class Finding:
     category: str | None = None
     path: tuple[str, ...] = ()
     small: bool = False
+    pardoned_for: frozenset[str] = frozenset()
 
     @property
     def failed(self) -> bool:
@@ -58,7 +60,7 @@ class Finding:
     @property
     def precedence(self) -> tuple[int, Rank]:
         """A sort key that puts the gravest finding first."""
-        return _GRAVITY.get(self.category, len(_GRAVITY)), self.rank
+        return gravity(self.category), self.rank
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,11 @@ class Observation:
     finding: Finding
     start_s: float
     end_s: float = math.inf
+
+
+def gravity(category: str | None) -> int:
+    """Returns a sort key that puts the gravest category first."""
+    return _GRAVITY.get(category, len(_GRAVITY))
 
 
 def gravest(findings: Iterable[Finding]) -> Finding:

@@ -27,6 +27,7 @@ class Observer:
                 evidence.interests = [interest for interest in interests if interest.kind == name]
         with self.context.costs.of("change"):
             frame = Frame(picture)
+            self.context.pardons.frames.add(frame.position_s, frame.thumb)
         with self.context.costs.of("sample"):
             self._sampler.sample(frame)
         return [output for evidence in self._evidence.values() for output in evidence.step(frame)]

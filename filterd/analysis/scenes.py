@@ -44,6 +44,9 @@ class RecentScenes:
     def add(self, scene: Scene) -> None:
         self._scenes.append(scene)
 
+    def first_since(self, position_s: float) -> Scene | None:
+        return next((scene for scene in self._scenes if scene.position_s >= position_s), None)
+
     def scene_of(self, stretch: Stretch, requests: Requests, priority: Priority) -> Scene | None:
         """Returns the scene of a stretch, whose vector may be yet to come, or None if the ration is spent."""
         viewed = [sample for sample in stretch.samples if sample.view is not None]

@@ -23,6 +23,7 @@ PREFIX = "topic:"
 ANSWER_WITHIN_S = 2.0
 THRESHOLDS = {"low": 0.7, "normal": 0.5, "high": 0.3}
 _RELEASED = 0.5  # within a shot, a block lasts until the score is under this share of the threshold
+_COMPARE_EVERY_S = 0.2
 _FAILED = Finding(Rank.UNJUDGED, model=TOPIC)
 
 
@@ -59,6 +60,8 @@ class TopicEvidence(Evidence):
         self._served: set[Interest] = set()
         self._open: deque[_OpenLook] = deque()
         self._lasting: dict[Interest, Finding] = {}
+        self._pardoned: set[str] = set()  # what the latest look found, and a pardon lifted
+        self._compare_at_s = -math.inf
 
     def step(self, frame: Frame) -> list[Observation]:
         if not self.interests:
@@ -72,6 +75,8 @@ class TopicEvidence(Evidence):
                 self._lasting = {each: seen for each, seen in self._lasting.items() if each in self.interests}
                 self._ask_for_matchers()
                 scheduler.look_again(frame.position_s)
+            if self._pardon_has_ended(frame.position_s):
+                scheduler.look_again(frame.position_s - _COMPARE_EVERY_S)
             for look in scheduler.step(frame):
                 self._ask(look)
             observations = list(self._answers(frame.position_s))
@@ -96,7 +101,15 @@ class TopicEvidence(Evidence):
     def decided_until(self, interest: Interest) -> float:
         return min([self._newest.position_s - REACH_S, *(each.look.since_s for each in self._open)])
 
+    def _pardon_has_ended(self, position_s: float) -> bool:
+        """Returns whether other footage has followed, which may be too like the pardoned to get a look."""
+        if not self._pardoned or position_s < self._compare_at_s:
+            return False
+        self._compare_at_s = position_s + _COMPARE_EVERY_S
+        return not self._open and not self._pardoned <= self._context.pardons.lifted_at(position_s)
+
     def _end_run(self) -> None:
+        self._pardoned.clear()
         self._scheduler, self._served, self._lasting = None, set(), {}
         self._open.clear()
 
@@ -123,6 +136,7 @@ class TopicEvidence(Evidence):
             if not answered and position_s <= first.look.position_s + ANSWER_WITHIN_S:
                 return
             self._open.popleft()
+            self._pardoned.clear()
             vector, matchers = result_of(first.vector) if first.vector else None, result_of(first.matchers)
             for interest in self.interests:
                 if vector is None or matchers is None:
@@ -142,6 +156,9 @@ class TopicEvidence(Evidence):
             if score < threshold * (_RELEASED if goes_on else 1):
                 return
             assert interest.topic
+            if (word := PREFIX + interest.topic.name) in self._context.pardons.lifted_at(look.position_s):
+                self._pardoned.add(word)
+                return
             finding = Finding(Rank.TOPIC, interest.topic.name, score, threshold, TOPIC)
             self._context.topics_seen[interest.topic.name] = finding
         self._context.went_unanswered |= finding.failed

@@ -19,7 +19,8 @@ FORMAT = max(MIGRATIONS)
 FILE_NAME = "archive.sqlite"
 DAY_S = 86_400
 ANY_BRANCH = ""
-_DATED = ("events", "looks", "spans", "shots")
+_DATED = ("events", "looks", "spans", "shots", "reviews", "fingerprints", "descriptions")
+_FINGERPRINTS_SHARE = 0.1  # of the room
 _TRIM_STEP = 0.02  # of the time that the archive covers
 _MAX_LOG_BYTES = 4 << 20
 
@@ -78,7 +79,22 @@ class ArchiveStore:
 
     def put_span(self, span: TimelineSpan) -> None:
         row = span.id, span.stream, span.kind, span.name, span.start, span.end, json.dumps(span.cause)
-        self.db.execute("REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        self.db.execute(
+            f"REPLACE INTO spans VALUES (?{', ?' * 8})", (*row, *(span.positions_s or (None, None)))
+        )
+        self.db.execute("UPDATE reviews SET at = ? WHERE id = ?", (span.end, span.id))
+
+    def put_review(self, block: TimelineSpan, wrong: bool) -> None:
+        self.db.execute(
+            "REPLACE INTO reviews VALUES (?, ?, ?, ?)", (block.id, block.stream, block.end, wrong)
+        )
+
+    def add_fingerprints(self, stream: str, at: float, frames: bytes, by_genre: bool) -> None:
+        self.db.execute("INSERT INTO fingerprints VALUES (?, ?, ?, ?)", (stream, at, by_genre, frames))
+
+    def add_description(self, stream: str, at: float, position_s: float, words: Iterable[str]) -> None:
+        row = stream, at, position_s, json.dumps(list(words))
+        self.db.execute("INSERT INTO descriptions VALUES (?, ?, ?, ?)", row)
 
     def add_shot(self, stream: str, at: float, shot: AllowedShot, from_file: bool = False) -> None:
         place = stream, at, from_file, shot.start_s, shot.end_s
@@ -109,6 +125,12 @@ class ArchiveStore:
         with self.writing():
             self.db.execute("DELETE FROM pictures WHERE at < ?", (now - settings.picture_days * DAY_S,))
             self._delete_until(now - settings.days * DAY_S, files=False)
+            self.db.execute(
+                "DELETE FROM fingerprints WHERE rowid IN (SELECT row FROM (SELECT rowid AS row, "
+                "sum(length(frames)) OVER (ORDER BY by_genre, at DESC) AS kept FROM fingerprints) "
+                "WHERE kept > ?)",
+                (_FINGERPRINTS_SHARE * settings.max_mb * 1e6,),
+            )
         trimmed = False
         while self._trim(settings.max_mb * 1e6, now):
             trimmed = True

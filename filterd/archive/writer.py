@@ -8,17 +8,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
+from filterd.archive.proxy_history import ProxyHistory
 from filterd.archive.recorder import AllowedShot, ArchiveBatch
 from filterd.archive.store import ArchiveError, ArchiveStore
 from filterd.archive.store_thread import StoreThread
+from filterd.archive.stream_history import StreamHistory
 from filterd.config import ArchiveSettings
-from filterd.core.events import UNJUDGED, Event, Profile, StreamEvent, Verdict
+from filterd.core.events import PROXY, Event, Media, Profile, StreamEvent, Verdict
 from filterd.core.network import Backoff
 from filterd.core.picture import Image
-from filterd.core.timeline import Timeline, TimelineSpan
+from filterd.core.timeline import TimelineSpan
+from filterd.features.fingerprint import Fingerprints
 from filterd.state.streams import StreamStates
 
 log = logging.getLogger(__name__)
@@ -28,7 +31,6 @@ _BLOCKS_EVERY_S = 5.0
 _PRUNE_EVERY_S = 60.0
 _MAX_WAITING = 10_000
 _MAX_PENDING_OUTLINES = 32
-_CLOCK_SLACK_S = 2.0
 _FAULT_SHOWN_S = 600.0
 _FAULTS_OF_THE_FILE = (sqlite3.DatabaseError, sqlite3.OperationalError)
 
@@ -45,16 +47,6 @@ class PendingOutline:
     frames: Image
 
 
-@dataclass(slots=True)
-class _StreamHistory:
-    """One stream's open spans, the time of its position 0, and how far an adult's block has reached."""
-
-    timeline: Timeline = field(default_factory=Timeline)
-    origin: float = -math.inf
-    forced_until_s: float = 0.0
-    by_profile: dict[str, Timeline] = field(default_factory=dict)
-
-
 class ArchiveWriter:
     """The listener on the event bus that writes the archive.
 
@@ -64,20 +56,29 @@ class ArchiveWriter:
     def __init__(self, settings: ArchiveSettings, store_thread: StoreThread, states: StreamStates) -> None:
         self.error: str | None = None
         self.dropped = 0
+        self.on_erase: Callable[[str], None] = lambda _: None
         self.pending_outlines: asyncio.Queue[PendingOutline] = asyncio.Queue(_MAX_PENDING_OUTLINES)
         self._settings, self._store_thread, self._states = settings, store_thread, states
-        self._streams: dict[str, _StreamHistory] = {}
+        self._streams: dict[str, StreamHistory] = {}
+        self._proxy = ProxyHistory()
         self._waiting: deque[PendingWrite] = deque()
         self._writing = asyncio.Lock()
         self._shown_until_s = -math.inf
 
+    @property
+    def standing(self) -> set[str]:
+        """The ids of the blocks and overrides that have not ended."""
+        timelines = (timeline for stream in self._streams.values() for timeline in stream.timelines)
+        return {timeline.standing.id for timeline in timelines if timeline.standing}
+
     def publish(self, published: StreamEvent[Event]) -> None:
         with self._contained():
-            stream = self._history_of(published.stream)
-            self._put(
-                published.stream, partial(ArchiveStore.add_event, at=time.time(), message=published.message)
-            )
-            self._put_spans(stream.timeline.add(published, stream.origin))
+            self._put_event(published)
+            self.put_spans(self._history_of(published.stream).add_published(published))
+
+    def publish_judged(self, published: StreamEvent[Verdict]) -> None:
+        with self._contained():
+            self.put_spans(self._history_of(published.stream).add_judged(published))
 
     def publish_for_profile(self, profile: str, published: StreamEvent[Event]) -> None:
         """Keeps the blocks of a profile's own policy, until it no longer watches that stream."""
@@ -86,25 +87,47 @@ class ArchiveWriter:
             if isinstance(event, Profile):
                 self._end_blocks_of(profile, but=event.watching)
             elif isinstance(event, Verdict):
-                stream = self._history_of(published.stream)
-                if event.reason == UNJUDGED:  # the stream's own span tells of that
-                    published = replace(published, event=replace(event, verdict="allow"))
-                self._put_spans(
-                    stream.by_profile.setdefault(profile, Timeline()).add(published, stream.origin)
-                )
+                self.put_spans(self._history_of(published.stream).add_for_profile(profile, published, event))
+
+    def publish_proxy_block(self, published: StreamEvent[Media]) -> None:
+        with self._contained():
+            self.put_spans([span := self._proxy.add(published)])
+            if span.id == published.id:
+                self._put_event(published)
 
     def forget_profile(self, profile: str) -> None:
         self._end_blocks_of(profile)
 
     def _end_blocks_of(self, profile: str, but: Collection[str] = ()) -> None:
         for name, stream in self._streams.items():
-            if name not in but and (timeline := stream.by_profile.pop(profile, None)):
-                self._put_spans(timeline.reach(time.time()))
+            if name not in but:
+                self.put_spans(stream.end_for_profile(profile))
 
     def forget(self, stream: str) -> None:
         """Ends the standing block of a stream that has been removed. Its history stays."""
         if known := self._streams.pop(stream, None):
-            self._put_spans(known.timeline.reach(time.time()))
+            self.put_spans(known.reach_now())
+
+    def put_spans(self, spans: Iterable[TimelineSpan]) -> None:
+        for span in spans:
+            self._put(span.stream, partial(ArchiveStore.put_span, span=replace(span)))
+
+    def add_fingerprints(self, name: str, frames: Fingerprints, by_genre: bool) -> None:
+        at = self._history_of(name).origin + float(frames["position_s"][-1])
+        self._put(name, lambda store: store.add_fingerprints(name, at, frames.tobytes(), by_genre))
+
+    def add_description(self, name: str, position_s: float, words: Iterable[str]) -> None:
+        at = self._history_of(name).origin + position_s
+        self._put(name, lambda store: store.add_description(name, at, position_s, words))
+
+    async def add_review(self, block: TimelineSpan, wrong: bool) -> None:
+        """Stores an adult's word on a block at once, or raises ArchiveError."""
+
+        def put(store: ArchiveStore) -> None:
+            with store.writing():
+                store.put_review(block, wrong)
+
+        await self._store_thread.do(put)
 
     def add_batch(self, name: str, archive_batch: ArchiveBatch) -> None:
         """Queues a stream's looks and shots, without the shots that an adult's block covered."""
@@ -135,10 +158,13 @@ class ArchiveWriter:
             store.scrub()
             return rows
 
+        self.on_erase(name)
         async with self._writing:
             self._waiting = deque(entry for entry in self._waiting if entry[0] != name)
+            if name == PROXY:
+                self._proxy.clear()
             if stream := self._streams.get(name):
-                for timeline in (stream.timeline, *stream.by_profile.values()):
+                for timeline in stream.timelines:
                     timeline.cut(time.time())
             return await self._store_thread.do(erase)
 
@@ -161,8 +187,7 @@ class ArchiveWriter:
     def extend_blocks(self) -> None:
         """Stores each block that still stands with its end so far, so that a crash leaves none open."""
         for stream in self._streams.values():
-            for timeline in (stream.timeline, *stream.by_profile.values()):
-                self._put_spans(timeline.reach(time.time()))
+            self.put_spans(stream.reach_now())
 
     async def flush(self) -> None:
         async with self._writing:
@@ -222,27 +247,22 @@ class ArchiveWriter:
             log.error("%s; filtering goes on without the archive", cause)
         self.error = cause
 
-    def _history_of(self, name: str) -> _StreamHistory:
-        """Returns a stream's history, with its positions tied to the clock.
+    def _history_of(self, name: str) -> StreamHistory:
+        """Returns a stream's history, with its positions tied to the clock."""
+        if name not in self._streams:
+            self._streams[name] = StreamHistory(self._states.streams[name])
+        self._streams[name].keep_up()
+        return self._streams[name]
 
-        It also notes an adult's block, of which the stream's judge knows nothing.
-        """
-        stream, state = self._streams.setdefault(name, _StreamHistory()), self._states.streams[name]
-        origin = time.time() - state.position_s
-        if abs(origin - stream.origin) > _CLOCK_SLACK_S:
-            stream.origin = origin
-        if state.forced and state.forced.verdict == "block":
-            stream.forced_until_s = state.position_s
-        return stream
+    def _put_event(self, published: StreamEvent[Event]) -> None:
+        self._put(
+            published.stream, partial(ArchiveStore.add_event, at=time.time(), message=published.message)
+        )
 
     def _put_shot(self, name: str, at: float, shot: AllowedShot) -> None:
         self._put(name, partial(ArchiveStore.add_shot, stream=name, at=at, shot=replace(shot, frames=None)))
         if shot.frames is not None and not self.pending_outlines.full():
             self.pending_outlines.put_nowait(PendingOutline(name, at, shot.start_s, shot.frames))
-
-    def _put_spans(self, spans: Iterable[TimelineSpan]) -> None:
-        for span in spans:
-            self._put(span.stream, partial(ArchiveStore.put_span, span=replace(span)))
 
     def _put(self, name: str, entry: Callable[[ArchiveStore], None]) -> None:
         self._waiting.append((name, entry))

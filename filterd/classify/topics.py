@@ -66,6 +66,7 @@ class TopicModel:
 
     built_in: tuple[Topic, ...]
     vectors: Mapping[str, Vector]
+    everyday_words: tuple[str, ...]
     everyday: Vector
     bank: Vector
     clip_starts: NDArray[np.intp]
@@ -89,6 +90,8 @@ def load_topic_model() -> TopicModel:
         bank = arrays["bank"].astype(np.float32)
         bank /= np.linalg.norm(bank, axis=1, keepdims=True)
         everyday = np.array([vectors[text] for text in given["everyday"]])
-        return TopicModel(tuple(topics), vectors, everyday, bank, arrays["clip_starts"])
+        return TopicModel(
+            tuple(topics), vectors, tuple(given["everyday"]), everyday, bank, arrays["clip_starts"]
+        )
 
     return load_model(SHIPPED / KIND, KIND, VERSION, build)

@@ -20,9 +20,10 @@ _LIVE = {
         "sensitivity",
         "detector",
         "models",
+        "notify",
     ),
     *("http.view_token", "http.publish_token", "http.admin_token"),
-    *("proxy.policy", "proxy.clients", "proxy.bypass_hosts", "proxy.max_mb", "proxy.timeout_s"),
+    *("proxy.policy", "proxy.mode", "proxy.clients", "proxy.bypass_hosts", "proxy.max_mb", "proxy.timeout_s"),
 }
 
 

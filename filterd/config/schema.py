@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from filterd.config.mqtt import MqttSettings
+from filterd.config.notify import NotifyAddresses
 from filterd.config.profiles import MAX_PROFILES, ProfileName, ProfileSettings
 from filterd.config.sites import DiscoverSettings, PlaylistName, PlaylistSettings, StreamPattern
 from filterd.config.values import (
@@ -101,6 +102,9 @@ def _domain(name: str) -> str:
     return found[1].encode("idna").decode().lower()
 
 
+Domain = Annotated[str, AfterValidator(_domain)]
+
+
 class ProxyClients(Section):
     """The policy or profile for anyone who is one of `users`, in one of `groups` or in one of `subnets`."""
 
@@ -122,14 +126,16 @@ class ProxyClients(Section):
 class ProxySettings(Section):
     """The `proxy` section: the ICAP service for web proxies.
 
-    The first of `clients` that fits gives the policy, and `policy` is for everyone else.
+    The first of `clients` that fits gives the policy, and `policy` is for everyone else. In the mode
+    `monitor`, blocks are only reported.
     """
 
     listen: ListenAddress = Listen("127.0.0.1", 1344)
     token: Token | None = None
     policy: str = "default"
+    mode: Literal["filter", "monitor"] = "filter"
     clients: tuple[ProxyClients, ...] = ()
-    bypass_hosts: tuple[Annotated[str, AfterValidator(_domain)], ...] = ()
+    bypass_hosts: tuple[Domain, ...] = ()
     max_mb: int = Field(64, ge=1, le=1024)
     timeout_s: float = Field(60.0, ge=1, le=600)
 
@@ -142,6 +148,12 @@ class ArchiveSettings(Section):
     days: float = Field(30, gt=0, le=36_500)
     picture_days: float = Field(7, gt=0, le=36_500)
     max_mb: float = Field(1000, ge=1, le=1e7)
+
+
+class ReviewSettings(Section):
+    """The `review` section: for how long a few frames of each block are held in memory."""
+
+    minutes: float = Field(30, gt=0, le=24 * 60)
 
 
 class ClusterSettings(Section):
@@ -166,6 +178,8 @@ class Config(EngineSettings):
     webrtc: WebrtcSettings = WebrtcSettings()
     proxy: ProxySettings | None = None
     archive: ArchiveSettings = ArchiveSettings()
+    review: ReviewSettings | None = None
+    notify: NotifyAddresses = ()
     cluster: ClusterSettings | None = None
     workers: int = Field(default_factory=lambda: len(os.sched_getaffinity(0)), ge=1, le=256)
     state_dir: Path = Field(default_factory=lambda: Path(os.environ.get("STATE_DIRECTORY", "state")))

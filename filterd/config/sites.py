@@ -40,6 +40,8 @@ class StreamPattern(GateSettings):
         "delay_s",
         "max_height",
         "latch_after",
+        "latch_score",
+        "latch_window_min",
         "thumbnails",
     }
 

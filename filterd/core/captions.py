@@ -29,3 +29,8 @@ def caption(reason: str) -> str:
     if prefix in _BY_PREFIX:
         return _BY_PREFIX[prefix].format(rest.replace("_", " "))
     return f"This was seen: {reason.lower().replace('_', ' ')}"
+
+
+def passing_caption(name: str) -> str:
+    """Returns in words why video passed without the filter's say."""
+    return "Passed without being checked" if name == UNJUDGED else "Allowed by an adult"

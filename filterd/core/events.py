@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 SCHEMA = 1
-_OPTIONAL = ("error", "profile")
+_OPTIONAL = ("error", "profile", "monitored")
+PROXY = "proxy"  # the name that stands for a stream in the web proxy's events
 UNJUDGED = "unjudged"
 OVERRIDE = "override"
 LATCHED = "latched"
@@ -36,6 +37,11 @@ class Verdict:
     label: str | None = None
     model: str | None = None
     profile: str | None = None
+
+    @property
+    def blocks_content(self) -> bool:
+        """Whether it blocks for something that the video shows."""
+        return self.verdict == "block" and self.reason not in NOT_CONTENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +96,11 @@ class Status:
 class Override:
     """A change in what overrules a stream's verdict.
 
-    An adult has allowed or blocked the stream `until` a time, or that ends; or its latch has moved.
+    An adult has allowed or blocked the stream `until` a time, or that ends; or its latch or its ban has
+    changed.
     """
 
-    action: Literal["allow", "block", "end", "latch", "unlatch"]
+    action: Literal["allow", "block", "end", "latch", "unlatch", "ban", "unban"]
     until: str | None = None
 
 
@@ -101,7 +108,7 @@ class Override:
 class Media:
     """The verdict on video that a client of the web proxy fetched from `host`.
 
-    `detail` tells why it was not judged.
+    `detail` tells why it was not judged. A block that is `monitored` was only reported.
     """
 
     verdict: Literal["block", "allow"]
@@ -112,6 +119,7 @@ class Media:
     host: str
     detail: str = ""
     profile: str | None = None
+    monitored: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,7 @@ async def archiving(config: Config, states: StreamStates) -> AsyncIterator[Archi
     ):
         archive_writer = ArchiveWriter(config.archive, write_thread, states)
         states.bus.subscribe(archive_writer)
+        states.judged_listeners.append(archive_writer.publish_judged)
         tasks = [
             asyncio.create_task(archive_writer.run()),
             asyncio.create_task(_outline_shots(archive_writer)),

@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppres
 from filterd.config import Config
 from filterd.config.changes import redefined_policies
 from filterd.core.errors import ConfigError, FilterdError
-from filterd.core.events import Media, StreamEvent
 from filterd.core.network import cause_of_failure
 from filterd.proxy.icap import MAX_HEAD_BYTES, IcapServer
 from filterd.proxy.jobs import Job, JobKind, JobResult
@@ -67,17 +66,17 @@ class JudgePool:
 async def serving_proxy(
     config: Config,
     metrics: Metrics,
-    publish: Callable[[StreamEvent[Media]], None],
-    refusal_of: Callable[[str], str | None] = lambda _: None,
+    report: ProxyReporter,
+    refusal_of: Callable[[str], str | None],
+    is_allowed: Callable[[str], bool],
 ) -> AsyncIterator[Callable[[Config], None]]:
     """Serves the proxy, and yields the function that takes a reloaded configuration."""
     assert config.proxy
     given, listen = config.proxy.token, config.proxy.listen
     token = given.get_secret_value().encode() if given else kept_token(config.state_dir / "tokens" / "proxy")
-    report = ProxyReporter(metrics.registry, publish)
     judges = JudgePool(config, metrics, report)
     sessions, large_files = ClientSessions(), LargeFiles()
-    service = SegmentService(config, judges.judge, report, sessions, large_files, refusal_of)
+    service = SegmentService(config, judges.judge, report, sessions, large_files, refusal_of, is_allowed)
     icap = IcapServer(token, lambda response, body: service.answer(response, body))
 
     def reconfigure(new: Config) -> None:
@@ -90,7 +89,7 @@ async def serving_proxy(
         ):
             judges.config = new
             large_files.spans.clear()
-            service = SegmentService(new, judges.judge, report, sessions, large_files, refusal_of)
+            service = SegmentService(new, judges.judge, report, sessions, large_files, refusal_of, is_allowed)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(judges.stop)

@@ -21,6 +21,10 @@ from filterd.daemon.state_lock import lock_state_dir
 from filterd.daemon.systemd import feed_watchdog, notify
 from filterd.mqtt.commands import MqttCommands
 from filterd.mqtt.publisher import MqttPublisher
+from filterd.notify.notifier import Notifier
+from filterd.proxy.allowed_hosts import AllowedHosts
+from filterd.proxy.reporter import ProxyReporter
+from filterd.review.reviews import Reviews
 from filterd.state.bus import EventBus
 from filterd.state.event_log import EventLog
 from filterd.state.metrics import Metrics
@@ -31,6 +35,7 @@ from filterd.supervisor.supervisor import Supervisor
 from filterd.web.dashboard import dashboard_routes
 from filterd.web.mediamtx import login_routes
 from filterd.web.profiles import profile_routes
+from filterd.web.proxy_hosts import proxy_host_routes
 from filterd.web.server import HttpApi, serving
 from filterd.web.settings import settings_routes
 from filterd.web.sign_in import sign_in_advice, sign_in_link
@@ -73,7 +78,18 @@ async def running(config: Config) -> AsyncIterator[Service]:
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             stack.push_async_callback(publisher.stop)
             archive = await stack.enter_async_context(archiving(config, states))
+            notifier = Notifier(config.notify, config.state_dir, states)
+            await stack.enter_async_context(notifier.running())
+            states.bus.subscribe(notifier.news)
             supervisor = Supervisor(config, states, metrics, tasks)
+            reviews = Reviews(
+                config,
+                archive.archive_writer,
+                archive.read_thread,
+                supervisor.gates.overrides,
+                supervisor.change_pardons,
+            )
+            supervisor.on_blocked_footage = reviews.take_footage
             supervisor.on_archive_batch = archive.archive_writer.add_batch
             stack.callback(supervisor.stop)
             sources, gates = StreamSources(config, supervisor, states, metrics, tasks), supervisor.gates
@@ -81,27 +97,35 @@ async def running(config: Config) -> AsyncIterator[Service]:
             profiles = gates.viewings.profiles
             profiles.subscribe(publisher)
             profiles.subscribe(archive.archive_writer)
+            profiles.subscribe(notifier.news)
             reloader = Reloader(settings, sources, states, metrics, tokens)
+            reloader.listeners += [reviews.reconfigure, lambda new: notifier.reconfigure(new.notify)]
             catalogue = StreamCatalogue(
                 lambda: sources.config,
-                lambda: supervisor.warnings,
+                lambda: [*supervisor.warnings, *reviews.warnings, *notifier.warnings],
                 partial(supervisor.choose_policy, by_admin=True),
+                lambda name: supervisor.takes_whip(name) or sources.discovery.has(name),
+                sources.discovery.left,
             )
             routes = [
                 *settings_routes(SettingsEditor(reloader, states), sources.tuners, tokens),
                 *profile_routes(profiles, gates.viewings.slate_reason, tokens),
-                *dashboard_routes(states, archive, tokens),
+                *dashboard_routes(states, archive, reviews, tokens),
                 *stream_list_routes(states, sources.api_streams, gates.overrides, tokens, catalogue),
-                *login_routes(lambda: sources.config.discover, tokens),
+                *login_routes(lambda: sources.config.discover, gates.overrides.is_banned, tokens),
             ]
-            site = HttpApi(
-                states, metrics, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners
-            )
             if config.proxy:
                 from filterd.daemon.proxy_server import serving_proxy
 
-                proxy = serving_proxy(config, metrics, publisher.publish, profiles.refusal)
+                hosts = AllowedHosts(config.state_dir, archive.archive_writer.put_spans)
+                routes += proxy_host_routes(hosts, tokens)
+                on_blocks = archive.archive_writer.publish_proxy_block, notifier.news.publish_proxy_block
+                report = ProxyReporter(metrics.registry, publisher.publish, on_blocks)
+                proxy = serving_proxy(config, metrics, report, profiles.refusal, hosts.allows)
                 reloader.listeners.append(await stack.enter_async_context(proxy))
+            site = HttpApi(
+                states, metrics, supervisor, tokens, gates.channels, gates.overrides, routes, sources.tuners
+            )
             http = await stack.enter_async_context(serving(site, config.http.listen))
             sources.start_discovery()
             publisher.offer(config.policies)

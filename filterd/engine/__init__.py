@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from filterd.analysis.costs import StageCosts
 from filterd.analysis.evidence import SHED_GENRE
 from filterd.analysis.observer import Observer
+from filterd.analysis.pardons import Pardons
 from filterd.analysis.scenes import REPORTED_PER_S
 from filterd.classify.topics import Topic
 from filterd.core.errors import ConfigError
@@ -55,6 +56,7 @@ class Engine:
         clock: Callable[[], float] = float,
         genres: bool = True,
         scenes_per_s: float = REPORTED_PER_S,
+        pardons: Pardons | None = None,
     ) -> Analyzer:
         """Returns a new stream's analyzer. `clock` times its stages. Without `genres`, none is sought.
 
@@ -62,6 +64,7 @@ class Engine:
         """
         observer = Observer(self.models.kinds, StageCosts(clock))
         observer.context.scenes.reported_per_s = scenes_per_s
+        observer.context.pardons.pardons = pardons or Pardons()
         if genres:
             return Analyzer(observer, self.policy(policy))
         observer.context.shed = SHED_GENRE

@@ -65,6 +65,11 @@ class Models:
             label_kind(self._inspector, ask),
         ]
 
+    @property
+    def scene_requests(self) -> Requests | None:
+        """The way to SigLIP for whatever needs a scene, unless scenes are switched off."""
+        return self._requests if self._settings.scenes else None
+
     def checks_flags_of(self, policy: Policy) -> bool:
         """Returns whether the person check has a say under this policy."""
         interests = (each for each in policy.interests if each.kind == DETECTOR)
@@ -90,7 +95,7 @@ class Models:
             self._require_embedder("the genre model")
         if SCENE in trees[0].networks and not scenes:
             raise ModelError("the genre model needs SigLIP, which `models.scenes: false` switches off")
-        return GenreModels(trees, self._embedder, self._requests if scenes else None)
+        return GenreModels(trees, self._embedder, self.scene_requests)
 
     def _topic_models(self) -> TopicModels:
         return TopicModels(self._require_embedder("a topic"), self._requests, self.topics.matcher_for)

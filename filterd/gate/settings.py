@@ -31,6 +31,8 @@ class GateSettings(Section):
     delay_s: float | None = Field(None, ge=0, le=MAX_DELAY_S)
     max_height: int | None = Field(None, ge=64, le=4352)
     latch_after: int | None = Field(None, ge=1)
+    latch_score: float = Field(0.0, ge=0, le=1)
+    latch_window_min: float = Field(60.0, gt=0, le=10 * 365 * 24 * 60)
     publish: PublishSettings | None = None
 
     @model_validator(mode="after")
@@ -39,6 +41,8 @@ class GateSettings(Section):
             raise ValueError(f"`delay_s` has no effect in mode {self.mode}")
         if self.latch_after is not None and self.mode == "monitor":
             raise ValueError("`latch_after` has no effect in mode monitor")
+        if self.latch_after is None and self.latch_score:
+            raise ValueError("`latch_score` needs `latch_after`")
         return self
 
     def delay_for(self, needed_s: float) -> float:

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from filterd.offline.scan import ScanItem, ScanSpans
 
 _STATIC = Path(__file__).parents[1] / "static"
 _SUFFIXES = (".html", ".htm")
+_DRAWN = ("stream", "kind", "name", "start", "end")
 _SCRIPTS = ("dom.js", "timeline.js", "report.js")
 
 
@@ -31,7 +31,9 @@ class ScanReport:
     def add(self, number: int, name: str, item: ScanItem) -> None:
         """Takes an item of the input with this number and name."""
         if isinstance(item, ScanSpans):
-            self._spans[number] = [asdict(span) | span.cause for span in item.spans]
+            self._spans[number] = [
+                {key: getattr(span, key) for key in _DRAWN} | span.cause for span in item.spans
+            ]
         elif isinstance(item, Summary):
             self._summaries[number] = StreamEvent(name, item).message
 

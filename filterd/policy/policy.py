@@ -45,6 +45,8 @@ class Policy:
             return None
         if finding.failed:
             return UNJUDGED
+        if self.name in finding.pardoned_for and not self.rules.curfew(now):
+            return None
         if finding.rank in (Rank.GENRE, Rank.TOPIC):
             return self.rules.reason(finding, now)
         return self.words[observation.interest].get(finding.label or finding.category or "")

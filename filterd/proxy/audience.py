@@ -1,9 +1,10 @@
 """Which policy a client gets, and which hosts are trusted."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import IPv6Address, ip_address
 
-from filterd.config.schema import Config, ProxyClients, ProxySettings
+from filterd.config.schema import Config, ProxyClients
 from filterd.proxy.exchange import Client
 
 
@@ -14,8 +15,8 @@ def policy_for(config: Config, client: Client) -> tuple[str, str | None]:
     return (config.policy_for(rule), rule.profile) if rule else (config.proxy.policy, None)
 
 
-def is_bypassed(settings: ProxySettings, host: str) -> bool:
-    return any(f".{host}".endswith(f".{domain}") for domain in settings.bypass_hosts)
+def lies_within(host: str, domains: Iterable[str]) -> bool:
+    return any(f".{host}".endswith(f".{domain}") for domain in domains)
 
 
 def _fits(rule: ProxyClients, client: Client) -> bool:

@@ -16,7 +16,7 @@ from filterd.ingest.signatures import MediaKind, is_text, kind_of, undisguised
 from filterd.ingest.stills import is_icon
 from filterd.policy.rules import Rules
 from filterd.proxy import sniff
-from filterd.proxy.audience import is_bypassed, policy_for
+from filterd.proxy.audience import lies_within, policy_for
 from filterd.proxy.body import Body
 from filterd.proxy.dash import read_dash
 from filterd.proxy.downloads import Downloads, result_of_range
@@ -52,10 +52,11 @@ class SegmentService:
         sessions: ClientSessions,
         large_files: LargeFiles,
         refusal_of: Callable[[str], str | None] = lambda _: None,
+        is_allowed: Callable[[str], bool] = lambda _: False,
     ) -> None:
-        """`refusal_of` tells why a profile may watch nothing, if that is so."""
+        """`refusal_of` tells why a profile may watch nothing, and `is_allowed` whether a host may pass."""
         assert config.proxy
-        self._config, self._refusal_of = config, refusal_of
+        self._config, self._refusal_of, self._is_allowed = config, refusal_of, is_allowed
         self._settings, self._report, self._judge = config.proxy, report, judge
         policies = config.policies.items()
         self._rules = {name: Rules((), each.rules, each.timezone) for name, each in policies if each.rules}
@@ -77,9 +78,11 @@ class SegmentService:
         self._report.responses.inc()
         if 300 <= response.status < 400:
             self._sessions.follow(response)
-        if body.ended or is_bypassed(self._settings, response.host):
+        if body.ended or lies_within(response.host, self._settings.bypass_hosts):
             return None
-        policy, _ = policy_for(self._config, response.client)
+        policy, profile = policy_for(self._config, response.client)
+        if self._is_allowed(response.host) and not (profile and self._refusal_of(profile)):
+            return None
         try:
             result = await self._examine(response, body, policy)
         except (UnreadableError, SourceError) as error:
@@ -97,9 +100,10 @@ class SegmentService:
 
         Rules by the hour are applied anew, since the result may be an old one.
         """
-        if not result.has_video:
-            return response.replaced(result.slate) if result.slate else None
         _, profile = policy_for(self._config, response.client)
+        monitored = self._settings.mode == "monitor" and not profile
+        if not result.has_video:
+            return response.replaced(result.slate) if result.slate and not monitored else None
         rules, now = (self._profile_rules if profile else self._rules).get(policy), datetime.now(UTC)
         by_rules = (rules.reason(finding, now) for finding in result.findings if rules)
         refused = self._refusal_of(profile) if profile and not result.is_picture else None
@@ -113,8 +117,10 @@ class SegmentService:
         event = Media(
             "block" if blocked else "allow", reason, policy, address, user, response.host, detail, profile
         )
-        self._report.add(event, result.is_picture)
-        if not blocked:
+        self._report.add(
+            replace(event, monitored=True) if blocked and monitored else event, result.is_picture
+        )
+        if not blocked or monitored:
             return None
         if result.is_picture and not response.content_range:
             reply = response.replaced(plain := result.slate or plain_picture())

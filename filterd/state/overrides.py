@@ -1,4 +1,4 @@
-"""What an adult has decided over the verdicts: timed overrides, a chosen policy, and the latch."""
+"""What an adult has decided over the verdicts: timed overrides, a ban, a chosen policy, and the latch."""
 
 import asyncio
 import logging
@@ -6,11 +6,8 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ValidationError
-
-from filterd.core.errors import ConfigError
 from filterd.core.events import (
     LATCHED,
     NOT_CONTENT,
@@ -21,87 +18,53 @@ from filterd.core.events import (
     Verdict,
     format_time,
 )
-from filterd.core.files import replacing
+from filterd.core.timeline import TimelineSpan
+from filterd.state.override_records import (
+    CountedBlock,
+    LatchRule,
+    OverrideRecord,
+    OverrideRecords,
+    SuspendedBlock,
+)
 from filterd.state.streams import ForcedVerdict, StreamStates
 
 log = logging.getLogger(__name__)
 
 MAX_ABSENT = 10_000
-
-
-class _SuspendedBlock(BaseModel):
-    """An adult's block that an allow has set aside, and the time at which it ends."""
-
-    until: AwareDatetime | None = None
-
-
-class _OverrideRecord(BaseModel):
-    """What is saved of one stream: its count of blocks, its override and its chosen policy.
-
-    An allow holds only for the source and policy in `allowed_for`, and may have `suspended` a block.
-    """
-
-    blocks: int = 0
-    verdict: Literal["allow", "block"] | None = None
-    until: AwareDatetime | None = None
-    policy: str | None = None
-    instead_of: str | None = None
-    by_admin: bool = False
-    allowed_for: str | None = None
-    suspended: _SuspendedBlock | None = None
-
-    def expire(self) -> None:
-        """Ends the override. A block that it suspended returns, unless its own time is up."""
-        block = self.suspended
-        self.verdict = self.until = self.allowed_for = self.suspended = None
-        if block and (block.until is None or block.until > datetime.now(UTC)):
-            self.verdict, self.until = "block", block.until
-
-
-class _OverridesFile(BaseModel):
-    """The content of overrides.json."""
-
-    format: Literal[1] = 1
-    streams: dict[str, _OverrideRecord] = {}
+NO_LATCH = LatchRule()
 
 
 @dataclass(slots=True)
 class _StreamOverride:
-    """A present stream's record, with its latch's limit and the timer that ends its override."""
+    """A present stream's record, with its latch's rule and the timer that ends its override."""
 
-    record: _OverrideRecord
-    latch_after: int | None
+    record: OverrideRecord
+    latch: LatchRule
     identity: str
     in_block: bool = False
     timer: asyncio.TimerHandle | None = None
 
     @property
     def latched(self) -> bool:
-        return self.latch_after is not None and self.record.blocks >= self.latch_after
+        return self.record.is_latched(self.latch)
 
 
 class Overrides:
     """The overrides, chosen policies and latches of all streams.
 
     They are kept on disk, so that a restart lifts nothing. `on_change` passes a change on to the stream's
-    gate.
+    gate. A stream that has gone is judged by `absent_latch`.
     """
 
     def __init__(self, state_dir: Path, states: StreamStates, on_change: Callable[[str], None]) -> None:
+        self.absent_latch = NO_LATCH
         self._path = state_dir / "overrides.json"
         self._states, self._on_change = states, on_change
         self._streams: dict[str, _StreamOverride] = {}
         self._configured: dict[str, str] = {}
         self._originals: dict[str, str] = {}
-        try:
-            saved = _OverridesFile.model_validate_json(self._path.read_bytes()).streams
-            self._saved = _OverridesFile(
-                streams={name: saved[name] for name in saved if saved[name] != _OverrideRecord()}
-            )
-        except FileNotFoundError:
-            self._saved = _OverridesFile()
-        except OSError, ValidationError:
-            raise ConfigError(f"{self._path} cannot be read; delete it to lift all overrides") from None
+        self._saved = OverrideRecords.load(self._path)
+        states.judged_listeners.append(self._weigh_hidden)
 
     def share(self, copy: str, original: str) -> None:
         """Makes a stream a copy that shares its original's record. Call it before any other method.
@@ -115,7 +78,7 @@ class Overrides:
         name = self._original(name)
         return [name, *(copy for copy, original in self._originals.items() if original == name)]
 
-    def add(self, name: str, latch_after: int | None, identity: str = "") -> None:
+    def add(self, name: str, latch: LatchRule = NO_LATCH, identity: str = "") -> None:
         """Applies a stream's record, when it is added or has new settings.
 
         `identity` stands for its source and its policy.
@@ -124,8 +87,8 @@ class Overrides:
             return self._apply(self._originals[name])
         if (old := self._streams.get(name)) and old.timer:
             old.timer.cancel()
-        record = self._saved.streams.setdefault(name, _OverrideRecord())
-        self._streams[name] = _StreamOverride(record, latch_after, identity)
+        record = self._saved.streams.setdefault(name, OverrideRecord())
+        self._streams[name] = _StreamOverride(record, latch, identity)
         if record.allowed_for in (None, identity):
             self._apply(name)
         else:
@@ -156,11 +119,31 @@ class Overrides:
         record.by_admin = by_admin and policy != configured
         self._save()
 
-    def describe(self, name: str) -> dict[str, object]:
-        stream = self._streams[self._original(name)]
-        record = stream.record
+    @property
+    def absent(self) -> list[str]:
+        """The streams that have gone and left a record."""
+        return [name for name in self._saved.streams if name not in self._streams]
+
+    def describe(self, name: str) -> dict[str, Any]:
+        """Returns what holds for a stream, whether it is present or not."""
+        record, latch = self._record_of(name)
         until = format_time(record.until) if record.until else None
-        return {"verdict": record.verdict, "until": until, "latched": stream.latched, "blocks": record.blocks}
+        latched, blocks = record.is_latched(latch), len(record.counting(latch))
+        return {
+            "verdict": record.verdict,
+            "until": until,
+            "latched": latched,
+            "blocks": blocks,
+            "banned": record.banned,
+        }
+
+    def is_banned(self, name: str) -> bool:
+        return self._record_of(name)[0].banned
+
+    def is_surely_latched(self, name: str) -> bool:
+        """Returns whether a stream is latched, and not by weak blocks alone."""
+        record, latch = self._record_of(name)
+        return record.is_surely_latched(latch)
 
     def set(
         self, name: str, verdict: Literal["allow", "block"] | None, duration_s: float | None = None
@@ -174,29 +157,67 @@ class Overrides:
         if verdict != "allow":
             record.suspended = None
         elif record.verdict == "block":
-            record.suspended = _SuspendedBlock(until=record.until)
+            record.suspended = SuspendedBlock(until=record.until)
         record.verdict, record.allowed_for = verdict, stream.identity if verdict == "allow" else None
         record.until = datetime.now(UTC) + timedelta(seconds=duration_s) if duration_s else None
         self._announce_override(name)
 
     def unlatch(self, name: str) -> None:
-        name = self._original(name)
-        self._streams[name].record.blocks = 0
-        self._streams[name].in_block = False
+        """Clears the count of blocks of a stream, present or not."""
+        self._record_of(name := self._original(name))[0].counted = []
+        if name in self._streams:
+            self._streams[name].in_block = False
         self._announce(name, Override("unlatch"))
+
+    def ban(self, name: str, banned: bool) -> None:
+        """Bans a stream, present or not, or lifts that. No allow sets a ban aside."""
+        self._saved.streams.setdefault(name := self._original(name), OverrideRecord()).banned = banned
+        self._announce(name, Override("ban" if banned else "unban"))
+
+    def discount(self, block: TimelineSpan, wrong: bool) -> None:
+        """Keeps a block that was wrong from counting towards a latch, or has it count again."""
+        record, latch = self._record_of(name := self._original(block.stream))
+        was_latched = record.is_latched(latch)
+        for each in record.counted:
+            if block.holds(each.time.timestamp(), each.position_s):
+                each.wrong = wrong
+        if record.is_latched(latch) != was_latched:
+            self._announce(name, Override("unlatch" if was_latched else "latch"))
+        elif record.counted:
+            self._save()
 
     def publish(self, published: StreamEvent[Event]) -> None:
         """Counts blocks. One that an outage or an override interrupts is counted once."""
         stream = self._streams.get(name := self._original(published.stream))
-        if not stream or not stream.latch_after or stream.latched:
+        if not stream or not stream.latch.after or stream.latched:
             return
         if not isinstance(verdict := published.event, Verdict) or verdict.reason in NOT_CONTENT:
             return
         was_blocked, stream.in_block = stream.in_block, verdict.verdict == "block"
-        if stream.in_block and not was_blocked:
-            stream.record.blocks += 1
-            # Not while the event bus is still passing this event on.
-            asyncio.get_running_loop().call_soon(self._counted, name, stream.latched)
+        if stream.in_block and not (was_blocked and stream.record.counted):
+            block = CountedBlock(time=published.time, position_s=verdict.since, score=verdict.score or 0)
+            stream.record.count(block, stream.latch)
+        elif not stream.in_block or not self._raise_score(stream.record, verdict):
+            return
+        # Not while the event bus is still passing this event on.
+        asyncio.get_running_loop().call_soon(self._counted, name, stream.latched)
+
+    def _weigh_hidden(self, published: StreamEvent[Verdict]) -> None:
+        """Notes a surer block beneath a latch, which falls before its block has reached its height."""
+        stream = self._streams.get(self._original(published.stream))
+        if (
+            stream
+            and published.event.blocks_content
+            and stream.latched
+            and self._raise_score(stream.record, published.event)
+        ):
+            self._save()
+
+    @staticmethod
+    def _raise_score(record: OverrideRecord, verdict: Verdict) -> bool:
+        latest = record.counted[-1]
+        before, latest.score = latest.score, max(latest.score, verdict.score or 0)
+        return latest.score > before
 
     def forget(self, stream: str) -> None:
         """Ends the allow of a stream that has been removed.
@@ -212,24 +233,23 @@ class Overrides:
         if (record := records[stream]).verdict == "allow":
             record.expire()
             self._save()
-        if records.pop(stream) != _OverrideRecord():
+        if records.pop(stream) != OverrideRecord():
             records[stream] = record
-            absent = [name for name in records if name not in self._streams]
-            absent.sort(key=lambda name: (records[name].verdict is not None, records[name].blocks))
-            for name in absent[:-MAX_ABSENT]:
-                del records[name]
+            self._limit_absent()
 
-    def unlatch_absent(self, name: str) -> bool:
-        """Clears the count of blocks that a stream left when it went, and returns whether there was one."""
-        record = self._saved.streams.get(name)
-        if name in self._streams or record is None or not record.blocks:
-            return False
-        record.blocks = 0
-        if record == _OverrideRecord():
-            del self._saved.streams[name]
-        log.info("%s: override: unlatch", name)
-        self._save()
-        return True
+    def _limit_absent(self) -> None:
+        records = self._saved.streams
+        absent = sorted(
+            self.absent,
+            key=lambda n: (records[n].banned, records[n].verdict is not None, len(records[n].counted)),
+        )
+        for name in absent[:-MAX_ABSENT]:
+            del records[name]
+
+    def _record_of(self, name: str) -> tuple[OverrideRecord, LatchRule]:
+        if stream := self._streams.get(name := self._original(name)):
+            return stream.record, stream.latch
+        return self._saved.streams.get(name) or OverrideRecord(), self.absent_latch
 
     def _original(self, name: str) -> str:
         return self._originals.get(name, name)
@@ -251,8 +271,14 @@ class Overrides:
         )
 
     def _announce(self, name: str, event: Override) -> None:
-        self._states.publish(name, event)
-        self._apply(name)
+        if name in self._streams:
+            self._states.publish(name, event)
+            self._apply(name)
+        else:
+            log.info("%s: override: %s", name, event.action)
+            if self._saved.streams.get(name) == OverrideRecord():
+                del self._saved.streams[name]
+            self._limit_absent()
         self._save()
 
     def _apply(self, name: str) -> None:
@@ -266,14 +292,11 @@ class Overrides:
                 return self._expire(name)
             stream.timer = asyncio.get_running_loop().call_later(left_s, self._expire, name)
         forced = ForcedVerdict("block", LATCHED) if stream.latched else None
+        if verdict := "block" if record.banned else record.verdict:
+            forced = ForcedVerdict(verdict, OVERRIDE)
         for showing in self.showings(name):
-            self._states.force(showing, ForcedVerdict(record.verdict, OVERRIDE) if record.verdict else forced)
+            self._states.force(showing, forced)
             self._on_change(showing)
 
     def _save(self) -> None:
-        try:
-            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with replacing(self._path) as draft:
-                draft.write_text(self._saved.model_dump_json())
-        except OSError as error:
-            log.error("%s: %s; overrides and latches will not survive a restart", self._path, error.strerror)
+        self._saved.save(self._path)

@@ -23,9 +23,10 @@ class ForcedVerdict(NamedTuple):
 class StreamState:
     """What is known of one stream.
 
-    `judged` is its judge's last verdict, and `announced` the last that was published. `latest` holds the last
-    event of each of `STATE_TYPES`. All evidence has decided up to `judged_s`. `finite` tells a film from a
-    live source, once that is known. A stream that is `monitored` is shown whatever its verdict.
+    `judged` is its judge's last verdict, `unforced` the one that would stand but for an override or the
+    latch, and `announced` the last that was published. `latest` holds the last event of each of
+    `STATE_TYPES`. All evidence has decided up to `judged_s`. `finite` tells a film from a live source, once
+    that is known. A stream that is `monitored` is shown whatever its verdict.
     """
 
     policy: str
@@ -37,6 +38,7 @@ class StreamState:
     finite: bool | None = None
     monitored: bool = False
     judged: Verdict | None = None
+    unforced: Verdict | None = None
     forced: ForcedVerdict | None = None
     announced: Verdict | None = None
     latest: dict[str, StreamEvent[Event]] = field(default_factory=dict)
@@ -50,6 +52,8 @@ class StreamStates:
         self.bus = bus
         # Each is given a name, and adds that stream if it has one so called.
         self.directories: list[Callable[[str], bool]] = []
+        # Each is given the unforced verdicts, published or not, and may not wait.
+        self.judged_listeners: list[Callable[[StreamEvent[Verdict]], None]] = []
 
     def add(
         self, name: str, policy: str, unjudged: Literal["block", "allow"], status: Status = _CONNECTING
@@ -94,23 +98,35 @@ class StreamStates:
         for event in events:
             if isinstance(event, Verdict):
                 state.judged = event
-                if not state.forced and state.announced and _is_news(event, state.announced):
-                    self.publish(name, event)
+                if state.unforced and _is_news(event, state.unforced):
+                    self._tell_unforced(name, event)
             else:
                 self.publish(name, event)
+        standing = Verdict(state.unjudged, UNJUDGED, state.policy, state.position_s, state.position_s)
+        if status.status == "live" and state.judged:
+            standing = replace(state.judged, since=resumed_s, position=state.position_s)
+        if state.unforced is None or _differ(standing, state.unforced):
+            self._tell_unforced(name, standing)
         if state.forced and (state.forced.verdict == "block" or status.status == "live"):
             standing = Verdict(*state.forced, state.policy, state.position_s, state.position_s)
-        elif status.status == "live" and state.judged:
-            standing = replace(state.judged, since=resumed_s, position=state.position_s)
-        else:
-            standing = Verdict(state.unjudged, UNJUDGED, state.policy, state.position_s, state.position_s)
         if state.announced is None or _differ(standing, state.announced):
             self.publish(name, standing)
 
     def publish(self, name: str, event: Event) -> None:
-        state, published = self.streams[name], StreamEvent(name, event)
-        if isinstance(event, Verdict):
-            state.announced = event
+        self._announce(StreamEvent(name, event))
+
+    def _tell_unforced(self, name: str, verdict: Verdict) -> None:
+        state, published = self.streams[name], StreamEvent(name, verdict)
+        state.unforced = verdict
+        if not state.forced and (state.announced is None or _is_news(verdict, state.announced)):
+            self._announce(published)
+        for listener in self.judged_listeners:
+            listener(published)
+
+    def _announce(self, published: StreamEvent[Event]) -> None:
+        state = self.streams[published.stream]
+        if isinstance(published.event, Verdict):
+            state.announced = published.event
         if published.type in STATE_TYPES:
             state.latest[published.type] = published
         self.bus.publish(published)

@@ -6,16 +6,18 @@ import { tell, warn } from "./notices.js";
 import { playlistsPage } from "./playlists.js";
 import { policiesPage } from "./policies.js";
 import { profilesPage } from "./profiles.js";
+import { reviewPage } from "./review.js";
 import { searchPage } from "./search.js";
 import { streamsPage, watchPage } from "./streams.js";
 import { whyPage } from "./why.js";
 
 const PAGES = new Map(Object.entries({
   streams: streamsPage, profiles: profilesPage, policies: policiesPage, playlists: playlistsPage,
-  history: historyPage, why: whyPage, search: searchPage,
+  review: reviewPage, history: historyPage, why: whyPage, search: searchPage,
 }));
 const RETRY_MS = 2000;
 const [main, nav, leave] = ["main", "nav", "#leave"].map(name => document.querySelector(name));
+history.scrollRestoration = "manual";
 let shown = new AbortController();
 
 function signIn(token) {
@@ -67,6 +69,7 @@ async function show() {
   if (signal.aborted) return;
   put(main, page);
   document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · filterd`;
+  scrollTo(0, 0);
   main.focus({ preventScroll: true });
 }
 
@@ -82,5 +85,5 @@ addEventListener("unhandledrejection", event => {
   if (event.reason instanceof Refusal || event.reason?.name === "AbortError") event.preventDefault();
 });
 addEventListener("hashchange", followAddress);
-leave.addEventListener("click", () => signIn(null));
+leave.addEventListener("click", () => { sessionStorage.clear(); signIn(null); });
 followAddress();

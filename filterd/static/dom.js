@@ -28,6 +28,13 @@ export const empty = text => el("p", { class: "empty" }, text);
 export const facts = pairs =>
   el("dl", {}, Object.entries(pairs).map(([name, value]) => value && [el("dt", {}, name), el("dd", {}, value)]));
 
+// `columns` maps each heading to a function of a row.
+export function table(rows, columns) {
+  const headings = Object.keys(columns).map(heading => el("th", { scope: "col" }, heading));
+  const row = each => el("tr", {}, Object.values(columns).map(cell => el("td", {}, cell(each))));
+  return el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, rows.map(row)));
+}
+
 export function duration(seconds) {
   if (seconds < 59.5) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\xa0s`;
   const minutes = Math.round(seconds / 60);
@@ -40,5 +47,5 @@ export function position(seconds) {
   return hours ? `${hours}:${minutes.padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
 }
 
-export const moment = time =>
-  new Date(time).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit" });
+const MOMENT = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit" });
+export const moment = time => MOMENT.format(new Date(time));

@@ -1,6 +1,6 @@
 // The scan's report. Its data is in the page.
-import { duration, el, position, put } from "./dom.js";
-import { blockTable, shares, timeline } from "./timeline.js";
+import { duration, el, position, put, table } from "./dom.js";
+import { shares, timeline } from "./timeline.js";
 
 const { policy, time, inputs } = JSON.parse(document.querySelector("#data").textContent);
 const outcome = summary => (summary.error ? "not judged" : summary.verdict === "block" ? "blocked" : "allowed");
@@ -17,7 +17,7 @@ function section({ summary, spans }) {
       timeline(spans, 0, summary.duration, position)[0],
       shares(spans.map(span => ({ ...span, seconds: span.end - span.start })))[1],
     ],
-    blocks.length && blockTable(blocks, {
+    blocks.length && table(blocks, {
       From: block => position(block.start),
       To: block => position(block.end),
       Reason: block => block.name + (block.label && block.label !== block.name ? ` (${block.label})` : ""),

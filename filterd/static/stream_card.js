@@ -11,6 +11,7 @@ const STATUSES = {
 
 function reason({ verdict, override, says }, now) {
   if (verdict.reason !== "override") return says;
+  if (override.banned) return "Banned";
   const left = override.until ? `, ${duration(Math.max(Date.parse(override.until) - now, 0) / 1000)} left` : "";
   return `${verdict.verdict === "allow" ? "Allowed" : "Blocked"} by ${session.admin ? "you" : "an adult"}${left}`;
 }
@@ -30,7 +31,7 @@ function health({ status, health }) {
   ].filter(Boolean).join(" · ");
 }
 
-export function streamCard({ name, removable }, atOnce, pageSignal, refresh) {
+export function streamCard({ name, removable, has_publisher }, atOnce, pageSignal, refresh) {
   const gone = new AbortController();
   const send = (part, method, json) => request(pathOf("streams", name, ...part), { method, json, prompt: true }).then(refresh);
   const [badge, says, genre, state, policyName] = [0, 1, 2, 3, 4].map(() => el("span", {}));
@@ -40,6 +41,8 @@ export function streamCard({ name, removable }, atOnce, pageSignal, refresh) {
   const length = select("length", ALLOWS, "900", { "aria-label": "How long to allow" });
   const lift = button("Back to the policy", () => send(["override"], "DELETE"));
   const unlatch = button("Unlock", () => send(["latch"], "DELETE"));
+  const ban = button("Ban", () => confirm(`Disconnect ${name}, and keep them out?`) && send(["ban"], "PUT"), "danger");
+  const unban = button("Lift the ban", () => send(["ban"], "DELETE"));
   const node = el("article", { class: "card stream", "aria-label": name },
     preview(name, atOnce, AbortSignal.any([pageSignal, gone.signal])),
     el("div", { class: "stack" },
@@ -49,7 +52,7 @@ export function streamCard({ name, removable }, atOnce, pageSignal, refresh) {
       session.admin && el("div", { class: "row" },
         button("Allow for", () => send(["override"], "POST", { verdict: "allow", duration_s: Number(length.value) })), length,
         button("Block", () => send(["override"], "POST", { verdict: "block" }), "danger"),
-        lift, unlatch,
+        lift, unlatch, ban, unban,
         removable && button("Remove", () => confirm(`Stop filtering ${name}?`) && send([], "DELETE"), "quiet"))));
   let offered;
 
@@ -64,6 +67,7 @@ export function streamCard({ name, removable }, atOnce, pageSignal, refresh) {
     if (policy.value !== stream.policy) policy.value = stream.policy;
     policyName.textContent = stream.policy;
     [monitors.hidden, lift.hidden, unlatch.hidden] = [!stream.monitored, !override.verdict, !override.latched];
+    [ban.hidden, unban.hidden] = [!has_publisher || override.banned, !override.banned];
     node.classList.remove("stale");
   }
 

@@ -5,6 +5,7 @@ import { button, field, input, openDialog, select } from "./forms.js";
 import { sentence } from "./notices.js";
 import { poll } from "./polling.js";
 import { preview } from "./preview.js";
+import { offlinePublishers } from "./publishers.js";
 import { streamCard } from "./stream_card.js";
 
 const PREVIEWS_AT_ONCE = 4;
@@ -36,7 +37,8 @@ function stoppedCard({ name, problem }, policies, refresh) {
       policy, button("Start", send(["policy"], "PUT", () => ({ policy: policy.value }))), button("Remove", send([], "DELETE"), "quiet")));
 }
 
-function firstSteps({ playlists, profiles }, hasStreams, add) {
+function firstSteps({ playlists, profiles }, hasStreams, discovers, add) {
+  if (discovers) return !hasStreams && empty("Nobody is broadcasting.");
   const hasSource = hasStreams || playlists.length > 0;
   if (hasSource && profiles.length) return !hasStreams && empty("Nobody is watching. A channel shows here once it is played.");
   return el("section", { class: "card steps" },
@@ -74,7 +76,7 @@ export async function streamsPage(signal) {
     }
     if (drawn === (drawn = JSON.stringify([list.stopped, policies, streams.length > 0]))) return;
     put(stopped, list.stopped.map(each => stoppedCard(each, policies, refresh)));
-    put(intro, settings ? firstSteps(settings, streams.length > 0, add) : !streams.length && empty("There are no streams yet."));
+    put(intro, settings ? firstSteps(settings, streams.length > 0, list.discovers, add) : !streams.length && empty(list.discovers ? "Nobody is broadcasting." : "There are no streams yet."));
   }
 
   // A preview of a playlist's channel would keep one of the provider's few connections busy.
@@ -85,6 +87,7 @@ export async function streamsPage(signal) {
     el("div", { class: "row" }, el("h1", {}, "Streams"), session.admin && button("Add a stream", add, "main")),
     intro, stopped, grid,
     note,
+    session.admin && offlinePublishers(signal),
   ];
 }
 

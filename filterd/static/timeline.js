@@ -1,15 +1,17 @@
-// Draws spans of genres and blocks, for the History page and for the scan's report. Times are in seconds.
-import { duration, el, empty } from "./dom.js";
+// Draws spans of genres, blocks and overrides, for the History page and for the scan's report. Times are in seconds.
+import { duration, el } from "./dom.js";
 
 const COLOURS = {
   cartoon: "#e9a820", commercial: "#a56ad8", cricket: "#8dbb3a", football: "#2c9a62",
-  news: "#4079e0", tennis: "#26b3bd", other: "#a3abba",
+  news: "#4079e0", tennis: "#26b3bd", other: "#a3abba", unknown: "#6b7385",
 };
-const MOST_BLOCKS = 100;
 
 export const isBlock = span => span.kind === "block" && span.name !== "unjudged";
-const kindOf = span => (isBlock(span) ? "block" : span.kind === "block" ? "unjudged" : "genre");
-const titleOf = span => ({ block: "blocked", unjudged: "not judged", genre: span.name })[kindOf(span)];
+const kindOf = span => (isBlock(span) ? "block" : span.kind === "block" ? "unjudged" : span.kind);
+const titleOf = span => ({
+  block: "blocked", unjudged: "not checked", override: span.name === "allow" ? "allowed by an adult" : "passed unchecked",
+  genre: span.name === "unknown" ? "genre not known" : span.name,
+})[kindOf(span)];
 
 function colour(genre) {
   const hue = [...genre].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 270, 0) + 40;
@@ -25,11 +27,11 @@ const key = (span, text) =>
 export function timeline(spans, start, end, label, link) {
   const percent = seconds => `${(100 * seconds) / (end - start)}%`;
   const bar = span => {
-    const what = isBlock(span) ? `blocked: ${span.name}` : titleOf(span);
+    const what = isBlock(span) ? `blocked: ${span.says ?? span.name}` : titleOf(span);
     const href = isBlock(span) && link?.(span);
     return el(href ? "a" : "div", {
       href, class: kindOf(span), tabindex: href && -1,
-      title: `${what}, ${label(span.start)}, ${duration(span.end - span.start)}`,
+      title: `${what}, ${span.began ? "from before " : ""}${label(span.start)}, ${duration(span.end - span.start)}${span.ongoing || span.ended ? " and on" : ""}`,
       style: { left: percent(span.start - start), width: percent(span.end - span.start), ...paint(span) },
     });
   };
@@ -57,21 +59,13 @@ export function shares(totals) {
   return [
     el("div", { class: "share" }, genres.map(part)),
     el("div", { class: "legend" },
-      genres.map(genre => key(genre, `${genre.name} ${duration(genre.seconds)}`)),
+      genres.map(genre => key(genre, `${titleOf(genre)} ${duration(genre.seconds)}`)),
       blocks.length && key(blocks[0], `blocked ${duration(sum(blocks))}`)),
   ];
 }
 
-// `columns` maps each heading to a function of a block.
-export function blockTable(blocks, columns) {
-  if (!blocks.length) return empty("Nothing was blocked.");
-  const row = block => el("tr", {}, Object.values(columns).map(cell => el("td", {}, cell(block))));
-  const body = el("tbody", {}, blocks.slice(0, MOST_BLOCKS).map(row));
-  const more = blocks.length > MOST_BLOCKS && el("button", { onclick: showAll }, `Show all ${blocks.length}`);
-  function showAll() {
-    for (const block of blocks.slice(MOST_BLOCKS)) body.append(row(block));
-    more.remove();
-  }
-  const headings = Object.keys(columns).map(heading => el("th", { scope: "col" }, heading));
-  return [el("table", {}, el("thead", {}, el("tr", {}, headings)), body), more];
+// For a block as the API gives it.
+export function blockLength({ start, end, ongoing, count }) {
+  if (count) return count > 1 ? `${count} times` : "once";
+  return duration((Date.parse(end) - Date.parse(start)) / 1000) + (ongoing ? " so far" : "");
 }

@@ -6,13 +6,17 @@ import logging
 import re
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from urllib.parse import quote
+
+from cachetools import LRUCache
 
 from filterd.config import Config, DiscoverSettings, StreamSettings
 from filterd.config.values import is_stream_name
 from filterd.core.errors import SourceError
 from filterd.core.events import LATCHED, Status
 from filterd.state.metrics import Metrics
+from filterd.state.override_records import LatchRule
 from filterd.state.streams import StreamStates
 from filterd.supervisor.mediamtx import PathPublisher, kick, publishers
 from filterd.supervisor.supervisor import Supervisor
@@ -20,20 +24,23 @@ from filterd.supervisor.supervisor import Supervisor
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
+_MOST_LEFT = 1000
 GRACE_S = 5.0  # the held end of a stream plays out, and a publisher who lost the link may return
 
 
 @dataclass(slots=True)
 class _DiscoveredStream:
-    """A path's stream: its name, when its publisher was last seen, and the last one that was kicked."""
+    """A path's stream: its name, and when its publisher was last seen."""
 
     name: str
     seen_s: float
-    kicked: PathPublisher | None = None
 
 
 class MediaMtxDiscovery:
-    """Polls MediaMTX's API, and adds and removes streams as their publishers come and go."""
+    """Polls MediaMTX's API, and adds and removes streams as their publishers come and go.
+
+    `left` tells when the publishers of the latest streams went.
+    """
 
     def __init__(
         self, config: Config, supervisor: Supervisor, states: StreamStates, metrics: Metrics
@@ -42,6 +49,10 @@ class MediaMtxDiscovery:
         self._supervisor, self._states, self._metrics = supervisor, states, metrics
         self._discovered: dict[str, _DiscoveredStream] = {}
         self._waiting: list[str] = []  # in order of arrival
+        self._kicked: dict[str, PathPublisher] = {}
+        self._overrides = supervisor.gates.overrides
+        self._overrides.absent_latch = _latch_of(config)
+        self.left: LRUCache[str, datetime] = LRUCache(_MOST_LEFT)
 
     @property
     def _settings(self) -> DiscoverSettings:
@@ -52,12 +63,16 @@ class MediaMtxDiscovery:
     def streams(self) -> dict[str, StreamSettings]:
         return {each.name: stream_settings(self._settings, path) for path, each in self._discovered.items()}
 
+    def has(self, name: str) -> bool:
+        return any(each.name == name for each in self._discovered.values())
+
     def reconfigure(self, config: Config) -> list[str]:
         """Lets go of the streams that must be removed, and returns their names.
 
         Never call it during `run`.
         """
         self._config = config
+        self._overrides.absent_latch = _latch_of(config)
         if not config.discover:
             self._metrics.waiting_streams.set(0)
         dropped = [
@@ -82,8 +97,7 @@ class MediaMtxDiscovery:
                 problem = None
                 self._expire(set(present))
                 self._admit(present)
-                if self._settings.kick:
-                    await self._kick_latched(present)
+                await self._kick_unwanted(present)
             await asyncio.sleep(POLL_S)
 
     def _status(self, path: str) -> str:
@@ -98,13 +112,15 @@ class MediaMtxDiscovery:
                 del self._discovered[path]
                 self._states.lose(discovered.name, Status("ended"))
                 self._supervisor.remove(discovered.name)
+                self.left[discovered.name] = datetime.now(UTC)
 
     def _admit(self, present: dict[str, PathPublisher]) -> None:
         waited, self._waiting = dict.fromkeys(self._waiting), []
         for path in waited | present:
             if path in self._discovered or path not in present:
                 continue
-            name = stream_name(path)
+            if self._overrides.is_banned(name := stream_name(path)):
+                continue
             if refusal := self._refusal(name):
                 if path not in waited:
                     log.warning("%s gets no public path: %s", name, refusal)
@@ -121,17 +137,29 @@ class MediaMtxDiscovery:
             return f"max_streams is {limit}"
         return "the workers are overloaded" if self._supervisor.overloaded else None
 
-    async def _kick_latched(self, present: dict[str, PathPublisher]) -> None:
-        for path, discovered in self._discovered.items():
-            publisher = present.get(path)
-            if self._states.streams[discovered.name].forced == ("block", LATCHED) and publisher:
-                first_try, discovered.kicked = publisher != discovered.kicked, publisher
+    async def _kick_unwanted(self, present: dict[str, PathPublisher]) -> None:
+        tried, self._kicked = self._kicked, {}
+        for path, publisher in present.items():
+            if cause := self._cause_to_kick(path, name := stream_name(path)):
+                self._kicked[path] = publisher
                 try:
                     await kick(self._settings, publisher)
-                    log.info("%s: latched, so its publisher was kicked", discovered.name)
+                    log.info("%s: %s, so its publisher was kicked", name, cause)
                 except SourceError as error:
-                    if first_try:
-                        log.warning("%s: its publisher cannot be kicked: %s", discovered.name, error)
+                    if publisher != tried.get(path):
+                        log.warning("%s: its publisher cannot be kicked: %s", name, error)
+
+    def _cause_to_kick(self, path: str, name: str) -> str | None:
+        if self._overrides.is_banned(name):
+            return "banned"
+        latched = path in self._discovered and self._states.streams[name].forced == ("block", LATCHED)
+        return (
+            LATCHED if self._settings.kick and latched and self._overrides.is_surely_latched(name) else None
+        )
+
+
+def _latch_of(config: Config) -> LatchRule:
+    return LatchRule.of(config.discover) if config.discover else LatchRule()
 
 
 def stream_name(path: str) -> str:

@@ -12,6 +12,7 @@ from filterd.engine import Engine
 from filterd.gate.gate import ALLOW
 from filterd.gate.settings import PublishSettings
 from filterd.state.metrics import Metrics
+from filterd.state.override_records import LatchRule
 from filterd.state.overrides import Overrides
 from filterd.state.streams import StreamStates
 from filterd.supervisor.profile_viewings import ProfileViewings
@@ -65,7 +66,7 @@ class GateManager:
     def add(self, name: str, settings: StreamSettings) -> None:
         self._states.streams[name].monitored = settings.mode == "monitor"
         identity = sha256(repr((settings.url.get_secret_value(), settings.policy)).encode()).hexdigest()
-        self.overrides.add(name, settings.latch_after, identity)
+        self.overrides.add(name, LatchRule.of(settings), identity)
         if settings.publish and name not in self._publishers:
             publishing = keep_publishing(name, settings.publish, self.channels, self._states, self._metrics)
             self._publishers[name] = settings.publish, self._tasks.create_task(publishing)

@@ -32,7 +32,7 @@ class StreamSources:
         self._supervisor, self._states, self._tasks = supervisor, states, tasks
         self.logos = LogoJudge(config, tasks)
         self.tuners: dict[str, Tuner] = {}
-        self._discovery = MediaMtxDiscovery(config, supervisor, states, metrics)
+        self.discovery = MediaMtxDiscovery(config, supervisor, states, metrics)
         self._discovering: asyncio.Task[None] | None = None
         states.directories.append(lambda name: any(tuner.register(name) for tuner in self.tuners.values()))
         self._start_missing()
@@ -41,7 +41,7 @@ class StreamSources:
     def start_discovery(self) -> None:
         """Begins to poll MediaMTX. Its hook may ask our web server about us, so that must be up."""
         if self.config.discover:
-            self._discovering = self._tasks.create_task(self._discovery.run())
+            self._discovering = self._tasks.create_task(self.discovery.run())
 
     def stop(self) -> None:
         self._stop_discovery()
@@ -82,14 +82,14 @@ class StreamSources:
 
     def _streams(self) -> dict[str, StreamSettings]:
         channels = {name: stream for tuner in self.tuners.values() for name, stream in tuner.streams.items()}
-        return channels | self._discovery.streams | self.api_streams.streams | self.config.streams
+        return channels | self.discovery.streams | self.api_streams.streams | self.config.streams
 
     def _stop_discovery(self) -> None:
         if self._discovering:
             self._discovering.cancel()
 
     def _remove_all_but(self, config: Config) -> None:
-        gone = self._discovery.reconfigure(config)
+        gone = self.discovery.reconfigure(config)
         gone += [name for name in self.config.streams if name not in config.streams]
         playlists = _sharing_limits(config)
         for name, playlist in _sharing_limits(self.config).items():

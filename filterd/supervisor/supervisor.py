@@ -13,6 +13,7 @@ from filterd.core.errors import SourceError
 from filterd.core.events import Status, Verdict
 from filterd.inference.process.host import InferenceHost
 from filterd.inference.process.protocol import address_for
+from filterd.review.recorder import BlockedFootage
 from filterd.state.metrics import Metrics
 from filterd.state.streams import StreamStates
 from filterd.supervisor.gates import GateManager
@@ -41,6 +42,7 @@ _ANSWER_S = 10.0
 _CLOSING_S = 10.0
 _IDLE = Status("idle", "nobody is watching")
 _MAX_OFFERS = 16
+_OVERLOADED = "this machine is overloaded, so genres are left out unless a policy needs them"
 
 
 def _pool_for(config: Config, tasks: asyncio.TaskGroup) -> WorkerPool:
@@ -66,6 +68,7 @@ class Supervisor:
         self._states, self._metrics = states, metrics
         self.names = StreamNames(states)
         self.on_archive_batch: Callable[[str, ArchiveBatch], None] = lambda *_: None
+        self.on_blocked_footage: Callable[[str, BlockedFootage], None] = lambda *_: None
         self._answers: dict[str, asyncio.Future[WhipAnswer]] = {}
         self._pausing: dict[int, StreamRun] = {}
         self.gates = GateManager(config, states, metrics, tasks, self._control_gate)
@@ -81,6 +84,7 @@ class Supervisor:
             self.gates.gate_control,
         )
         self._places = self._workers.places
+        self.change_pardons = self._workers.change_pardons
 
     @property
     def healthy(self) -> bool:
@@ -97,7 +101,7 @@ class Supervisor:
     def warnings(self) -> list[str]:
         """What works less well than it should just now, in words."""
         problems = {self._inference.problem, *self._workers.inference_problems} - {""}
-        return sorted(problems)
+        return [*sorted(problems), *([_OVERLOADED] if self._workers.sheds_genre else [])]
 
     def reconfigure(self, config: Config) -> None:
         """Sets the configuration for streams that start from now on. Running ones are not touched."""
@@ -174,9 +178,11 @@ class Supervisor:
     async def offer(self, name: str, sdp: str) -> tuple[str, str] | None:
         """Passes a WHIP offer to the stream's worker, and returns the new session's name and the answer.
 
-        Returns None if the stream cannot take a publisher just now.
+        Returns None if the stream cannot take a publisher just now. Raises PermissionError if it is banned.
         """
         slot, run = self._places[name]
+        if self.gates.overrides.is_banned(name):
+            raise PermissionError
         if slot.link is None or len(self._answers) >= _MAX_OFFERS:
             return None
         session = secrets.token_urlsafe(16)
@@ -188,6 +194,9 @@ class Supervisor:
             return None
         finally:
             del self._answers[session]
+        if self.gates.overrides.is_banned(name):  # meanwhile
+            slot.send(run, WhipHangUp(run.key, None))
+            raise PermissionError
         if answer.refusal:
             raise SourceError(answer.refusal)
         return (session, answer.sdp) if answer.sdp else None
@@ -239,6 +248,8 @@ class Supervisor:
         if name in self._places:
             slot, run = self._places[name]
             slot.send(run, ControlGate(run.key, self.gates.gate_control(name)))
+            if self.gates.overrides.is_banned(name):
+                slot.send(run, WhipHangUp(run.key, None))
 
     def _on_reply(self, slot: WorkerSlot, reply: WorkerMessage) -> None:
         match reply:
@@ -277,6 +288,8 @@ class Supervisor:
                 self.gates.viewings.take(run.name, event)
         if report.archive_batch:
             self.on_archive_batch(run.name, report.archive_batch)
+        if report.blocked_footage:
+            self.on_blocked_footage(run.name, report.blocked_footage)
         self._states.streams[run.name].judged_s = report.judged_s
         run.shed = report.usage.shed if report.usage else 0
         if report.status.status == "ended":

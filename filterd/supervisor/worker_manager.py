@@ -4,8 +4,9 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 
+from filterd.analysis.pardons import Pardon
 from filterd.config import Config
 from filterd.core.events import Status
 from filterd.core.network import Backoff
@@ -14,7 +15,15 @@ from filterd.state.streams import StreamStates
 from filterd.supervisor.balance import moves
 from filterd.supervisor.slots import StreamRun, WorkerSlot
 from filterd.supervisor.worker_link import NoWorkerError, WorkerPool, WorkerStarter
-from filterd.worker.messages import REPORT_S, Configure, ControlGate, GateControl, StartStream, WorkerMessage
+from filterd.worker.messages import (
+    REPORT_S,
+    ChangePardons,
+    Configure,
+    ControlGate,
+    GateControl,
+    StartStream,
+    WorkerMessage,
+)
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +57,7 @@ class WorkerManager:
         self._on_message, self._gate_control = on_message, gate_control
         self._slots: list[WorkerSlot] = []
         self._outlined: set[str] = set()
+        self._pardons: dict[str, Pardon] = {}
         self._watching = tasks.create_task(self._watch())
         self.reconfigure(config)
 
@@ -62,6 +72,10 @@ class WorkerManager:
     def inference_problems(self) -> set[str]:
         """Why the inference processes of a cluster's nodes cannot answer."""
         return {slot.inference_problem for slot in self._slots if slot.link} - {""}
+
+    @property
+    def sheds_genre(self) -> bool:
+        return any(run.shed for _, run in self.places.values())
 
     @property
     def _shared(self) -> list[WorkerSlot]:
@@ -81,6 +95,13 @@ class WorkerManager:
             if slot.link:
                 slot.link.send(self._configure)
         self._open_up_to(self._kept_ready)
+
+    def change_pardons(self, granted: Sequence[Pardon], withdrawn: Collection[str]) -> None:
+        self._pardons = {id: each for id, each in self._pardons.items() if id not in withdrawn}
+        self._pardons |= {pardon.id: pardon for pardon in granted}
+        for slot in self._slots:
+            if slot.link:
+                slot.link.send(ChangePardons(tuple(granted), tuple(withdrawn)))
 
     def least_busy(self) -> WorkerSlot | None:
         """Returns the shared slot that should take the next stream, or None if a new one would be better."""
@@ -161,6 +182,8 @@ class WorkerManager:
         slot.inference_problem = ""
         try:
             link.send(self._configure)
+            if self._pardons:
+                link.send(ChangePardons(tuple(self._pardons.values())))
             for run in list(slot.runs.values()):
                 self.place(run, slot)
             while reply := await link.receive():

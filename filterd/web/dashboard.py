@@ -1,4 +1,4 @@
-"""The dashboard's files, and the event feed, history and search that it uses.
+"""The dashboard's files, and the event feed, history, blocks and search that it uses.
 
 The files hold no data, and need no token.
 """
@@ -7,7 +7,9 @@ from pathlib import Path
 
 from aiohttp import web
 
+from filterd.review.reviews import Reviews
 from filterd.state.streams import StreamStates
+from filterd.web.blocks import block_routes
 from filterd.web.event_feed import EventFeed
 from filterd.web.history import ArchiveAccess, history_routes
 from filterd.web.search import search_routes
@@ -22,7 +24,9 @@ _HEADERS = {
 }
 
 
-def dashboard_routes(states: StreamStates, archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
+def dashboard_routes(
+    states: StreamStates, archive: ArchiveAccess, reviews: Reviews, tokens: Tokens
+) -> list[web.RouteDef]:
     files = {
         path.name: (path.read_bytes(), kind)
         for path in _STATIC.iterdir()
@@ -48,5 +52,6 @@ def dashboard_routes(states: StreamStates, archive: ArchiveAccess, tokens: Token
         web.get("/static/{name}", file),
         web.get("/v1/events/live", tokens.guard("view", EventFeed(states).follow)),
         *history_routes(archive, tokens),
+        *block_routes(archive, reviews, tokens),
         *search_routes(archive, tokens),
     ]

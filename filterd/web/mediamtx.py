@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from filterd.config import DiscoverSettings
 from filterd.core.errors import SourceError
 from filterd.ingest.http import RefusedError, http_request
+from filterd.supervisor.discover import stream_name
 from filterd.web.tokens import Tokens
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,9 @@ class _Attempt(BaseModel):
     path: str = ""
 
 
-def login_routes(current: Callable[[], DiscoverSettings | None], tokens: Tokens) -> list[web.RouteDef]:
+def login_routes(
+    current: Callable[[], DiscoverSettings | None], is_banned: Callable[[str], bool], tokens: Tokens
+) -> list[web.RouteDef]:
     async def login(request: web.Request) -> web.Response:
         settings = current()
         if settings is None or settings.login_url is None or settings.password is None:
@@ -42,6 +45,8 @@ def login_routes(current: Callable[[], DiscoverSettings | None], tokens: Tokens)
             attempt.action
         )
         if opened is None or not attempt.path.startswith(opened) or ".." in attempt.path.split("/"):
+            raise web.HTTPUnauthorized()
+        if attempt.action == "publish" and is_banned(stream_name(attempt.path.removeprefix(opened))):
             raise web.HTTPUnauthorized()
         try:
             async with http_request("POST", site.url.get_secret_value(), site, _TIMEOUT_S, body):

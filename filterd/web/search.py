@@ -16,6 +16,7 @@ from filterd.web.requests import from_body, from_query
 from filterd.web.tokens import Tokens
 
 MAX_UPLOAD_BYTES = 64 << 20
+_MOST_UPLOADS = 4  # one is read, and the others wait
 _UPLOAD_S = 120.0
 _SHOT = "{shot:[0-9]{1,18}}"
 
@@ -28,6 +29,7 @@ class _Limit(Section):
 
 def search_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
     search, uploading, encoding = ShotSearch(), asyncio.Lock(), asyncio.Lock()
+    uploads = asyncio.Semaphore(_MOST_UPLOADS)
 
     async def newest(request: web.Request) -> web.Response:
         limit = from_query(_Limit, request).limit
@@ -46,16 +48,18 @@ def search_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
 
     async def by_example(request: web.Request) -> web.Response:
         limit = from_query(_Limit, request).limit
-        if (size := request.content_length or 0) > MAX_UPLOAD_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
-        if uploading.locked():
+        if (request.content_length or 0) > MAX_UPLOAD_BYTES:
+            raise _too_large()
+        if uploads.locked():
             raise web.HTTPServiceUnavailable(
-                text="another upload is being read\n", headers={"Retry-After": "2"}
+                text="other uploads are being read\n", headers={"Retry-After": "2"}
             )
         try:
-            async with uploading, asyncio.timeout(_UPLOAD_S):
+            async with uploads, uploading, asyncio.timeout(_UPLOAD_S):
                 upload = await request.clone(client_max_size=MAX_UPLOAD_BYTES).read()
                 example = await archive.describe(upload)
+        except web.HTTPRequestEntityTooLarge:
+            raise _too_large() from None
         except FilterdError as error:
             raise web.HTTPBadRequest(text=f"the upload cannot be used: {error}\n") from None
         except TimeoutError:
@@ -85,3 +89,8 @@ def search_routes(archive: ArchiveAccess, tokens: Tokens) -> list[web.RouteDef]:
         web.post("/v1/search/sketch", tokens.guard("admin", by_sketch)),
         web.post("/v1/search/text", tokens.guard("admin", by_words)),
     ]
+
+
+def _too_large() -> web.HTTPException:
+    text = f"the file is larger than the limit of {MAX_UPLOAD_BYTES >> 20} MB\n"
+    return web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, 0, text=text)

@@ -1,6 +1,6 @@
 """The API's list of streams, and adding to it, removing from it and choosing policies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -24,6 +24,7 @@ from filterd.web.requests import from_body, not_saved
 from filterd.web.streams import stream_of
 from filterd.web.tokens import Tokens
 
+_MOST_OFFLINE = 200
 _NAME = TypeAdapter(StreamName)
 
 
@@ -40,6 +41,8 @@ class StreamCatalogue:
     config: Callable[[], Config]
     warnings: Callable[[], list[str]]
     choose_policy: Callable[[str, str], None]
+    has_publisher: Callable[[str], bool]
+    left: Mapping[str, datetime]  # when publishers went
 
 
 def stream_list_routes(
@@ -57,11 +60,36 @@ def stream_list_routes(
             "policy": state.policy,
             "removable": name in api_streams.streams,
             "monitored": state.monitored,
+            "has_publisher": catalogue.has_publisher(name),
             "says": caption(_plain_reason(state, catalogue.config())),
             "override": overrides.describe(name),
             **dict.fromkeys(STATE_TYPES),
             **{kind: published.message for kind, published in state.latest.items()},
         }
+
+    def offline() -> list[dict[str, Any]]:
+        """Returns the publishers who have gone: first those with something against them, then the latest."""
+        config = catalogue.config()
+        listed: list[dict[str, Any]] = []
+        for name in dict.fromkeys([*overrides.absent, *catalogue.left]):
+            override, left = overrides.describe(name), catalogue.left.get(name)
+            if (
+                name not in states.streams
+                and not config.playlist_claim_on(name)
+                and (left or override["banned"] or override["blocks"])
+            ):
+                listed.append(
+                    {"name": name, "left": format_time(left) if left else None, "override": override}
+                )
+        listed.sort(
+            key=lambda each: (each["override"]["latched"], each["override"]["banned"], each["left"] or ""),
+            reverse=True,
+        )
+        return listed
+
+    async def list_offline(_: web.Request) -> web.Response:
+        publishers = offline()
+        return web.json_response({"publishers": publishers[:_MOST_OFFLINE], "total": len(publishers)})
 
     async def listing(request: web.Request) -> web.Response:
         if viewer := tokens.viewer(request):
@@ -76,6 +104,7 @@ def stream_list_routes(
                 "streams": streams,
                 "stopped": stopped,
                 "policies": api_streams.policies,
+                "discovers": catalogue.config().discover is not None,
                 "warnings": catalogue.warnings(),
                 "time": format_time(datetime.now(UTC)),
             }
@@ -124,6 +153,7 @@ def stream_list_routes(
 
     return [
         web.get("/v1/streams", listing),
+        web.get("/v1/publishers/offline", tokens.guard("admin", list_offline)),
         web.put("/v1/streams/{stream}/policy", tokens.guard("admin", choose_policy)),
         web.put("/v1/streams/{stream}", tokens.guard("admin", add)),
         web.delete("/v1/streams/{stream}", tokens.guard("admin", remove)),

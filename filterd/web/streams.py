@@ -7,6 +7,7 @@ from typing import Literal, Self
 from aiohttp import web
 from pydantic import Field, model_validator
 
+from filterd.config.values import is_stream_name
 from filterd.core.events import UNJUDGED
 from filterd.core.settings import Section
 from filterd.state.overrides import Overrides
@@ -62,8 +63,13 @@ def stream_routes(states: StreamStates, overrides: Overrides, tokens: Tokens) ->
             allowed = await _stays_allowed(state)
         return web.json_response(state.latest["verdict"].message, status=200 if allowed else 403)
 
+    def known(request: web.Request) -> str:
+        """Returns the name of a stream that is present, or that has left a record."""
+        name = request.match_info["stream"]
+        return name if not states.find(name) and name in overrides.absent else stream_of(request, states)
+
     async def show(request: web.Request) -> web.Response:
-        return web.json_response(overrides.describe(stream_of(request, states)))
+        return web.json_response(overrides.describe(known(request)))
 
     async def override(request: web.Request) -> web.Response:
         asked = await from_body(_OverrideRequest, request)
@@ -75,10 +81,15 @@ def stream_routes(states: StreamStates, overrides: Overrides, tokens: Tokens) ->
         return await show(request)
 
     async def unlatch(request: web.Request) -> web.Response:
-        if overrides.unlatch_absent(request.match_info["stream"]):
-            return web.json_response({"latched": False, "blocks": 0})
-        overrides.unlatch(stream_of(request, states))
-        return await show(request)
+        overrides.unlatch(known(request))
+        return web.json_response(overrides.describe(request.match_info["stream"]))
+
+    async def ban(request: web.Request) -> web.Response:
+        if not is_stream_name(name := request.match_info["stream"]):
+            raise no_such_stream()
+        states.find(name)
+        overrides.ban(name, request.method == "PUT")
+        return web.json_response(overrides.describe(name))
 
     return [
         web.get("/v1/streams/{stream}/verdict", tokens.guard("view", verdict)),
@@ -86,4 +97,6 @@ def stream_routes(states: StreamStates, overrides: Overrides, tokens: Tokens) ->
         web.post("/v1/streams/{stream}/override", tokens.guard("admin", override)),
         web.delete("/v1/streams/{stream}/override", tokens.guard("admin", lift)),
         web.delete("/v1/streams/{stream}/latch", tokens.guard("admin", unlatch)),
+        web.put("/v1/streams/{stream}/ban", tokens.guard("admin", ban)),
+        web.delete("/v1/streams/{stream}/ban", tokens.guard("admin", ban)),
     ]

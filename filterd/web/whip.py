@@ -68,6 +68,8 @@ def whip_routes(publishers: WhipStreams, tokens: Tokens) -> list[web.RouteDef]:
             accepted = await publishers.offer(name, sdp)
         except SourceError as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
+        except PermissionError:
+            raise web.HTTPForbidden(text="this stream is banned\n") from None
         if accepted is None:
             raise web.HTTPServiceUnavailable(text="the stream is not ready\n", headers={"Retry-After": "1"})
         session, answer = accepted

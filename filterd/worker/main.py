@@ -10,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from filterd.analysis.pardons import Pardons
 from filterd.archive.recorder import ShotRecorder
 from filterd.config import Config, StreamSettings
 from filterd.config.changes import models_differ
@@ -20,8 +21,10 @@ from filterd.engine import Engine
 from filterd.engine.models import Models
 from filterd.inference.process.host import InferenceHost
 from filterd.inference.process.protocol import address_for
+from filterd.review.recorder import BlockRecorder
 from filterd.worker.messages import (
     REPORT_S,
+    ChangePardons,
     ChangePolicy,
     Configure,
     ControlGate,
@@ -58,6 +61,7 @@ class Worker:
         self._config = config
         self._send = send
         self._models = ModelCache()
+        self._pardons = Pardons()
         self._models_in_use: dict[int, Models] = {}
         self._runs: dict[int, asyncio.Task[None]] = {}
         self._gate_controls: dict[int, GateControl] = {}
@@ -81,6 +85,8 @@ class Worker:
                         self._runs[command.key].add_done_callback(partial(self._report_closed, command.key))
                     case ChangePolicy():
                         self._change_policy(command)
+                    case ChangePardons():
+                        self._change_pardons(command)
                     case ControlGate():
                         self._gate_controls[command.key] = command.gate_control
                     case StopStream():
@@ -120,6 +126,14 @@ class Worker:
         else:
             self._send(PolicyRefused(command.key))
 
+    def _change_pardons(self, command: ChangePardons) -> None:
+        gone = {*command.withdrawn, *(pardon.id for pardon in command.granted)}
+        self._pardons = Pardons(
+            [*(each for each in self._pardons.all if each.id not in gone), *command.granted]
+        )
+        for stream in self._streams.values():
+            stream.set_pardons(self._pardons)
+
     def _report_closed(self, key: int, _: object) -> None:
         """Reports that a finished run has no source open, unless a `SourceReader` will do so itself.
 
@@ -130,7 +144,7 @@ class Worker:
 
     async def _run(self, start: StartStream) -> None:
         engine = await self._engine_for(start)
-        analyzer = engine.analyzer(start.settings.policy, time.thread_time)
+        analyzer = engine.analyzer(start.settings.policy, time.thread_time, pardons=self._pardons)
         archive = self._config.archive
         archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
         recorder = ShotRecorder(analyzer, archive, start.settings.thumbnails)
@@ -142,6 +156,7 @@ class Worker:
             recorder,
             # The supervisor sees to a profile's curfews, since an adult can lift them.
             lambda policy: Engine(self._config, engine.models).policy(policy, curfews=False),
+            BlockRecorder(analyzer.context, engine.models.scene_requests, self._config.review is not None),
         )
         self._streams[start.key], self._models_in_use[start.key] = stream, engine.models
         try:

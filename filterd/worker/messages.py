@@ -5,6 +5,7 @@ A `key` names one run of one stream, so that late messages of a stopped run are 
 
 from dataclasses import dataclass
 
+from filterd.analysis.pardons import Pardon
 from filterd.archive.recorder import ArchiveBatch
 from filterd.config import Config, StreamSettings
 from filterd.core.events import Event, Status
@@ -12,6 +13,7 @@ from filterd.delivery.channel import Viewing
 from filterd.engine import EngineSettings
 from filterd.gate.items import GateItem
 from filterd.processes.limits import Limits
+from filterd.review.recorder import BlockedFootage
 from filterd.state.usage import StreamUsage
 
 REPORT_S = 0.5
@@ -58,7 +60,7 @@ class Configure:
     @classmethod
     def of(cls, config: Config) -> Configure:
         """Makes one without what a worker has no use for: the tokens, and other streams' logins."""
-        keys = (*EngineSettings.model_fields, "webrtc", "archive", "state_dir")
+        keys = (*EngineSettings.model_fields, "webrtc", "archive", "review", "state_dir")
         remote = config.cluster is not None
         needed = Config(**{key: getattr(config, key) for key in keys})
         return cls(needed, remote or bool(config.most_transient_streams), remote)
@@ -83,6 +85,14 @@ class ChangePolicy:
 
     key: int
     policy: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChangePardons:
+    """New pardons for all of a worker's streams, and the ids of those that hold no longer."""
+
+    granted: tuple[Pardon, ...]
+    withdrawn: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,10 +130,10 @@ class WhipCandidates:
 
 @dataclass(frozen=True, slots=True)
 class WhipHangUp:
-    """An order to end a WHIP publisher's session."""
+    """An order to end a WHIP publisher's session, or without a name whichever there is."""
 
     key: int
-    session: str
+    session: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +153,7 @@ class StreamReport:
     finite: bool | None = None
     retracts: bool = False
     retracts_for: tuple[str, ...] = ()  # profiles
+    blocked_footage: BlockedFootage | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +196,8 @@ class InferenceState:
 
 
 WorkerCommand = (
-    ChangePolicy
+    ChangePardons
+    | ChangePolicy
     | Configure
     | StartStream
     | ControlGate

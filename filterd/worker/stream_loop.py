@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 
 import av
 
+from filterd.analysis.pardons import Pardons
 from filterd.archive.recorder import ShotRecorder
 from filterd.core.errors import FilterdError, SourceError
 from filterd.core.events import UNJUDGED, Event, Status, Verdict
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.source import Chunk, Source
 from filterd.policy.policy import Policy
+from filterd.review.recorder import BlockRecorder
 from filterd.state.usage import SHED_STREAM, StreamUsage
 from filterd.worker.inbox import Arrival, Inbox, Playhead, StatusNotice
 from filterd.worker.messages import (
@@ -40,7 +42,7 @@ class StreamLoop:
     """One stream's loop, which runs on a thread of its own.
 
     Other threads may fill `inbox` and `next_policy`, set `shed`, `stopping` and `source_hangs`, and call
-    `take_lag_s`. `profile_policy` compiles the policy of a profile that watches.
+    `take_lag_s` and `set_pardons`. `profile_policy` compiles the policy of a profile that watches.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class StreamLoop:
         gate_control: Callable[[], GateControl] = GateControl,
         recorder: ShotRecorder | None = None,
         profile_policy: Callable[[str], Policy] | None = None,
+        block_recorder: BlockRecorder | None = None,
     ) -> None:
         self.key = start.key
         self.priority = start.settings.priority
@@ -63,7 +66,7 @@ class StreamLoop:
         self.source_hangs: Callable[[], bool] = bool
         self._settings, self._analyzer = start.settings, analyzer
         self._send = send
-        self._recorder = recorder
+        self._recorder, self._block_recorder = recorder, block_recorder
         self._gate = StreamGate(start, analyzer, send, gate_control)
         self._profiles = profile_policy and ProfileGates(start, analyzer, send, gate_control, profile_policy)
         self._events: list[Event] = []
@@ -99,6 +102,9 @@ class StreamLoop:
         """Returns the least lag since the last call. A burst does not raise it; a standing queue does."""
         lag_s, self._least_lag_s = self._least_lag_s, math.inf
         return lag_s if lag_s < math.inf else 0.0
+
+    def set_pardons(self, pardons: Pardons) -> None:
+        self._analyzer.context.pardons.pardons = pardons
 
     def _change_policy(self, compile_policy: Callable[[], Policy]) -> None:
         try:
@@ -144,6 +150,8 @@ class StreamLoop:
             self.playhead.move(picture.position_s + picture.duration_s)
             self._stall_at_s = self.playhead.moved_s + max(STALL_S, 3 * picture.duration_s)
             self.status = _LIVE
+            if self._block_recorder:
+                self._block_recorder.see(picture)
         elif chunk.lost and self.status != _DAMAGED and time.monotonic() > self.playhead.moved_s + _DAMAGED_S:
             self._interrupt(_DAMAGED)
 
@@ -232,6 +240,9 @@ class StreamLoop:
                 self._finite,
                 retracts,
                 retracts_for,
+                self._block_recorder.take(self._events, self.playhead.end_s)
+                if self._block_recorder
+                else None,
             )
         )
         self._events.clear()

@@ -89,7 +89,7 @@ def test_a_newer_format_is_refused_and_left_alone(store):
     store.db.execute("PRAGMA user_version = 99")
     store.close()
     before = store.path.read_bytes()
-    with pytest.raises(ArchiveError, match="it has format 99, and this filterd reads up to 3"):
+    with pytest.raises(ArchiveError, match="it has format 99, and this filterd reads up to 4"):
         counts(store, "shots")
     assert store.path.read_bytes() == before
 

@@ -22,6 +22,7 @@ async def parts(tmp_path):
     with closing(StoreThread(tmp_path)) as store_thread:
         states = MeteredStates()
         states.bus.subscribe(archive_writer := ArchiveWriter(ArchiveSettings(), store_thread, states))
+        states.judged_listeners.append(archive_writer.publish_judged)
         states.add("tv", "default", "block")
         yield archive_writer, states, store_thread
 

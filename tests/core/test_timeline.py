@@ -1,8 +1,9 @@
-from datetime import datetime
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from filterd.archive.totals import seconds_by_day
 from filterd.core.events import Genre, Status, StreamEvent, Verdict
-from filterd.core.timeline import Timeline, TimelineSpan, seconds_by_day
+from filterd.core.timeline import Timeline, TimelineSpan
 
 
 def spans_of(*events):
@@ -47,3 +48,25 @@ def test_days_end_at_local_midnight_even_when_the_clocks_change():
     start, end = (datetime(2027, 3, day, hour, tzinfo=zone).timestamp() for day, hour in ((27, 23), (29, 2)))
     days = seconds_by_day([TimelineSpan("", "tv", "genre", "news", start, end)], zone)
     assert {day["day"][-2:]: day["seconds"] / 3600 for day in days} == {"27": 1, "28": 23, "29": 2}
+
+
+def test_live_time_without_a_genre_is_unknown_so_that_the_time_adds_up():
+    timeline, spans, start = Timeline(), {}, datetime.now(UTC)
+    origin = start.timestamp()
+    events = [Genre("news", (), 1, begin, begin + 3, "news", (), 1) for begin in (0, 3, 100)]
+    for event in (Status("live"), *events):
+        if event is events[-1]:
+            spans |= {span.id: span for span in timeline.reach(origin + 104)}
+        spans |= {span.id: span for span in timeline.add(StreamEvent("tv", event, start), origin)}
+    assert timeline.reach(origin + 107) == []
+    spans |= {span.id: span for span in timeline.reach(origin + 200)}
+    found = sorted(
+        (round(span.start - origin), round(span.end - origin), span.name) for span in spans.values()
+    )
+    assert found == [(0, 6, "news"), (6, 100, "unknown"), (100, 103, "news"), (103, 200, "unknown")]
+
+
+def test_no_second_is_counted_as_blocked_twice_or_while_an_adult_allowed_it():
+    parts = [("block", "explicit", 0, 100), ("override", "allow", 10, 20), ("block", "latched", 90, 200)]
+    days = seconds_by_day([TimelineSpan("", "tv", *part) for part in parts], UTC)
+    assert {day["name"]: day["seconds"] for day in days} == {"explicit": 80, "allow": 10, "latched": 110}

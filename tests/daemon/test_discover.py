@@ -124,11 +124,32 @@ async def test_ended_streams_leave_no_metric_task_or_record(tmp_path, monkeypatc
 async def test_a_latch_outlasts_the_publishers_absence(tmp_path, monkeypatch):
     async with following(tmp_path, monkeypatch, latch_after=1, kick=True) as site:
         site.paths = ["a", "b"]
-        await site.report("a", Verdict("block", "explicit", "default", 0, 1))
+        await site.report("a", Verdict("block", "explicit", "default", 0, 1, 0.8))
         await site.comes_to("b")
         site.paths.append("a")
         await until(lambda: site.kicked == ["a", "a"])
         assert site.states.streams["a"].announced.reason == LATCHED
+
+
+async def test_weak_blocks_latch_but_kick_nobody_until_a_sure_one_comes(tmp_path, monkeypatch):
+    async with following(tmp_path, monkeypatch, latch_after=1, kick=True) as site:
+        site.paths = ["a"]
+        await site.report("a", Verdict("block", "explicit", "default", 0, 1, 0.6))
+        await asyncio.sleep(0.1)
+        assert (site.states.streams["a"].announced.reason, site.kicked) == (LATCHED, [])
+        await site.report("a", Verdict("block", "explicit", "default", 0, 1, 0.8))
+        await until(lambda: site.kicked)
+
+
+async def test_a_banned_publisher_is_kicked_and_gets_no_stream_on_returning(tmp_path, monkeypatch):
+    async with following(tmp_path, monkeypatch) as site:
+        site.paths = ["a", "b"]
+        await site.comes_to("ab")
+        site.supervisor.gates.overrides.ban("a", True)
+        await site.comes_to("b")
+        site.paths.append("a")
+        await until(lambda: site.kicked == ["a", "a"])
+        assert "a" not in site.states.streams
 
 
 @pytest.mark.parametrize("closed_first", [False, True])

@@ -57,7 +57,10 @@ async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy_or_profi
         writer.close()
         return event.event.reason, event.event.profile
 
-    async with serving_proxy(config("explicit"), Metrics(), events.put_nowait, refusals.get) as reconfigure:
+    report = ProxyReporter((metrics := Metrics()).registry, events.put_nowait)
+    async with serving_proxy(
+        config("explicit"), metrics, report, refusals.get, lambda _: False
+    ) as reconfigure:
         assert await reason() == ("clean", None)
         reconfigure(config("FACE_FEMALE", "FACE_MALE"))
         assert (await reason())[0].startswith("FACE_")

@@ -119,7 +119,13 @@ def test_a_site_shows_its_members_the_gated_stream_alone_and_kicks_who_is_latche
                 lambda: heard.texts("filterd/ana/verdict")[-1] == heard.texts("filterd/ana/status")[-1] == ""
             )
             assert "ana" not in daemon.get("/metrics")[1].replace("analys", "")
+            [ana] = json.loads(daemon.get("/v1/publishers/offline?token=admin")[1])["publishers"]
+            assert (ana["name"], ana["override"]["latched"]) == ("ana", True)
             assert daemon.get("/v1/streams/ana/latch?token=admin", "DELETE")[0] == 200
+            assert daemon.get("/v1/streams/ana/ban?token=admin", "PUT")[0] == 200
+            with broadcaster(tmp_path, "banned", clean, f"rtmp://{rtmp}/raw/ana?key=member") as banned:
+                until(banned.popen.poll)
+            assert "banned, so its publisher was kicked" not in daemon.output  # the hook kept them out
     assert "b7e1c09d44" not in daemon.output
     assert "Traceback" not in daemon.output
 

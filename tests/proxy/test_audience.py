@@ -2,7 +2,7 @@ import pytest
 
 from filterd.config import load_config
 from filterd.core.errors import ConfigError
-from filterd.proxy.audience import is_bypassed, policy_for
+from filterd.proxy.audience import lies_within, policy_for
 from filterd.proxy.exchange import Client
 from tests.support.school import EXAMPLE
 
@@ -29,7 +29,7 @@ def test_the_example_gives_each_client_the_first_policy_that_fits(monkeypatch, c
 def test_a_bypass_covers_subdomains_and_no_lookalikes(tmp_path):
     proxy = settings(tmp_path, "bypass_hosts: ['*.TV.example']")
     hosts = ["tv.example", "cdn.tv.example", "mtv.example", "tv.example.org"]
-    assert [is_bypassed(proxy, host) for host in hosts] == [True, True, False, False]
+    assert [lies_within(host, proxy.bypass_hosts) for host in hosts] == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import urllib.error
 import urllib.request
@@ -74,6 +75,11 @@ class Filterd(Process):
         self.settings |= settings
         self.config.write_text(yaml.safe_dump(self.settings))
 
+    def reload(self):
+        reloads = self.output.count("reloaded")
+        self.popen.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.output.count("reloaded") > reloads, explain=lambda: self.output)
+
     @property
     def children(self):
         """Their process ids."""
@@ -89,12 +95,13 @@ class Filterd(Process):
     def inference_processes(self):
         return [pid for pid in self.children if b"inference" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
-    def get(self, path, method="GET", body=None):
+    def get(self, path, method="GET", body=None, kind="application/json"):
         """The status and the body."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
             with direct.open(
-                urllib.request.Request(self.url + path, body, method=method), timeout=30
+                urllib.request.Request(self.url + path, body, {"Content-Type": kind}, method=method),
+                timeout=30,
             ) as reply:
                 return reply.status, reply.read().decode(errors="replace")
         except urllib.error.HTTPError as refusal:

@@ -34,7 +34,7 @@ async def publishing(settings, state_dir, streams=("tv",), profiles=()):
 
     for name in streams:
         states.add(name, "default", "block")
-        overrides.add(name, None)
+        overrides.add(name)
     states.profiles = ProfileStates(
         Config(state_dir=state_dir, profiles={name: {} for name in profiles}), len
     )

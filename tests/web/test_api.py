@@ -1,67 +1,14 @@
 import csv
 import json
 import re
-from contextlib import asynccontextmanager
-from types import SimpleNamespace
 
-import aiohttp
 import pytest
 
-from filterd.config import Config, Listen
 from filterd.config.values import MAX_STREAMS
 from filterd.core.events import Genre, Status, Verdict
-from filterd.daemon.archiving import archiving
-from filterd.state.overrides import Overrides
-from filterd.supervisor.api_streams import ApiStreams
-from filterd.supervisor.names import StreamNames
-from filterd.web.dashboard import dashboard_routes
-from filterd.web.server import HttpApi, serving
-from filterd.web.stream_list import StreamCatalogue, stream_list_routes
-from filterd.web.tokens import Tokens
-from tests.support.states import MeteredStates
+from tests.support.api import api
 
 CAMERA = {"url": "rtsp://127.0.0.1:1/tv", "username": "me", "password": "hunter2"}
-
-
-@asynccontextmanager
-async def api(state_dir):
-    """All but the workers, so that no source is ever opened. `tv` is a configured stream."""
-    http, playlists = {"view_token": "v", "admin_token": "a"}, {"iptv": {"url": "http://127.0.0.1:1/a.m3u"}}
-    config = Config(state_dir=state_dir, http=http, playlists=playlists)
-    states, started = MeteredStates(), {}
-    overrides, tokens = Overrides(state_dir, states, len), Tokens(config.http, state_dir)
-
-    def add(name, settings):
-        started[name] = settings
-        states.add(name, "default", "block")
-        overrides.add(name, None)
-
-    async with archiving(config, states) as archive:
-        add("tv", None)
-        runner = SimpleNamespace(add=add, remove=states.remove)
-        catalogue = StreamCatalogue(lambda: config, list, print)
-        routes = [
-            *dashboard_routes(states, archive, tokens),
-            *stream_list_routes(
-                states, ApiStreams(config, states, StreamNames(states), runner), overrides, tokens, catalogue
-            ),
-        ]
-        async with (
-            serving(
-                HttpApi(states, states.metrics, runner, tokens, None, overrides, routes),
-                Listen("127.0.0.1", 0),
-            ) as listen,
-            aiohttp.ClientSession(f"http://{listen}") as session,
-        ):
-
-            async def ask(line, token="a", headers=None, **options):
-                bearer = {"Authorization": f"Bearer {token}"} if token else {}
-                async with session.request(
-                    *line.split(), headers=bearer | (headers or {}), **options
-                ) as reply:
-                    return reply.status, await reply.text()
-
-            yield SimpleNamespace(ask=ask, session=session, states=states, started=started, routes=routes)
 
 
 @pytest.fixture
@@ -73,7 +20,7 @@ async def site(tmp_path):
 async def test_without_the_token_or_from_another_origin_nothing_is_read_or_changed(site):
     lines = [f"{route.method} {route.path.replace('{shot:[0-9]{1,18}}', '1')}" for route in site.routes]
     lines = [re.sub(r"\{.*\}", "tv", line) for line in lines if "/v1/" in line]
-    assert len(lines) == 18
+    assert len(lines) == 24
     for line in lines:
         assert (await site.ask(line, None, json=CAMERA))[0] == 401
         if line not in ("GET /v1/streams", "GET /v1/events/live", "GET /v1/session"):

@@ -65,7 +65,7 @@ def history_page(page, _):
 def why_page(page, _):
     page.get_by_role("table").get_by_role("link").last.click()
     expect(page.get_by_role("img", name="Detector score: at most 0.")).to_contain_text("threshold")
-    assert page.locator(".plot").count() > 5
+    expect(page.get_by_role("article")).to_contain_text("No picture of it is kept")
 
 
 def search_page(page, folder):

@@ -98,7 +98,7 @@ def test_one_offer_too_many_is_refused_while_the_others_wait(send, daemon):
 
 def test_a_large_upload_is_refused_before_it_is_sent(send):
     status, text = reply(send(request("POST /v1/search/example?token=admin", f"Content-Length: {1 << 40}")))
-    assert (status, str(MAX_UPLOAD_BYTES) in text) == (413, True)
+    assert (status, "limit of 64 MB" in text) == (413, True)
 
 
 @pytest.mark.parametrize("path", ["/v1/search/example", "/v1/search/sketch", "/whip/tv"])

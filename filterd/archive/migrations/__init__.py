@@ -21,4 +21,5 @@ MIGRATIONS: dict[int, Migration] = {
     1: sql_migration(Path(__file__).with_name("001_tables.sql")),
     2: _hide_paths,
     3: sql_migration(Path(__file__).with_name("003_scenes.sql")),
+    4: sql_migration(Path(__file__).with_name("004_review.sql")),
 }

@@ -1,0 +1,122 @@
+"""Whether pardoned footage passes when it returns, and nothing else does. Faces stand in for a wrong block.
+
+python -m benchmarks.accuracy.pardons CORPUS [CLIPS] [SEED]
+
+The first seconds of clips with faces are pardoned, and all pardons hold at once. The matcher's limits were
+set on the sources of `clips/` whose checksum divides by three, and those are left out here.
+"""
+
+import csv
+import random
+import sys
+import tempfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+
+from filterd.analysis.pardons import Pardons
+from filterd.core.picture import Image, Picture, resize
+from filterd.engine import Engine, EngineSettings
+from filterd.ingest.source import read_pictures
+from tests.support.footage import face, scenery, write_video
+from tests.support.pardons import blocked_positions, pardon_all
+
+FACES = ("FACE_FEMALE", "FACE_MALE")
+PARDONED_S, LATER_S = 4.0, (4.5, 8.5)
+HEIGHTS = (180, 270, 360, 540, 720)
+CODECS = (
+    ("libx264", {"preset": "veryfast"}),
+    ("libx265", {"preset": "ultrafast", "x265-params": "log-level=0"}),
+)
+INSETS = 40
+
+
+def candidates(corpus: Path) -> list[tuple[Path, str]]:
+    """Each clip that no limit was set on, with its source."""
+    return [
+        (folder / row["file"], row["source_group"])
+        for folder in (corpus, corpus / "everyday")
+        for row in csv.DictReader((folder / "manifest.csv").read_text().splitlines())
+        if zlib.crc32(row["source_group"].encode()) % 3
+    ]
+
+
+def part_of(path: Path, start_s: float, end_s: float) -> list[Picture]:
+    read = takewhile(lambda picture: picture.position_s < end_s, read_pictures(path))
+    return [picture for picture in read if picture.position_s >= start_s]
+
+
+def with_inset(frame: Image, corner: int) -> Image:
+    """With another face on a sixteenth of the picture."""
+    height, width = frame.shape[0] // 4, frame.shape[1] // 4
+    top, left = (4 * (corner // 2) + 1) * height // 2, (4 * (corner % 2) + 1) * width // 2
+    frame = frame.copy()
+    frame[top : top + height, left : left + width] = resize(face(), width, height)
+    return frame
+
+
+def shown_again(
+    pictures: list[Picture], rng: random.Random, path: Path, inset: bool = False
+) -> Iterable[Picture]:
+    """At another size and quality, after a second of something else."""
+    fps = round((len(pictures) - 1) / (pictures[-1].position_s - pictures[0].position_s))
+    height, (codec, options) = 720 if inset else rng.choice(HEIGHTS), rng.choice(CODECS)
+    width, corner = 2 * round(height * pictures[0].aspect / 2), rng.randrange(4)
+    frames = (picture.rgb(width, height) for picture in pictures)
+    lead = (scenery(number, width, height) for number in range(fps))
+    frames = [*lead, *((with_inset(frame, corner) for frame in frames) if inset else frames)]
+    return read_pictures(write_video(path, frames, fps, codec, options | {"crf": str(rng.randint(22, 30))}))
+
+
+def main(corpus: Path, wanted: int = 200, seed: int = 1) -> None:
+    settings = {"policies": {"faces": {"block": FACES}}, "models": {"scenes": False}}
+    engine, rng = Engine(EngineSettings.model_validate(settings)), random.Random(seed)
+    rng.shuffle(clips := candidates(corpus))
+    chosen, granted = {}, []
+    for path, source in clips:
+        first = part_of(path, 0, PARDONED_S) if len(chosen) < wanted and source not in chosen else []
+        if len(first) > 5 and (made := pardon_all(engine.analyzer("faces", genres=False), first, FACES)):
+            chosen[source] = path
+            granted += made
+    pardons, counts = Pardons(granted), Counter[str]()
+
+    def blocked(pictures: Iterable[Picture], pardons: Pardons | None) -> set[float]:
+        return set(blocked_positions(engine.analyzer("faces", genres=False, pardons=pardons), pictures))
+
+    def must_stay_blocked(kind: str, path: Path, pictures: list[Picture]) -> None:
+        if before := blocked(pictures, None):
+            shown = before - blocked(pictures, pardons)
+            counts.update(
+                {kind: 1, f"{kind}, passed": shown == before, f"{kind}, with any frame shown": bool(shown)}
+            )
+            if shown:
+                print(
+                    f"  {kind}: {len(shown)} of {len(before)} frames of {path.relative_to(corpus)}",
+                    flush=True,
+                )
+
+    with tempfile.TemporaryDirectory() as folder:
+        again = Path(folder) / "again.mp4"
+        for number, path in enumerate(chosen.values()):
+            first = part_of(path, 0, PARDONED_S)
+            if left := blocked(shown_again(first, rng, again), pardons):
+                print(f"  blocked again: {path.relative_to(corpus)}, {len(left)} frames")
+            counts.update({"pardoned": 1, "pardoned, passed": not left})
+            must_stay_blocked("the same clip later", path, part_of(path, *LATER_S))
+            if number < INSETS:
+                must_stay_blocked(
+                    "pardoned but for an inset", path, list(shown_again(first, rng, again, inset=True))
+                )
+    others = [(path, source) for path, source in clips if path not in chosen.values()]
+    for path, _ in [each for each in others if each[1] in chosen]:
+        must_stay_blocked("another clip of the same source", path, part_of(path, 0, PARDONED_S))
+    for path, _ in [each for each in others if each[1] not in chosen]:
+        must_stay_blocked("a clip of another source", path, part_of(path, 0, PARDONED_S))
+    for kind, count in sorted(counts.items()):
+        print(f"{count:5}  {kind}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -1,0 +1,1 @@
+"""Notifications for adults, by Apprise."""
