@@ -3,23 +3,32 @@
 import json
 import re
 import socket
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import suppress
 
-import cv2
-import numpy as np
 from playwright.sync_api import expect
 
 from filterd.inference import hub
 from tests.support.daemon import Filterd, icap_request
-from tests.support.footage import face, with_faces, write_video
+from tests.support.footage import with_faces, write_video
 from tests.support.pages import PHONE, browser_page, fits
 from tests.support.publisher import Publisher
 from tests.support.servers import free_port, wait_for
 from tests.support.webhook import Webhook
+
+JPEG = b"\xff\xd8\xff\xe0\x00\x10JFIF"
+
+
+def files_since(moment, *folders):
+    """Without the large models, which other tests may be fetching."""
+    found = {}
+    for path in (path for folder in folders for path in folder.rglob("*")):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            if path.stat().st_mtime > moment and path.stat().st_size < 1e7:
+                found[path.name] = path.read_bytes()
+    return found
 
 
 def admin(daemon, path, method="GET", **body):
@@ -43,9 +52,9 @@ def test_a_wrong_block_is_seen_pardoned_and_its_frames_reach_no_disk(tmp_path):
         wait_for(lambda: f"{name}: ended" in daemon.output, explain=lambda: daemon.output)
         return f"{name}: block (FACE" in daemon.output
 
-    video = write_video(tmp_path / "tv.mp4", with_faces(5, [(3, 4)], fps=10), fps=10)
+    video = write_video(tmp_path / "tv.mp4", with_faces(4, [(1, 2)], fps=10), fps=10)
     again = write_video(tmp_path / "again.mp4", with_faces(2, [(0.5, 1.5)], 10, 480, 270), fps=10)
-    began, streams = time.time(), {"tv": {"url": str(video), "latch_after": 1, "thumbnails": True}}
+    began, streams = time.time(), {"tv": {"url": str(video), "latch_after": 1}}
     with Webhook() as hook:
         daemon = Filterd(
             tmp_path, streams, review={"minutes": 30}, notify=[f"json://127.0.0.1:{hook.port}/s3cret"]
@@ -65,6 +74,7 @@ def test_a_wrong_block_is_seen_pardoned_and_its_frames_reach_no_disk(tmp_path):
             assert not any("sharp" in reply.url for reply in fetched)
             with page.expect_response(re.compile("sharp")) as sharp:
                 page.get_by_role("button", name="Show without the blur").click()
+            frame = sharp.value.body()
             assert (sharp.value.headers["cache-control"], fits(page)) == ("no-store", True)
             assert daemon.get(sharp.value.url.removeprefix(daemon.url).replace("=admin", "=view"))[0] == 401
             page.get_by_role("button", name="It was wrong").click()
@@ -84,20 +94,10 @@ def test_a_wrong_block_is_seen_pardoned_and_its_frames_reach_no_disk(tmp_path):
             assert daemon.popen.wait(60) == 0
     assert re.search("(?s)tv: blocked. A face was seen.*after a failure.*has been stopped", hook.text)
     assert not re.search("s3cret|Traceback", daemon.output)
-    # The streams keep thumbnails, so that the search is seen to find pictures.
-    files = (
-        path for top in (tmp_path / "state", hub.cache_dir()) for path in top.rglob("*") if path.is_file()
-    )
-    written = b"".join(
-        path.read_bytes() for path in files if path.stat().st_mtime > began and path.suffix != ".onnx"
-    )
-    with closing(sqlite3.connect(tmp_path / "state/archive.sqlite")) as db:
-        thumbnails = [
-            cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
-            for (jpeg,) in db.execute("SELECT jpeg FROM pictures")
-        ]
-    assert written.count(b"\xff\xd8\xff\xe0\x00\x10JFIF") == len(thumbnails) > 0
-    assert all(np.abs(each.astype(int) - face()).mean() > 20 for each in thumbnails)
+    written = files_since(began, tmp_path / "state", hub.cache_dir())
+    assert "archive.sqlite" in written
+    assert frame.startswith(JPEG)
+    assert [name for name, data in written.items() if JPEG in data] == []
 
 
 def test_a_ban_disconnects_a_publisher_and_keeps_them_out_while_they_are_away(tmp_path):
