@@ -44,8 +44,9 @@ class RecentScenes:
     def add(self, scene: Scene) -> None:
         self._scenes.append(scene)
 
-    def first_since(self, position_s: float) -> Scene | None:
-        return next((scene for scene in self._scenes if scene.position_s >= position_s), None)
+    def first_between(self, start_s: float, end_s: float) -> Scene | None:
+        within = (scene for scene in self._scenes if start_s <= scene.position_s < end_s)
+        return next((scene for scene in within if not has_failed(scene.vector)), None)
 
     def scene_of(self, stretch: Stretch, requests: Requests, priority: Priority) -> Scene | None:
         """Returns the scene of a stretch, whose vector may be yet to come, or None if the ration is spent."""

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_S = 120.0  # of one block
 AROUND_S = 2.0  # another showing may be flagged a little earlier or later
-_DESCRIBE_EVERY_S = 10.0
+_ASK_EVERY_S = 4.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,7 +60,7 @@ class BlockRecorder:
         self._context, self._requests = context, requests
         self._picker = StillPicker() if stills else None
         self._blocks: list[_Block] = []
-        self._taken_s = self._described_s = -math.inf
+        self._taken_s = self._asked_s = self._described_s = -math.inf
         self._flagged: tuple[float, Image] | None = None
         self._scene: tuple[float, Future[Vector]] | None = None
         context.on_flag = self._on_flag
@@ -94,16 +94,19 @@ class BlockRecorder:
                 block.end_s = min(block.end_s, verdict.since)
         if verdict.blocks_content:
             self._blocks.append(_Block(verdict, verdict.since + LONGEST_S))
-            if not self._scene and self._described_s < verdict.since:
-                self._ask_for_scene(verdict.since)
 
-    def _ask_for_scene(self, since_s: float) -> None:
-        if self._requests and self._flagged and self._flagged[0] >= since_s:
-            position_s, picture = self._flagged[0], resize(self._flagged[1], SIDE_PX, SIDE_PX)
-            if self._context.shed < SHED_GENRE and position_s > self._described_s + _DESCRIBE_EVERY_S:
+    def _ask_for_scene(self) -> None:
+        """Asks about the latest block until it has words. SigLIP may be busy, or not there yet."""
+        since_s, end_s = self._blocks[-1].verdict.since, self._blocks[-1].end_s
+        if self._scene or self._described_s >= since_s:
+            return
+        if self._requests and self._flagged and since_s <= self._flagged[0] < end_s:
+            position_s, view = self._flagged
+            if self._context.shed < SHED_GENRE and position_s > self._asked_s + _ASK_EVERY_S:
+                picture = resize(view, SIDE_PX, SIDE_PX)
                 vector = self._requests.submit(lambda siglip: siglip.encode(picture), Priority.REPORT)
-                self._scene, self._described_s = (position_s, vector), position_s
-        elif scene := self._context.scenes.first_since(since_s):
+                self._scene, self._asked_s = (position_s, vector), position_s
+        elif scene := self._context.scenes.first_between(since_s, end_s):
             self._scene = scene.position_s, scene.vector
 
     def _collect(self) -> BlockedFootage | None:
@@ -117,10 +120,12 @@ class BlockRecorder:
         ]
         self._taken_s = frames[-1].position_s if frames else self._taken_s
         described = None
+        if self._blocks:
+            self._ask_for_scene()
         if self._scene and self._scene[1].done():
             (position_s, answer), self._scene = self._scene, None
             if (vector := result_of(answer)) is not None:
-                described = position_s, nearest_descriptions(vector)
+                described, self._described_s = (position_s, nearest_descriptions(vector)), position_s
         stills = tuple(self._picker.take(spans)) if self._picker else ()
         if not (frames or described or stills):
             return None

@@ -9,12 +9,14 @@ from filterd.classify.descriptions import nearest_descriptions
 from filterd.core.picture import resize
 from filterd.core.timeline import TimelineSpan
 from filterd.inference.own_siglip import OwnSigLip
+from filterd.inference.requests import Requests
 from filterd.review import still_cache
 from filterd.review.recorder import BlockRecorder
 from filterd.review.still_cache import StillCache
 from filterd.review.stills import Still, StillPicker
 from tests.support.engines import NOON, faces_engine
 from tests.support.footage import bare_skin, cat, face, pictures, with_faces
+from tests.support.siglip import WarmIsFire
 
 
 def recorded(stills):
@@ -77,3 +79,14 @@ def test_a_picture_is_put_into_everyday_words_but_bare_skin_is_called_that():
     siglip = OwnSigLip(None)
     words = [nearest_descriptions(siglip.encode(resize(each, 160, 160))) for each in (cat(), bare_skin())]
     assert (words[0][0], "bare skin" in words[0], "bare skin" in words[1]) == ("a cat", False, True)
+
+
+def test_a_block_is_described_once_siglip_answers():
+    analyzer, siglip, described = faces_engine().analyzer("faces", genres=False), WarmIsFire(), []
+    recorder = BlockRecorder(analyzer.context, Requests(lambda _: siglip))
+    for picture in pictures(with_faces(12, [(0, 12)], fps=2), 2):
+        siglip.works = picture.position_s > 2
+        footage = recorder.take(analyzer.feed(picture, NOON), picture.position_s)
+        described += [footage.described] if footage and footage.described else []
+    [(position_s, words)] = described
+    assert (2 < position_s < 7, len(words) > 0) == (True, True)
