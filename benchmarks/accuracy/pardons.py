@@ -3,7 +3,7 @@
 python -m benchmarks.accuracy.pardons CORPUS [CLIPS] [SEED]
 
 The first seconds of clips with faces are pardoned, and all pardons hold at once. The matcher's limits were
-set on the sources of `clips/` whose checksum divides by three, and those are left out here.
+set on the sources of `clips/` whose checksum divides by three, and none of those is pardoned here.
 """
 
 import csv
@@ -25,6 +25,7 @@ from tests.support.pardons import blocked_positions, pardon_all
 
 FACES = ("FACE_FEMALE", "FACE_MALE")
 PARDONED_S, LATER_S = 4.0, (4.5, 8.5)
+STARTS_S = (0.0, 9.0)  # too few clips have faces, so some give a second part
 HEIGHTS = (180, 270, 360, 540, 720)
 CODECS = (
     ("libx264", {"preset": "veryfast"}),
@@ -33,13 +34,13 @@ CODECS = (
 INSETS = 40
 
 
-def candidates(corpus: Path) -> list[tuple[Path, str]]:
-    """Each clip that no limit was set on, with its source."""
+def candidates(corpus: Path, tuned_on: bool = False) -> list[tuple[Path, str]]:
+    """Each clip with its source, from the third that limits were set on or from the rest."""
     return [
         (folder / row["file"], row["source_group"])
         for folder in (corpus, corpus / "everyday")
         for row in csv.DictReader((folder / "manifest.csv").read_text().splitlines())
-        if zlib.crc32(row["source_group"].encode()) % 3
+        if (zlib.crc32(row["source_group"].encode()) % 3 == 0) == tuned_on
     ]
 
 
@@ -74,12 +75,21 @@ def main(corpus: Path, wanted: int = 200, seed: int = 1) -> None:
     settings = {"policies": {"faces": {"block": FACES}}, "models": {"scenes": False}}
     engine, rng = Engine(EngineSettings.model_validate(settings)), random.Random(seed)
     rng.shuffle(clips := candidates(corpus))
-    chosen, granted = {}, []
-    for path, source in clips:
-        first = part_of(path, 0, PARDONED_S) if len(chosen) < wanted and source not in chosen else []
-        if len(first) > 5 and (made := pardon_all(engine.analyzer("faces", genres=False), first, FACES)):
-            chosen[source] = path
-            granted += made
+    chosen: list[tuple[Path, float]] = []
+    sources, granted = set(), []
+    for start_s in STARTS_S:
+        taken = set()
+        for path, source in clips:
+            first = (
+                part_of(path, start_s, start_s + PARDONED_S)
+                if len(chosen) < wanted and source not in taken
+                else []
+            )
+            if len(first) > 5 and (made := pardon_all(engine.analyzer("faces", genres=False), first, FACES)):
+                chosen.append((path, start_s))
+                taken.add(source)
+                granted += made
+        sources |= taken
     pardons, counts = Pardons(granted), Counter[str]()
 
     def blocked(pictures: Iterable[Picture], pardons: Pardons | None) -> set[float]:
@@ -99,21 +109,21 @@ def main(corpus: Path, wanted: int = 200, seed: int = 1) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         again = Path(folder) / "again.mp4"
-        for number, path in enumerate(chosen.values()):
-            first = part_of(path, 0, PARDONED_S)
+        for number, (path, start_s) in enumerate(chosen):
+            first = part_of(path, start_s, start_s + PARDONED_S)
             if left := blocked(shown_again(first, rng, again), pardons):
                 print(f"  blocked again: {path.relative_to(corpus)}, {len(left)} frames")
             counts.update({"pardoned": 1, "pardoned, passed": not left})
-            must_stay_blocked("the same clip later", path, part_of(path, *LATER_S))
+            if not start_s:
+                must_stay_blocked("the same clip later", path, part_of(path, *LATER_S))
             if number < INSETS:
                 must_stay_blocked(
                     "pardoned but for an inset", path, list(shown_again(first, rng, again, inset=True))
                 )
-    others = [(path, source) for path, source in clips if path not in chosen.values()]
-    for path, _ in [each for each in others if each[1] in chosen]:
-        must_stay_blocked("another clip of the same source", path, part_of(path, 0, PARDONED_S))
-    for path, _ in [each for each in others if each[1] not in chosen]:
-        must_stay_blocked("a clip of another source", path, part_of(path, 0, PARDONED_S))
+    for path, source in candidates(corpus, tuned_on=True) + [each for each in clips if each[1] in sources]:
+        if (path, 0) not in chosen:
+            kind = "another clip of the same source" if source in sources else "a clip of another source"
+            must_stay_blocked(kind, path, part_of(path, 0, PARDONED_S))
     for kind, count in sorted(counts.items()):
         print(f"{count:5}  {kind}")
 

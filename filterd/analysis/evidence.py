@@ -45,6 +45,7 @@ class StreamContext:
     break_signs: BreakSignFinder = field(default_factory=BreakSignFinder)
     pardons: PardonMatcher = field(default_factory=PardonMatcher)
     topics_seen: dict[str, Finding] = field(default_factory=dict)
+    has_ended: bool = False  # nothing follows the run that is being finished, so an answer is worth a wait
     went_unanswered: bool = False  # SigLIP left some video unjudged, which it might judge another time
     on_look: Callable[[float, Finding | None, Sample], None] = lambda *_: None
     on_flag: Callable[[Frame, Detection], None] = lambda *_: None

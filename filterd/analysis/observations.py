@@ -16,12 +16,13 @@ _GRAVITY: dict[str | None, int] = {EXPLICIT: 0, REVEALING: 1}
 
 @dataclass(frozen=True, slots=True)
 class Interest:
-    """A request to one kind of evidence: the labels to look for, or the `topic`, and how keenly."""
+    """A request to one kind of evidence: the labels, `topic` or `words` to look for, and how keenly."""
 
     kind: str
     labels: frozenset[str]
     sensitivity: Sensitivity = "normal"
     topic: Topic | None = None
+    words: tuple[str, ...] = ()
 
 
 class Rank(IntEnum):
@@ -31,7 +32,8 @@ class Rank(IntEnum):
     EPISODE = 1
     TOPIC = 2
     GENRE = 3
-    UNJUDGED = 4
+    SPEECH = 4  # which mutes, and never blocks
+    UNJUDGED = 5
 
 
 @dataclass(frozen=True, slots=True)

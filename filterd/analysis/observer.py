@@ -6,6 +6,7 @@ from filterd.analysis.costs import StageCosts
 from filterd.analysis.evidence import EvidenceKind, Output, StreamContext
 from filterd.analysis.observations import Interest
 from filterd.analysis.sampler import Frame, Sampler
+from filterd.analysis.speech import SpeechEvidence
 from filterd.core.picture import Picture
 
 
@@ -19,12 +20,20 @@ class Observer:
         self._quickest_first = [self._evidence[kind.name] for kind in sorted(kinds, key=lambda k: k.delay_s)]
         self._interests: Set[Interest] = frozenset()
 
-    def observe(self, picture: Picture, interests: Set[Interest]) -> list[Output]:
-        """Takes the next picture and what is now wanted, and returns observations and events."""
+    @property
+    def speech(self) -> SpeechEvidence | None:
+        """The evidence that is given sound and subtitles besides the pictures."""
+        return next((each for each in self._evidence.values() if isinstance(each, SpeechEvidence)), None)
+
+    def serve(self, interests: Set[Interest]) -> None:
         if interests != self._interests:
             self._interests = interests
             for name, evidence in self._evidence.items():
                 evidence.interests = [interest for interest in interests if interest.kind == name]
+
+    def observe(self, picture: Picture, interests: Set[Interest]) -> list[Output]:
+        """Takes the next picture and what is now wanted, and returns observations and events."""
+        self.serve(interests)
         with self.context.costs.of("change"):
             frame = Frame(picture)
             self.context.pardons.frames.add(frame.position_s, frame.thumb)

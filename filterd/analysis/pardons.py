@@ -18,7 +18,7 @@ from filterd.features.fingerprint import FINGERPRINT, Fingerprints, phases_of, r
 GENRES_UNDER = "genre@"  # and a policy's name
 _SAME_PICTURE = 9.5  # these three are in levels, in the tile that differs most
 _SAME_MOTION = 2.7
-_NOISE = 1.8
+_NOISE = 0.7
 _OTHER_PICTURE = 25.0  # in the median tile, so that a person's own movement is not taken for a dissolve
 _OWN_MOTION = 0.3  # the share of a tile's variance over time that re-encoding may change
 _JUMP = 4.0  # times the usual step from frame to frame

@@ -41,7 +41,7 @@ def time_of(at: float) -> str:
 def describe(span: TimelineSpan, standing: Container[str] = ()) -> dict[str, Any]:
     """Returns a span as the API gives it. It is `ongoing` if its id is among those `standing`."""
     named: dict[str, Any] = {"id": span.id, "stream": span.stream, "kind": span.kind, "name": span.name}
-    if span.kind != "genre":
+    if span.kind in ("block", "override"):
         named["says"] = caption(span.name) if span.kind == "block" else passing_caption(span.name)
     named |= {"start": time_of(span.start), "end": time_of(span.end)} | span.cause
     if span.id in standing:

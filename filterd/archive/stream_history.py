@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from filterd.analysis.speech import SPEECH
 from filterd.core.events import LATCHED, OVERRIDE, UNJUDGED, Event, StreamEvent, Verdict
 from filterd.core.timeline import Timeline, TimelineSpan
 from filterd.state.streams import StreamState
@@ -46,10 +47,10 @@ class StreamHistory:
     def add_judged(self, published: StreamEvent[Verdict]) -> list[TimelineSpan]:
         return [*self._judged.add(published, self.origin), *self._mark_shown()]
 
-    def add_for_profile(
-        self, profile: str, published: StreamEvent[Event], verdict: Verdict
-    ) -> list[TimelineSpan]:
-        if verdict.reason == UNJUDGED:  # the stream's own span tells of that
+    def add_for_profile(self, profile: str, published: StreamEvent[Event]) -> list[TimelineSpan]:
+        verdict = published.event
+        # The stream's own span tells of what is unjudged, unless it was the profile's speech.
+        if isinstance(verdict, Verdict) and verdict.reason == UNJUDGED and verdict.model != SPEECH:
             published = _as_clean(published, verdict)
         return self._by_profile.setdefault(profile, Timeline()).add(published, self.origin)
 

@@ -17,7 +17,7 @@ from filterd.archive.store import ArchiveError, ArchiveStore
 from filterd.archive.store_thread import StoreThread
 from filterd.archive.stream_history import StreamHistory
 from filterd.config import ArchiveSettings
-from filterd.core.events import PROXY, Event, Media, Profile, StreamEvent, Verdict
+from filterd.core.events import PROXY, Event, Media, Mute, Profile, StreamEvent, Verdict
 from filterd.core.network import Backoff
 from filterd.core.picture import Image
 from filterd.core.timeline import TimelineSpan
@@ -86,8 +86,8 @@ class ArchiveWriter:
             event = published.event
             if isinstance(event, Profile):
                 self._end_blocks_of(profile, but=event.watching)
-            elif isinstance(event, Verdict):
-                self.put_spans(self._history_of(published.stream).add_for_profile(profile, published, event))
+            elif isinstance(event, Verdict | Mute):
+                self.put_spans(self._history_of(published.stream).add_for_profile(profile, published))
 
     def publish_proxy_block(self, published: StreamEvent[Media]) -> None:
         with self._contained():

@@ -21,7 +21,7 @@ def censor(
     max_height: Annotated[int | None, typer.Option(min=64, help="Scale taller video down to this.")] = None,
     jobs: JobsOption = None,
 ) -> None:
-    """Copy recordings, with a slate and silence in place of whatever is blocked."""
+    """Copy recordings, with a slate and silence in place of whatever is blocked, and listed words muted."""
     import signal
 
     from filterd.config import load_config
@@ -46,6 +46,8 @@ def censor(
                 typer.echo(f"filterd: {name}{verb} {note}", err=True)
         for span in report.covered:
             typer.echo(f"{span.start_s:9.2f} to {span.end_s:.2f} s  {span.reason}")
+        for mute in report.muted:
+            typer.echo(f"{mute.start:9.2f} to {mute.end:.2f} s  muted: {mute.word}")
         covered_s = sum(span.end_s - span.start_s for span in report.covered)
         typer.echo(f"{copy.path}: {covered_s:.1f} of {report.duration_s:.1f} s covered")
     raise typer.Exit(status)

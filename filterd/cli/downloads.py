@@ -10,11 +10,12 @@ from rich.console import Console
 
 from filterd.core.errors import ModelError
 from filterd.engine.models import Models
-from filterd.engine.settings import EngineSettings
+from filterd.engine.settings import EngineSettings, ModelsSettings
 from filterd.inference import hub
 from filterd.inference.classifier_files import hub_files
 from filterd.inference.download import Progress
 from filterd.inference.own_siglip import OwnSigLip
+from filterd.inference.own_whisper import prepare_whisper
 from filterd.inference.warnings import without_siglip
 from filterd.policy.policy import Policy
 
@@ -91,3 +92,8 @@ def _prepare_vision_tower(models_dir: Path | None) -> None:
 def prepare_text_tower(models_dir: Path | None) -> None:
     with showing_progress("SigLIP's model for words") as progress:
         hub.siglip_text_files(models_dir, progress)
+
+
+def prepare_speech(settings: ModelsSettings) -> None:
+    with showing_progress("Whisper's model for speech") as progress:
+        prepare_whisper(settings.speech, settings.dir, progress)

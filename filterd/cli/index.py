@@ -35,7 +35,7 @@ def index(
             return
         with store.reading():
             pass  # makes the archive, or fails before the long work
-    new_analyzer = load_policy(settings, policy, scenes_per_s=math.inf)
+    new_analyzer = load_policy(settings, policy, scenes_per_s=math.inf, mutes=False)
     addresses = [Address.of(given) for given in expand(inputs)]
     for number, shots in add_recordings(settings.state_dir, addresses, new_analyzer, jobs):
         name = typer.format_filename(addresses[number].label)

@@ -45,6 +45,17 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
+class Mute:
+    """A span that is silenced for a `word` or phrase, which is given as the policy lists it."""
+
+    word: str
+    start: float
+    end: float
+    policy: str
+    profile: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Genre:
     """The genre of a stretch of one shot.
 
@@ -139,7 +150,7 @@ class Profile:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """The last event of a scan: a recording's verdict, its blocked spans, its main genre and its cuts."""
+    """The last event of a scan: a recording's verdict, blocked and muted spans, genre and cuts."""
 
     duration: float
     verdict: Literal["block", "allow"]
@@ -147,9 +158,10 @@ class Summary:
     genre: str | None
     cuts: tuple[float, ...]
     error: str | None = None
+    muted: tuple[tuple[float, float], ...] = ()
 
 
-Event = Verdict | Genre | Episode | Shot | Status | Override | Media | Profile | Summary
+Event = Verdict | Mute | Genre | Episode | Shot | Status | Override | Media | Profile | Summary
 
 
 Message = dict[str, Any]
@@ -176,6 +188,11 @@ class StreamEvent[E: Event]:
         facts = {name: fact for name, fact in facts.items() if fact is not None or name not in _OPTIONAL}
         header = {"schema": SCHEMA, "id": self.id, "type": self.type, "stream": self.stream}
         return header | {"time": format_time(self.time)} | facts
+
+
+def profile_of(event: Event) -> str | None:
+    """Returns the profile for which alone a judge has decided this, if there is one."""
+    return event.profile if isinstance(event, Verdict | Mute) else None
 
 
 def read_event(message: Message) -> Event:

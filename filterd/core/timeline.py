@@ -1,4 +1,4 @@
-"""Turns one stream's events into spans of genres, blocks and overrides."""
+"""Turns one stream's events into spans of genres, blocks, mutes and overrides."""
 
 import math
 import uuid
@@ -6,7 +6,17 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from filterd.core.events import NOT_CONTENT, OVERRIDE, UNJUDGED, Event, Genre, Status, StreamEvent, Verdict
+from filterd.core.events import (
+    NOT_CONTENT,
+    OVERRIDE,
+    UNJUDGED,
+    Event,
+    Genre,
+    Mute,
+    Status,
+    StreamEvent,
+    Verdict,
+)
 
 UNKNOWN = "unknown"  # the genre of live video that was given none
 CLOCK_SLACK_S = 8.0  # how far the time of a position may be out
@@ -15,14 +25,14 @@ _GENRE_DUE_S = 10.0
 _RECENT_BLOCKS = 8  # which a later one may reach back over
 _CAUSE = ("policy", "score", "threshold", "label", "model", "profile")
 
-SpanKind = Literal["genre", "block", "override"]
+SpanKind = Literal["genre", "block", "override", "mute"]
 
 
 @dataclass(slots=True)
 class TimelineSpan:
-    """The time for which a genre or a block lasted, or an override let video pass.
+    """The time for which a genre, a block or a mute lasted, or an override let video pass.
 
-    `name` is the genre or the reason, and `id` that of the event that began it. A verdict's span also has
+    `name` is the genre, reason or word, and `id` that of the event that began it. A verdict's span also has
     the stream's `positions_s`, which tell its frames more exactly than the clock does.
     """
 
@@ -70,6 +80,10 @@ class Timeline:
                 return self._add_genre(published, event.genre, origin + event.start, origin + event.end)
             case Verdict():
                 return self._add_verdict(published, event, origin)
+            case Mute():
+                cause = {key: published.message[key] for key in _CAUSE if key in published.message}
+                span = origin + event.start, origin + event.end
+                return [TimelineSpan(published.id, published.stream, "mute", event.word, *span, cause)]
             case Status():
                 return self._add_status(published.stream, event, published.time.timestamp())
         return []

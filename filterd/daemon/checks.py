@@ -15,8 +15,9 @@ from filterd.engine import Engine
 from filterd.gate.forecast import forecast
 from filterd.gate.plan import live_output_format
 from filterd.inference.hub import SIGLIP_TEXT
+from filterd.inference.own_whisper import whisper_files
 from filterd.inference.siglip_text import DOWNLOAD_MB
-from filterd.inference.warnings import without_siglip, without_text
+from filterd.inference.warnings import without_siglip, without_text, without_whisper
 from filterd.ingest.source import Source
 from filterd.ingest.webrtc.session import use_addresses
 from filterd.ingest.webrtc.whep import whep_session
@@ -93,6 +94,10 @@ def _model_warnings(config: Config) -> list[str]:
         warnings.append(
             without_text(f"its model ({DOWNLOAD_MB} MB) is yet to be fetched, by `run` or `models fetch`")
         )
+    if (size := config.wanted_models.whisper) and not whisper_files(size)[0].path_in(
+        config.models.dir
+    ).is_file():
+        warnings.append(without_whisper("its model is yet to be fetched, by `run` or `models fetch`"))
     return warnings
 
 

@@ -27,10 +27,11 @@ class Engine:
         self.models = models or Models(settings.detector, settings.models)
         self._settings = settings
 
-    def policy(self, name: str, curfews: bool = True) -> Policy:
+    def policy(self, name: str, curfews: bool = True, mutes: bool = True) -> Policy:
         """Compiles a policy. Raises a FilterdError if there is none, or the models cannot carry it out.
 
-        Without `curfews`, its hours in which nothing is allowed are for the caller to see to.
+        Without `curfews`, its hours in which nothing is allowed are for the caller to see to. Without
+        `mutes`, so is its sound.
         """
         policies = self._settings.policies
         if name not in policies:
@@ -39,6 +40,7 @@ class Engine:
         built_in = self.models.topics.model.built_in if policies[name].all_rules.topics else ()
         topics = {topic.name: topic for topic in (*built_in, *described)}.values()
         settings = policies[name] if curfews else policies[name].without_curfews()
+        settings = settings if mutes else settings.model_copy(update={"mute": ()})
         policy = compile_policy(name, settings, self._settings.sensitivity, self.models.kinds, topics)
         for topic in policy.topics:
             self.models.topics.require(topic)
@@ -57,6 +59,7 @@ class Engine:
         genres: bool = True,
         scenes_per_s: float = REPORTED_PER_S,
         pardons: Pardons | None = None,
+        mutes: bool = True,
     ) -> Analyzer:
         """Returns a new stream's analyzer. `clock` times its stages. Without `genres`, none is sought.
 
@@ -66,6 +69,6 @@ class Engine:
         observer.context.scenes.reported_per_s = scenes_per_s
         observer.context.pardons.pardons = pardons or Pardons()
         if genres:
-            return Analyzer(observer, self.policy(policy))
+            return Analyzer(observer, self.policy(policy, mutes=mutes))
         observer.context.shed = SHED_GENRE
-        return Analyzer(observer, self.policy(policy).without_genres())
+        return Analyzer(observer, self.policy(policy, mutes=mutes).without_genres())

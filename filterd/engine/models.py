@@ -10,6 +10,7 @@ from filterd.analysis.genre_tracker import GenreModels
 from filterd.analysis.genres import genre_kind
 from filterd.analysis.inspector import Inspector
 from filterd.analysis.labels import DETECTOR, label_kind
+from filterd.analysis.speech import speech_kind
 from filterd.analysis.topics import TopicModels, topic_kind
 from filterd.classify.episode_model import load_episode_model
 from filterd.classify.genre_tree import load_genre_models
@@ -25,19 +26,26 @@ from filterd.inference.classifier_files import load_classifier
 from filterd.inference.detector import Detector, NudeNet, nudenet_path
 from filterd.inference.embedding import Embedder
 from filterd.inference.own_siglip import OwnSigLip
+from filterd.inference.own_whisper import OwnWhisper, whisper_files
 from filterd.inference.requests import Priority, Requests
 from filterd.inference.two_stage_nudenet import TwoStageNudeNet
+from filterd.inference.whisper import Recogniser
 from filterd.policy.policy import Policy
 
 
 class Models:
     """The loaded models, as the `kinds` of evidence that all streams and policies of a process share.
 
-    `warnings` tells of optional models that are missing. Without `requests`, SigLIP runs in this process.
+    `warnings` tells of optional models that are missing. Without their requests, SigLIP and Whisper run in
+    this process.
     """
 
     def __init__(
-        self, detector: DetectorSettings, models: ModelsSettings, requests: Requests | None = None
+        self,
+        detector: DetectorSettings,
+        models: ModelsSettings,
+        requests: Requests | None = None,
+        speech_requests: Requests[Recogniser] | None = None,
     ) -> None:
         self.warnings: list[str] = []
         self._settings = models
@@ -53,6 +61,7 @@ class Models:
         self._appearance: Appearance | None = None
         self.own_siglip = OwnSigLip(models.dir)
         self._requests = requests or Requests(lambda _: self.own_siglip)
+        own_whisper = OwnWhisper(models.speech, models.dir)
         self.topics = TopicMatchers(models.dir)
         self._checks_flags = detector.person_check and detector.nudenet
         self._inspector = Inspector(detectors)
@@ -63,6 +72,11 @@ class Models:
             topic_kind(self._topic_models, self._require_embedder),
             genre_kind(self._load_genre_models(), self._require_genres),
             label_kind(self._inspector, ask),
+            speech_kind(
+                speech_requests or Requests(lambda _: own_whisper),
+                models.speech_language,
+                self._require_whisper,
+            ),
         ]
 
     @property
@@ -111,6 +125,12 @@ class Models:
         # The shipped model that needs no embedding is good enough to report, but not to block.
         if self._settings.genre is None:
             self._require_embedder(user)
+
+    def _require_whisper(self, _: str) -> None:
+        """Raises ModelError if `models.dir` lacks it. Without one, it can be fetched."""
+        for file in whisper_files(self._settings.speech) if self._settings.dir else ():
+            if not file.path_in(self._settings.dir).is_file():
+                hub.fetch(file, self._settings.dir)
 
     def _require_embedder(self, user: str) -> Embedder:
         if self._embedder is None:

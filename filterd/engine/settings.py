@@ -8,6 +8,8 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from filterd.analysis.observations import Sensitivity
 from filterd.core.settings import Section
+from filterd.inference import whisper
+from filterd.inference.process.protocol import Wanted
 from filterd.inference.whole_frame import ClassifierSettings
 from filterd.policy.settings import BUILT_IN, MAX_TOPICS, PolicySettings, TopicName, TopicSettings
 
@@ -42,13 +44,22 @@ class DetectorSettings(_ModelSection):
 class ModelsSettings(_ModelSection):
     """Where models come from. `dir` stands in for the hub; `genre` and `episode` are made by `train`.
 
-    With `scenes`, SigLIP serves genre and the search by words.
+    With `scenes`, SigLIP serves genre and the search by words. `speech` is the size of Whisper.
     """
 
     dir: Path | None = None
     genre: Path | None = None
     episode: Path | None = None
     scenes: bool = True
+    speech: whisper.Size = "base"
+    speech_language: str = "en"
+
+    @field_validator("speech_language")
+    @classmethod
+    def _known_to_whisper(cls, language: str) -> str:
+        if language.lower() not in whisper.LANGUAGES:
+            raise ValueError("give the short code of a language that Whisper knows, such as en or de")
+        return language.lower()
 
 
 class EngineSettings(Section):
@@ -79,6 +90,12 @@ class EngineSettings(Section):
         checks = self.detector.person_check and self.detector.nudenet
         checks &= {policy.sensitivity or self.sensitivity for policy in policies} != {"high"}
         return checks or self.models.scenes or any(policy.all_rules.topics for policy in policies)
+
+    @property
+    def wanted_models(self) -> Wanted:
+        """The large models that any of the policies could ask."""
+        mutes = any(policy.mute for policy in self.policies.values())
+        return Wanted(self.wants_siglip, self.models.speech if mutes else None, self.models.dir)
 
     def stamp_models(self) -> None:
         """Notes the files' versions, so that a model that is replaced under its path counts as a change."""

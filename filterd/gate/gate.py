@@ -1,21 +1,24 @@
 """One connection's gate. It has no clock: only the judge's progress lets anything out."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, Protocol
 
 import av
 
+from filterd.analysis.speech import Hearing
 from filterd.core.events import UNJUDGED
 from filterd.gate.hold import Hold
 from filterd.gate.items import CoveredPicture, GateItem, MediaPacket, Track, TrackLayout
+from filterd.gate.muting import Muting
 from filterd.gate.plan import OutputFormat
 from filterd.gate.side_track_hold import SideTrackHold
 from filterd.gate.side_tracks import NewTracks, SideTracks
 from filterd.gate.sound_encoder import STEREO, SoundEncoder
 from filterd.gate.splicer import Splicer
 from filterd.ingest.source import Chunk, Source
+from filterd.policy.mutes import MuteRecord
 
 ALLOW = "allow"
 
@@ -27,6 +30,9 @@ class VerdictSource(Protocol):
     def judged_until(self) -> float: ...
 
     def reason_at(self, position_s: float) -> str | None: ...
+
+    @property
+    def mute_records(self) -> Sequence[MuteRecord]: ...
 
 
 class Gate:
@@ -47,12 +53,15 @@ class Gate:
         sides: SideTracks | None = None,
     ) -> None:
         self.override: str | None = None
-        self._judge, self.delay_s, self._mode = judge, delay_s, mode
+        self._judge, self.delay_s, self.mode = judge, delay_s, mode
+        self._muting = Muting(
+            lambda: () if self.override == ALLOW or self.mode == "monitor" else judge.mute_records
+        )
         self._sides = sides or (source and SideTracks(source.demuxer, output_format))
         self._voice = None if source else SoundEncoder(1, STEREO)
         self._hold = Hold(output_format)
         self._splicer = Splicer(self._hold, output_format, self._reason_at)
-        self._side_hold = SideTrackHold(self._tracks, self._reason_at)
+        self._side_hold = SideTrackHold(self._tracks, self._reason_at, self._muting)
         self._live, self._reached_s = output_format.live, 0.0
         self._layout: TrackLayout | None = None
         self._keyless = False  # video has come, but neither a key nor a picture
@@ -65,15 +74,16 @@ class Gate:
         hold, packet = self._hold, chunk.packet
         if packet is not None and chunk.tracks:
             if not chunk.is_video:
+                hearing = chunk.memo.get(Hearing)
                 for unit in (
                     self._sides.read(packet, chunk.position_s, chunk.tracks, chunk.memo)
                     if self._sides
                     else ()
                 ):
-                    self._side_hold.add(unit)
+                    self._side_hold.add(unit, hearing)
                 return []
             if packet.is_keyframe and self._keyless:  # the source starts its positions again here
-                self._side_hold = SideTrackHold(self._tracks, self._reason_at)
+                self._side_hold = SideTrackHold(self._tracks, self._reason_at, self._muting)
             self._keyless = not (packet.is_keyframe or self._layout)
             hold.follow(chunk.tracks)
             hold.add_packet(packet, chunk.position_s, chunk.lost)
@@ -87,16 +97,16 @@ class Gate:
             hold.add_gap(self._reached_s)
         return self.advance(hold.newest_s)
 
-    def feed_sound(self, frame: av.AudioFrame, position_s: float) -> None:
+    def feed_sound(self, frame: av.AudioFrame, position_s: float, hearing: Hearing | None = None) -> None:
         """Takes the sound that goes with pictures that have no packets."""
         assert self._voice
         for unit in self._voice.encode(frame, position_s):
-            self._side_hold.add(unit)
+            self._side_hold.add(unit, hearing)
 
     def advance(self, newest_s: float) -> list[GateItem]:
         """Lets out what is due when the stream has got this far, perhaps on a later connection."""
         until_s = newest_s if self._hold.crowded else newest_s - self.delay_s
-        if self._mode == "hold":
+        if self.mode == "hold":
             until_s = min(until_s, math.nextafter(self._judge.judged_until, -math.inf))
         return self._release(until_s)
 
@@ -120,7 +130,12 @@ class Gate:
         return items + self._accompanied(self._splicer.release(until_s))
 
     def _accompanied(self, videos: Iterable[MediaPacket | CoveredPicture]) -> list[GateItem]:
-        return [item for video in videos for item in (*self._announced(self._side_hold.before(video)), video)]
+        items: list[GateItem] = []
+        for video in videos:
+            items += self._announced(self._side_hold.before(video))
+            codec = self._layout.video_format.codec if self._layout else ""
+            items.append(self._muting.video(video, codec) if isinstance(video, MediaPacket) else video)
+        return items
 
     def _announced(self, sides: Iterable[MediaPacket | NewTracks]) -> list[GateItem]:
         layout = self._layout
@@ -133,8 +148,8 @@ class Gate:
     def _reason_at(self, position_s: float) -> str | None:
         if self.override:
             return None if self.override == ALLOW else self.override
-        if self._mode == "monitor":
+        if self.mode == "monitor":
             return None
-        if self._mode == "hold" and position_s >= self._judge.judged_until:
+        if self.mode == "hold" and position_s >= self._judge.judged_until:
             return UNJUDGED
         return self._judge.reason_at(position_s)

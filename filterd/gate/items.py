@@ -53,7 +53,7 @@ class MediaPacket:
     """A packet of video, sound or subtitles that may leave.
 
     H.264 and H.265 have start codes, AAC its ADTS header. Decoding can start at a `key`. `reorder` is how
-    many frames may precede one in decoding order and follow it on the screen.
+    many frames may precede one in decoding order and follow it on the screen. Empty sound is silence.
     """
 
     track: int

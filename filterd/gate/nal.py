@@ -1,5 +1,6 @@
 """The little that splicing must know of H.264 (ITU-T H.264, table 7-1) and H.265 (ITU-T H.265, table 7-1)."""
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import av
 from av.bitstream import BitStreamFilterContext
 
 _START = b"\0\0\1"
+_CAPTIONS = re.compile(rb"\xb5\x00(\x31GA94|\x2f)")
 _KEPT_PARAMETER_SETS = 64
 _MAX_PARAMETER_SET_BYTES = 4096
 _CRA, _BLA_WITHOUT_LEADING = 21, 18
@@ -66,6 +68,12 @@ def as_entry(codec: str, key: bytes) -> bytes:
 def without_broken_link(codec: str, key: bytes) -> bytes:
     """Undoes `as_entry` for MediaMTX, which takes the parameter sets away from a broken link."""
     return _renamed(key, _BLA_WITHOUT_LEADING, _CRA) if codec == "hevc" else key
+
+
+def without_captions(codec: str, data: bytes) -> bytes:
+    """Returns a picture without the notes that hold closed captions (ATSC A/53)."""
+    notes = _TYPES[codec].notes
+    return _join([nal for nal in _split(data) if not (_type(codec, nal) in notes and _CAPTIONS.search(nal))])
 
 
 def parameter_sets(codec: str, key: bytes) -> bytes:

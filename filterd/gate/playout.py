@@ -161,6 +161,8 @@ class Playout:
             if blank := eraser(self.layout.tracks[track - 1].codec, item.data):
                 self._erasers[track] = blank
             return self._timed(track, time_s, item.duration_s, item.data)
+        if not item.data:
+            return self._silence_until(track, time_s + 1.25 * item.duration_s)
         gap_s = time_s - self._ends_s[track]
         if track in self._silent and gap_s < -item.duration_s / 2:
             return []

@@ -15,8 +15,9 @@ from filterd.gate.items import MediaPacket, Track
 from filterd.gate.plan import OutputFormat
 from filterd.gate.sound import SoundReader, SoundTrack, can_encode
 from filterd.gate.sound_encoder import STEREO, channels_of
-from filterd.gate.subtitles import Subtitles, carried_as, codec_of
+from filterd.gate.subtitles import Subtitles, carried_as
 from filterd.ingest.av_values import stream_of, tags_of
+from filterd.ingest.cue_text import codec_of
 from filterd.ingest.demuxer import Demuxer, Tracks
 
 MAX_TRACKS = 64

@@ -12,6 +12,7 @@ from filterd.gate.items import MediaPacket, Track
 from filterd.gate.plan import OutputFormat
 from filterd.gate.silence import SELF_DESCRIBING, silence
 from filterd.gate.sound_encoder import SoundEncoder, channels_of, framed
+from filterd.ingest.sound import SoundClock, decoded
 
 _ENCODED_LAYOUTS = {0: "stereo", 1: "mono", 2: "stereo", 3: "5.1", 4: "5.1", 5: "5.1", 6: "5.1"}
 _MAX_FLAC_CHANNELS = 8
@@ -32,13 +33,10 @@ class SoundReader:
 
     def __init__(self, stream: av.AudioStream, output: OutputFormat) -> None:
         self.stream, self._decoder, self._output = stream, stream.codec_context, output
-        if not self._decoder.is_open:  # samples that are to be hidden are cut off by their position
-            self._decoder.options = {"flags2": "+skip_manual"}
         self._codec, self._header = self._decoder.codec.canonical_name, self._decoder.extradata
         self.failures = 0
         self._state: tuple[object, ...] = ()
-        self._pts: int | None = None
-        self._end_s: float | None = None
+        self._clock = SoundClock()
         # A transport stream states AAC's layout only in its packets.
         unseen = self._codec == "aac" and not self._header and self._decoder.layout.name in adts.LAYOUTS
         self._note(self._decoder.layout.name if unseen else adts.plain_layout(b"", self._header))
@@ -62,24 +60,15 @@ class SoundReader:
     def decode(
         self, packet: av.Packet[Any], position_s: float, memo: Memo
     ) -> tuple[list[av.AudioFrame], float]:
-        """Returns a packet's sound and its position.
-
-        A packet with no time of its own follows the one before. All of a stream's gates share its decoder,
-        so the first leaves the sound in the packet's `memo`.
-        """
-        if self._end_s is not None and packet.pts in (None, self._pts):
-            position_s = max(position_s, self._end_s)
-        self._pts = self._pts if packet.pts is None else packet.pts
-        try:
-            if SoundReader not in memo:
-                memo[SoundReader] = self._decoder.decode(packet)
-            frames = memo[SoundReader]
-        except av.FFmpegError:  # a damaged packet costs only its own moment of sound
-            frames, self.failures = [], self.failures + 1
+        """Returns a packet's sound and its position."""
+        if (frames := decoded(self._decoder, packet, memo)) is None:
+            frames, self.failures = (
+                [],
+                self.failures + 1,
+            )  # a damaged packet costs only its own moment of sound
         if frames:
             self._note(adts.plain_layout(bytes(packet), self._header) if self._codec == "aac" else "")
-            self._end_s = position_s + sum(frame.samples / frame.sample_rate for frame in frames)
-        return frames, position_s
+        return frames, self._clock.place(packet, position_s, frames)
 
     def _note(self, aac_layout: str) -> None:
         decoder = self._decoder

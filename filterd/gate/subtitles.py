@@ -8,8 +8,7 @@ from av.stream import Stream
 
 from filterd.gate.items import MediaPacket, Track
 from filterd.gate.plan import OutputFormat
-
-_TEXT_CODECS = ("mov_text", "subrip", "webvtt", "ass", "text")
+from filterd.ingest.cue_text import ASS_FIELDS, TEXT_CODECS, codec_of, plain_text
 
 
 class Subtitles:
@@ -21,9 +20,8 @@ class Subtitles:
     def read(self, packet: av.Packet[Any], position_s: float) -> list[MediaPacket]:
         data = bytes(packet)
         if self._source_codec != self.codec:
-            data = _words(self._source_codec, data)
-            if data and self.codec == "mov_text":
-                data = len(data[:0xFFFF]).to_bytes(2) + data[:0xFFFF]
+            data = plain_text(self._source_codec, data)
+            data = data and with_text(self.codec, b"", data)
         duration_s = float((packet.duration or 0) * (packet.time_base or 0))
         return [MediaPacket(self._number, position_s, duration_s, data)] if data else []
 
@@ -35,7 +33,7 @@ def carried_as(stream: Stream, output: OutputFormat) -> Track | None:
         return Track(
             "subtitle", codec, extradata=stream.codec_context.extradata if stream.codec_context else None
         )
-    return Track("subtitle", output.text[0]) if output.text and codec in _TEXT_CODECS else None
+    return Track("subtitle", output.text[0]) if output.text and codec in TEXT_CODECS else None
 
 
 def eraser(codec: str, shown: bytes) -> bytes | None:
@@ -49,19 +47,10 @@ def eraser(codec: str, shown: bytes) -> bytes | None:
     return None
 
 
-def codec_of(stream: Stream) -> str:
-    """Returns the name of a subtitle track's codec.
-
-    FFmpeg is built without a teletext decoder here, and PyAV knows a codec only by its decoder.
-    """
-    if stream.codec_context:
-        return stream.codec_context.codec.canonical_name
-    return "dvb_teletext" if stream.container.format.name == "mpegts" else "unknown"
-
-
-def _words(codec: str, data: bytes) -> bytes:
+def with_text(codec: str, cue: bytes, text: bytes) -> bytes:
+    """Returns a cue with this plain text in place of its own."""
     if codec == "mov_text":
-        return data[2 : 2 + int.from_bytes(data[:2])]
+        return len(text[:0xFFFF]).to_bytes(2) + text[:0xFFFF]
     if codec == "ass":
-        return re.sub(rb"\{[^{}]*\}", b"", data.split(b",", 8)[-1]).replace(rb"\N", b"\n")
-    return re.sub(rb"</?[a-z][^<>]*>", b"", data)
+        return b",".join([*cue.split(b",", ASS_FIELDS)[:-1], text.replace(b"\n", rb"\N")])
+    return text

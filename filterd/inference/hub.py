@@ -78,6 +78,7 @@ def fetch(file: HubFile, models_dir: Path | None, progress: Progress = lambda *_
     if models_dir is not None:
         problem = "does not have the expected checksum" if path.exists() else "is missing"
         command = "filterd models fetch" + " --words" * (file in (SIGLIP_TEXT, SIGLIP_TOKENIZER))
+        command += " --speech" * ("whisper" in file.repo)
         raise ModelError(f"{path} {problem}: make it with `{command}` on a connected machine")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

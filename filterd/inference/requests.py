@@ -1,4 +1,4 @@
-"""Requests to SigLIP, which are answered at once or while the video goes on."""
+"""Requests to SigLIP or Whisper, which are answered at once or while the video goes on."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,13 +19,13 @@ class Priority(IntEnum):
     REPORT = 2
 
 
-class Requests:
+class Requests[S = VectorSource]:
     """Does each job before `submit` returns, for video that can wait. A job may fail with ModelError."""
 
-    def __init__(self, source_for: Callable[[Priority], VectorSource]) -> None:
+    def __init__(self, source_for: Callable[[Priority], S]) -> None:
         self._source_for = source_for
 
-    def submit[T](self, job: Callable[[VectorSource], T], priority: Priority) -> Future[T]:
+    def submit[T](self, job: Callable[[S], T], priority: Priority) -> Future[T]:
         answer: Future[T] = Future()
         try:
             answer.set_result(job(self._source_for(priority)))
@@ -34,15 +34,15 @@ class Requests:
         return answer
 
 
-class BackgroundRequests(Requests):
+class BackgroundRequests[S = VectorSource](Requests[S]):
     """Does the jobs on other threads, so that live video goes on being decoded and looked at."""
 
-    def __init__(self, source_for: Callable[[Priority], VectorSource]) -> None:
+    def __init__(self, source_for: Callable[[Priority], S]) -> None:
         super().__init__(source_for)
         self._threads = ThreadPoolExecutor(_MOST_OPEN * len(Priority))
         self._room = [BoundedSemaphore(_MOST_OPEN) for _ in Priority]
 
-    def submit[T](self, job: Callable[[VectorSource], T], priority: Priority) -> Future[T]:
+    def submit[T](self, job: Callable[[S], T], priority: Priority) -> Future[T]:
         if self._room[priority].acquire(blocking=False):
             answer = self._threads.submit(job, self._source_for(priority))
             answer.add_done_callback(lambda _: self._room[priority].release())

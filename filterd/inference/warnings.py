@@ -1,4 +1,4 @@
-"""What users are told while a part of SigLIP cannot answer."""
+"""What users are told while Whisper, or a part of SigLIP, cannot answer."""
 
 
 def without_siglip(cause: str) -> str:
@@ -10,3 +10,7 @@ def without_siglip(cause: str) -> str:
 
 def without_text(cause: str) -> str:
     return f"words cannot be read yet, for a new topic or a search: {cause}"
+
+
+def without_whisper(cause: str) -> str:
+    return f"Whisper is not working, so speech under a policy that mutes is unjudged: {cause}"

@@ -1,6 +1,6 @@
 """Runs the gate from file to file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from av.container import OutputContainer
 from av.stream import Stream
 
 from filterd.core.errors import FilterdError, SourceError
+from filterd.core.events import Event, Mute
 from filterd.core.files import replacing
 from filterd.engine.analyzer import Analyzer
 from filterd.gate.extras import copy_extras
@@ -66,6 +67,7 @@ class CensorReport:
     left_out: list[str] = field(default_factory=list)
     converted: list[str] = field(default_factory=list)
     covered: list[CoveredSpan] = field(default_factory=list)
+    muted: list[Mute] = field(default_factory=list)
     duration_s: float = 0.0
 
 
@@ -80,6 +82,9 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
     """Copies a source with the slate over what is blocked. Writes `path` whole, or leaves it as it was."""
     kind, output_format = container_for(path)
     output_format = replace(output_format, max_height=max_height)
+    if analyzer.judge.listens:  # no word can be masked in a bitmap
+        output_format = replace(output_format, bitmaps=())
+    muted: list[Mute] = []
     sides, video = SideTracks(source.demuxer, output_format), source.video
     codec, video_name = video.codec_context.codec.canonical_name, name_of(video)
     with ExitStack() as closing:
@@ -88,7 +93,7 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
             with suppress(av.FFmpegError, SourceError):  # the second reading will tell of it
                 sides.survey(again)
         gate = Gate(source, analyzer.judge, output_format, _INTERLEAVE_S, sides=sides)
-        items = gated_items(source.chunks(), analyzer, gate)
+        items = gated_items(source.chunks(), analyzer, gate, muted.append)
         layout = next(items, None)
         if not isinstance(layout, TrackLayout):
             raise SourceError("no picture in it could be decoded")
@@ -107,6 +112,7 @@ def censor(source: Source, analyzer: Analyzer, path: Path, max_height: int | Non
                 covering.end_s = playout.end_s
             elif item.track == VIDEO:
                 covering = None
+    report.muted = sorted(muted, key=lambda mute: mute.start)
     report.duration_s = playout.end_s
     report.left_out += [*sides.left_out, *source.demuxer.left_out]
     if kind == "mpegts" and any(track.title for track in layout.tracks):
@@ -137,13 +143,21 @@ def _templates(video: av.VideoStream, sides: SideTracks, layout: TrackLayout, ki
     return templates
 
 
-def gated_items(chunks: Iterable[Chunk], analyzer: Analyzer, gate: Gate) -> Iterator[GateItem]:
+def gated_items(
+    chunks: Iterable[Chunk], analyzer: Analyzer, gate: Gate, on_mute: Callable[[Mute], None] = lambda _: None
+) -> Iterator[GateItem]:
     """Judges a whole source, and yields what leaves its gate."""
+
+    def tell(events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, Mute):
+                on_mute(event)
+
     now = datetime.now(UTC)
     for chunk in chunks:
-        analyzer.feed_chunk(chunk, now)
+        tell(analyzer.feed_chunk(chunk, now))
         yield from gate.feed(chunk)
-    analyzer.finish()
+    tell(analyzer.finish())
     yield from gate.finish()
 
 

@@ -33,7 +33,7 @@ def show(names: Sequence[str], items: Iterable[tuple[int, ScanItem]]) -> None:
                 case Progress():
                     shares[number] = item.share or 0
                 case ScanSpans():
-                    blocks[number] = [span for span in item.spans if span.kind == "block"]
+                    blocks[number] = [span for span in item.spans if span.kind in ("block", "mute")]
                 case Summary():
                     shares.pop(number, None)
                     totals["not judged" if item.error else "blocked" if item.blocked else "allowed"] += 1
@@ -56,9 +56,14 @@ def _result(name: str, summary: Summary, blocks: Sequence[TimelineSpan]) -> Text
         colour = "bold red" if summary.blocked else "bold green"
         text = Text.assemble((summary.verdict, colour), f"  {name} ({facts})")
     for start, end in summary.blocked:
-        within = (block for block in blocks if start <= block.start < end)
+        within = (block for block in blocks if start <= block.start < end and block.kind == "block")
         reasons = {block.name: _why(block) for block in sorted(within, key=lambda b: b.cause["score"] or 0)}
         text.append(f"\n       {_clock(start)} to {_clock(end)}  {'; '.join(reasons.values())}")
+    for start, end in summary.muted:
+        words = dict.fromkeys(
+            each.name for each in blocks if each.kind == "mute" and start <= each.start < end
+        )
+        text.append(f"\n       {_clock(start)} to {_clock(end)}  muted: {', '.join(words)}")
     return text
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from filterd.core.errors import SourceError
-from filterd.core.events import Event, Summary, Verdict
+from filterd.core.events import Event, Mute, Summary, Verdict
 from filterd.core.timeline import TimelineSpan
 from filterd.engine.analyzer import Analyzer
 from filterd.ingest.address import Address
@@ -59,7 +59,7 @@ def scan_media(address: Address | bytes, new_analyzer: Callable[[], Analyzer]) -
             for item in reading(analyzer, tally):
                 if isinstance(item, Progress):
                     yield item
-                elif not number or isinstance(item, Verdict):
+                elif not number or isinstance(item, Verdict | Mute):
                     tally.add(item)
                     if not number or (isinstance(item, Verdict) and item.verdict == "block"):
                         yield item

@@ -56,9 +56,10 @@ class ScanTally:
         lost_start = [(0.0, self._judged_from_s)] if self.error and 0 < self._judged_from_s < math.inf else []
         blocks = ((span.start, span.end) for span in self._spans.values() if span.kind == "block")
         blocked = _merged([*lost_start, *blocks])
+        muted = _merged((span.start, span.end) for span in self._spans.values() if span.kind == "mute")
         genre = max(self._genre_seconds, key=self._genre_seconds.__getitem__, default=None)
         verdict: Literal["block", "allow"] = "block" if blocked or self.error else "allow"
-        return Summary(self.duration_s, verdict, blocked, genre, tuple(self._cuts), self.error)
+        return Summary(self.duration_s, verdict, blocked, genre, tuple(self._cuts), self.error, muted)
 
 
 def _merged(spans: Iterable[tuple[float, float]]) -> tuple[tuple[float, float], ...]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from filterd.analysis.observations import Finding, Interest, Observation, Rank
-from filterd.core.events import UNJUDGED, Verdict
+from filterd.analysis.speech import SPEECH
+from filterd.core.events import UNJUDGED, Mute, Verdict
 from filterd.policy.ledger import BlockedSpan, Cause, Ledger
+from filterd.policy.mutes import MuteRecord
 from filterd.policy.policy import Policy
 
 
@@ -29,13 +31,17 @@ class Judge:
     """Judges one stream under one policy at a time. It runs no model, so a stream can have many.
 
     After a change of policy the old one still judges the pictures from before the change, so that there is
-    no gap. `retracted` becomes true when a block casts doubt on video that has been allowed already.
+    no gap. `retracted` becomes true when a block casts doubt on video that has been allowed already. While
+    it `listens`, sound may leave only as its `mute_records` say.
     """
 
     def __init__(self, policy: Policy, profile: str | None = None) -> None:
         self.policy, self.profile = policy, profile
         self.interests = frozenset(policy.interests)
         self.retracted = False
+        self.listens = policy.speech is not None
+        self._mute_record = MuteRecord()
+        self._mute_record.begin_term(0.0, policy.speech)
         self._ledger: Ledger | None = None
         self._terms: list[_Term] = []  # the oldest first
         self._held_s: float | None = None
@@ -46,6 +52,11 @@ class Judge:
     def judged_until(self) -> float:
         """The position before which all evidence has decided. It only advances."""
         return self._ledger.judged_until if self._ledger else 0.0
+
+    @property
+    def mute_records(self) -> list[MuteRecord]:
+        """Its record, as a gate takes those of several judges."""
+        return [self._mute_record]
 
     def reason_at(self, position_s: float) -> str | None:
         """Returns why a position is blocked, or None. From `judged_until` on, that may yet change."""
@@ -65,28 +76,29 @@ class Judge:
         observations: Iterable[Observation],
         decided_until: Callable[[Interest], float],
         now: datetime,
-    ) -> list[Verdict]:
-        """Takes what was observed with the picture at this position, and returns the verdicts to announce."""
+    ) -> list[Verdict | Mute]:
+        """Takes what was observed with the picture at this position, and returns what to announce."""
         self._position_s = position_s
         self._ledger = self._ledger or Ledger(self.policy.name, position_s, self.profile)
         self._close_gap(position_s)
         if not self._terms or self._terms[-1].policy is not self.policy:
             self._begin_term(position_s)
-        self._enter(self._ledger, observations, now)
+        mutes = self._enter(self._ledger, observations, now)
         decided_s = position_s
         for term in self._terms:
             term_decided_s = min(map(decided_until, term.policy.interests), default=position_s)
             if term_decided_s < term.end_s:
                 decided_s = min(decided_s, term_decided_s)
-        return self._advance(self._ledger, decided_s)
+        return [*mutes, *self._advance(self._ledger, decided_s)]
 
-    def settle(self, end_s: float, observations: Iterable[Observation], now: datetime) -> list[Verdict]:
+    def settle(
+        self, end_s: float, observations: Iterable[Observation], now: datetime
+    ) -> list[Verdict | Mute]:
         """Takes the last observations of a run of pictures, and makes every verdict final up to `end_s`."""
         if self._ledger is None:
             return []
         self._close_gap(end_s)
-        self._enter(self._ledger, observations, now)
-        return self._advance(self._ledger, end_s)
+        return [*self._enter(self._ledger, observations, now), *self._advance(self._ledger, end_s)]
 
     def open_gap(self) -> list[Verdict]:
         """Notes that pictures were lost after those that are settled. Up to the next one, all is unjudged."""
@@ -99,6 +111,7 @@ class Judge:
     def _update_interests(self) -> None:
         policies = (self.policy, *(term.policy for term in self._terms))
         self.interests = frozenset(interest for policy in policies for interest in policy.interests)
+        self.listens = any(interest.words for interest in self.interests)
 
     def _close_gap(self, end_s: float) -> None:
         if self._gap is not None:
@@ -107,15 +120,30 @@ class Judge:
     def _begin_term(self, start_s: float) -> None:
         if self._terms:
             self._terms[-1].end_s = start_s
+        self._mute_record.begin_term(start_s if self._terms else -math.inf, self.policy.speech)
         self._terms.append(_Term(self.policy, start_s, self._held_s if self._terms else None))
 
-    def _enter(self, ledger: Ledger, observations: Iterable[Observation], now: datetime) -> None:
+    def _enter(self, ledger: Ledger, observations: Iterable[Observation], now: datetime) -> list[Mute]:
+        mutes = []
         for observation in observations:
             for term in self._terms:
+                if observation.interest == term.policy.speech:
+                    mutes += self._mute(ledger, term, observation)
                 if reason := term.policy.reason(observation, now):
                     self._block(ledger, term, observation, reason)
                 elif span := term.lasting.pop(observation.interest, None):  # its rule's hours are over
                     span.end_s = min(observation.end_s, self._position_s)
+        return mutes
+
+    def _mute(self, ledger: Ledger, term: _Term, observation: Observation) -> list[Mute]:
+        word, start_s, end_s = observation.finding.label, max(observation.start_s, 0), observation.end_s
+        if start_s >= term.end_s or (term.held_s is not None and end_s <= term.start_s):
+            return []
+        if not word and term.policy.allows_unjudged:
+            ledger.pass_unjudged(start_s, end_s, SPEECH)
+            return []
+        self._mute_record.add(observation.start_s, end_s)
+        return [Mute(word, start_s, end_s, term.policy.name, self.profile)] if word else []
 
     def _block(self, ledger: Ledger, term: _Term, observation: Observation, reason: str) -> None:
         cause, lasts = Cause(observation.finding, term.policy.name, reason), observation.end_s == math.inf

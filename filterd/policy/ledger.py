@@ -45,6 +45,9 @@ class Ledger:
         self._announced: Verdict | None = None
         # The current block: its start, and how far it is past.
         self._blocked_s: tuple[float, float] | None = None
+        self._passed: tuple[float, float, str] | None = (
+            None  # an unjudged span that is allowed, and its model
+        )
 
     def hand_over(self, policy: str, since_s: float) -> None:
         """Allows video in another policy's name from this position on."""
@@ -67,6 +70,11 @@ class Ledger:
             span.start_s = min(span.start_s, self._blocked_s[1])
         self._open.append(span)
         return span
+
+    def pass_unjudged(self, start_s: float, end_s: float, model: str) -> None:
+        """Enters a span that a model could not judge, and that is allowed all the same."""
+        first_s, last_s, _ = self._passed or (start_s, end_s, model)
+        self._passed = min(first_s, start_s), max(last_s, end_s), model
 
     def reason_at(self, position_s: float) -> str | None:
         """Returns why a position is blocked, or None. What is forgotten counts as unjudged."""
@@ -96,6 +104,11 @@ class Ledger:
             self._announced and self._announced.policy == self._policy
         ):
             verdicts.append(self._allow(self._policy_since_s, position_s))
+        if self._passed and not self._blocked_s:
+            doubts = self._announce_passed(*self._passed, position_s)
+            if doubts and verdicts and verdicts[-1].since == doubts[0].since:
+                verdicts.pop()
+            verdicts += doubts
         while self._past and self._past[0].end_s < self.judged_until - KEPT_S:
             self._past.popleft()
         return verdicts
@@ -119,6 +132,27 @@ class Ledger:
         facts = finding.score, finding.threshold, finding.label, finding.model
         self._announced = Verdict("block", reason, policy, since_s, position_s, *facts, self._profile)
         return [self._announced]
+
+    def _announce_passed(self, start_s: float, end_s: float, model: str, position_s: float) -> list[Verdict]:
+        verdicts, since_s = [], self._announced.since if self._announced else self._start_s
+        if max(start_s, since_s) < min(end_s, self.judged_until) and not (
+            self._announced and self._announced.reason == UNJUDGED
+        ):
+            self._announced = Verdict(
+                "allow",
+                UNJUDGED,
+                self._policy,
+                max(start_s, since_s),
+                position_s,
+                model=model,
+                profile=self._profile,
+            )
+            verdicts.append(self._announced)
+        if end_s < self.judged_until:
+            self._passed = None
+            if self._announced and self._announced.reason == UNJUDGED:
+                verdicts.append(self._allow(end_s, position_s))
+        return verdicts
 
     def _allow(self, since_s: float, position_s: float) -> Verdict:
         self._announced = Verdict(

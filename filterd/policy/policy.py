@@ -8,8 +8,10 @@ from difflib import get_close_matches
 from filterd.analysis.evidence import EvidenceKind
 from filterd.analysis.genres import GENRE
 from filterd.analysis.observations import Interest, Observation, Rank, Sensitivity
+from filterd.analysis.speech import SPEECH
 from filterd.analysis.topics import PREFIX, TOPIC
 from filterd.classify.topics import Topic
+from filterd.classify.word_lists import entries_of
 from filterd.core.errors import ConfigError
 from filterd.core.events import UNJUDGED
 from filterd.policy.rules import Rules, is_rule_word
@@ -38,10 +40,17 @@ class Policy:
     def topics(self) -> list[Topic]:
         return [interest.topic for interest in self.words if interest.topic]
 
+    @property
+    def speech(self) -> Interest | None:
+        """Its interest in the words that it mutes, if there are any."""
+        return next((interest for interest in self.words if interest.words), None)
+
     def reason(self, observation: Observation, now: datetime) -> str | None:
         """Returns why the observed video is blocked at this time of day, if it is."""
         finding = observation.finding
         if observation.interest not in self.words:
+            return None
+        if observation.interest.words and (self.allows_unjudged or not finding.failed):
             return None
         if finding.failed:
             return UNJUDGED
@@ -79,6 +88,10 @@ def compile_policy(
             interests = [
                 Interest(TOPIC, frozenset(), sensitivity, t) for t in topics if t.name in rules.topics
             ]
+        elif kind.name == SPEECH:
+            interests = (
+                [Interest(SPEECH, frozenset(), words=entries_of(settings.mute))] if settings.mute else []
+            )
         elif forbidden or kind.always or (kind.name == GENRE and rules.need_genres):
             interests = [Interest(kind.name, frozenset(forbidden), sensitivity)]
         if interests:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from filterd.analysis.observations import Sensitivity
+from filterd.classify import word_lists
 from filterd.core.settings import Section
 from filterd.inference.siglip_text import MAX_CHARACTERS
 from filterd.policy.rules import Rule, Rules, is_rule_word
@@ -15,6 +16,8 @@ from filterd.policy.rules import Rule, Rules, is_rule_word
 MAX_TOPICS = 64
 _MAX_DESCRIPTIONS = 32
 _MAX_RULES = 200
+_MAX_MUTED = 2000
+_MAX_MUTED_CHARACTERS = 60
 
 
 def _topic_name(name: str) -> str:
@@ -36,6 +39,27 @@ def _listed(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
 
+def _split(given: Any) -> Any:
+    items = [given] if isinstance(given, str) else given
+    if not isinstance(items, list | tuple):
+        return items
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("list words, and write list:NAME with no space after the colon")
+    return [part for item in items for part in item.split(",") if part.strip()]
+
+
+def _muted(given: str) -> str:
+    entry = " ".join(unicodedata.normalize("NFC", given).lower().split())
+    if entry.startswith(word_lists.PREFIX):
+        if (name := entry.removeprefix(word_lists.PREFIX).strip()) not in word_lists.LISTS:
+            raise ValueError(f"there is no list {name!r}; there is {', '.join(word_lists.LISTS)}")
+        return word_lists.PREFIX + name
+    if "*" in entry or len(entry) > _MAX_MUTED_CHARACTERS or not word_lists.words_of(entry):
+        raise ValueError(f"write whole words, without stars, in up to {_MAX_MUTED_CHARACTERS} characters")
+    return entry
+
+
+_Muted = Annotated[str, AfterValidator(_muted)]
 TopicName = Annotated[str, AfterValidator(_topic_name)]
 Description = Annotated[str, AfterValidator(_description)]
 _Descriptions = Annotated[
@@ -60,10 +84,12 @@ class TopicSettings(Section):
 class PolicySettings(Section):
     """One policy. `block` lists categories, labels, `genre:NAME` and `topic:NAME`; `rules` add set hours.
 
-    A profile that has this policy may watch for `allowance_min` each day.
+    `mute` lists words, phrases and `list:NAME`. A profile that has this policy may watch for `allowance_min`
+    each day.
     """
 
     block: tuple[str, ...] = ("explicit",)
+    mute: Annotated[tuple[_Muted, ...], Field(max_length=_MAX_MUTED), BeforeValidator(_split)] = ()
     rules: tuple[Rule, ...] = Field((), max_length=_MAX_RULES)
     timezone: ZoneInfo | None = None
     unjudged: Literal["block", "allow"] = "block"

@@ -45,4 +45,4 @@ def _load_models(config: Config, policies: Collection[str]) -> list[str]:
 
 
 def _judge(job: Job) -> JobResult:
-    return judge_job(job, partial(_engine.analyzer, job.policy, scenes_per_s=0))
+    return judge_job(job, partial(_engine.analyzer, job.policy, scenes_per_s=0, mutes=False))

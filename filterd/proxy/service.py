@@ -34,6 +34,7 @@ from filterd.proxy.verdict_cache import JobRunner, VerdictCache
 
 _PROBE_BYTES = 64  # Safari asks for a video's first two bytes
 _PLAIN_RESOURCE_BYTES = 4096
+_UNHEARD = "its policy mutes words, and the proxy does not listen"
 _ICON_BYTES = 1 << 16
 _FIRST_FRAGMENT = re.compile(rb"(?s)\0...(?:sidx|styp|moof)\0")
 
@@ -102,6 +103,10 @@ class SegmentService:
         """
         _, profile = policy_for(self._config, response.client)
         monitored = self._settings.mode == "monitor" and not profile
+        if self._config.policies[policy].mute and not result.is_picture and not result.reason:
+            result = replace(
+                result, problem=_UNHEARD, has_video=True, slate=result.slate if result.problem else None
+            )
         if not result.has_video:
             return response.replaced(result.slate) if result.slate and not monitored else None
         rules, now = (self._profile_rules if profile else self._rules).get(policy), datetime.now(UTC)

@@ -12,7 +12,7 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from filterd.core.events import NOT_CONTENT, UNJUDGED, Event, Status, StreamEvent, StreamStatus, Verdict
+from filterd.core.events import NOT_CONTENT, UNJUDGED, Event, Mute, Status, StreamEvent, StreamStatus, Verdict
 from filterd.state.usage import StreamUsage
 
 _SHED_WORK = ("genre", "optional_looks", "stream")
@@ -49,6 +49,7 @@ class Metrics:
         self._unjudged = metric(Gauge, "stream_unjudged", "1 while the video is not being judged")
         self._verdicts = metric(Counter, "verdicts", "Verdicts announced", "verdict", "reason")
         self._blocks = metric(Counter, "blocks", "Spans blocked for their content")
+        self._mutes = metric(Counter, "mutes", "Words and phrases muted")
         self._frames = metric(Counter, "frames", "Pictures analysed")
         self._dropped = metric(Counter, "dropped_frames", "Pictures shed or found damaged")
         self._looks = metric(Counter, "looks", "Runs of the detector on the whole picture")
@@ -95,6 +96,8 @@ class Metrics:
             case Status():
                 for status in get_args(StreamStatus):
                     self._of(self._status, stream, status).set(status == event.status)
+            case Mute():
+                self._of(self._mutes, stream).inc()
             case Verdict():
                 self._count_verdict(stream, event)
 
@@ -129,7 +132,7 @@ class Metrics:
     def _start_at_zero(self, stream: str) -> None:
         """Makes a new stream's series. Prometheus sees no increase in one that is born at 1."""
         self.count(stream, StreamUsage())
-        for metric in (self._blocks, self.viewers, self.dropped_viewers, self.publish_failures):
+        for metric in (self._blocks, self._mutes, self.viewers, self.dropped_viewers, self.publish_failures):
             self._of(metric, stream)
         for verdict in ("allow", "block"):
             self._of(self._delay, stream, verdict)

@@ -6,7 +6,17 @@ from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 from filterd.config import Config
-from filterd.core.events import CURFEW, PAUSED, TIME_UP, Event, Profile, StreamEvent, Verdict, format_time
+from filterd.core.events import (
+    CURFEW,
+    PAUSED,
+    TIME_UP,
+    Event,
+    Mute,
+    Profile,
+    StreamEvent,
+    Verdict,
+    format_time,
+)
 from filterd.policy.settings import PolicySettings
 from filterd.state.profile_records import ProfileRecord, ProfileRecords, WatchedDay
 
@@ -92,10 +102,10 @@ class ProfileStates:
             if self._update(profile):
                 self.save()
 
-    def publish(self, stream: str, verdict: Verdict) -> None:
-        """Passes on a verdict under a profile's own policy."""
-        if verdict.profile in self._config.profiles:
-            self._tell(verdict.profile, StreamEvent(stream, verdict))
+    def publish(self, stream: str, event: Verdict | Mute) -> None:
+        """Passes on what was decided under a profile's own policy."""
+        if event.profile in self._config.profiles:
+            self._tell(event.profile, StreamEvent(stream, event))
 
     def save(self) -> None:
         if self._records.profiles or self._path.exists():

@@ -50,6 +50,16 @@ function genresCard(days) {
     !byDay.length && empty("Nothing was on."));
 }
 
+function mutesCard({ spans, truncated }) {
+  const groups = [...Map.groupBy(spans.filter(span => span.kind === "mute"), span => JSON.stringify([span.name, span.stream, span.profile])).values()];
+  return groups.length && card(truncated ? "Muted words, in the part that is drawn" : "Muted words", table(groups.sort((a, b) => b.length - a.length), {
+    Word: ([first]) => first.name,
+    Where: ([first]) => first.stream + (first.profile ? `, for ${first.profile}` : ""),
+    Last: same => moment(same.at(-1).start),
+    Times: same => String(same.length),
+  }));
+}
+
 function remark({ overridden, monitored, wrong }) {
   const words = [overridden && "allowed by an adult", monitored && "only reported", wrong !== undefined && `marked ${wrong ? "wrong" : "right"}`].filter(Boolean);
   return words.length && el("p", { class: "soft" }, words.join(", "));
@@ -105,6 +115,7 @@ export async function historyPage(pageSignal) {
       el("div", { class: "pair" },
         genresCard(history.days),
         blocksCard(blocks, page, !history.days.some(total => total.name === "unjudged"))),
+      mutesCard(history),
     ];
   }
 

@@ -1,4 +1,4 @@
-// Draws spans of genres, blocks and overrides, for the History page and for the scan's report. Times are in seconds.
+// Draws spans of genres, blocks, mutes and overrides, for the History page and for the scan's report. Times are in seconds.
 import { duration, el } from "./dom.js";
 
 const COLOURS = {
@@ -10,7 +10,7 @@ export const isBlock = span => span.kind === "block" && span.name !== "unjudged"
 const kindOf = span => (isBlock(span) ? "block" : span.kind === "block" ? "unjudged" : span.kind);
 const titleOf = span => ({
   block: "blocked", unjudged: "not checked", override: span.name === "allow" ? "allowed by an adult" : "passed unchecked",
-  genre: span.name === "unknown" ? "genre not known" : span.name,
+  mute: "muted", genre: span.name === "unknown" ? "genre not known" : span.name,
 })[kindOf(span)];
 
 function colour(genre) {
@@ -27,7 +27,7 @@ const key = (span, text) =>
 export function timeline(spans, start, end, label, link) {
   const percent = seconds => `${(100 * seconds) / (end - start)}%`;
   const bar = span => {
-    const what = isBlock(span) ? `blocked: ${span.says ?? span.name}` : titleOf(span);
+    const what = isBlock(span) ? `blocked: ${span.says ?? span.name}` : span.kind === "mute" ? `muted: ${span.name}` : titleOf(span);
     const href = isBlock(span) && link?.(span);
     return el(href ? "a" : "div", {
       href, class: kindOf(span), tabindex: href && -1,

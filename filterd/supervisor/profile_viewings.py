@@ -8,7 +8,7 @@ from collections.abc import Callable
 from filterd.classify.genre_tree import OTHER
 from filterd.config import Config
 from filterd.config.changes import meaning_of_policy
-from filterd.core.events import NO_SIGNAL, UNJUDGED, Genre, Verdict
+from filterd.core.events import NO_SIGNAL, UNJUDGED, Genre, Mute, Verdict
 from filterd.delivery.channels import Channels
 from filterd.state.profiles import ProfileStates
 from filterd.state.streams import StreamStates
@@ -63,12 +63,13 @@ class ProfileViewings:
             if profile in config.profiles
         )
 
-    def take(self, stream: str, verdict: Verdict) -> None:
-        """Takes a verdict of a profile's judge."""
-        if verdict.profile and (channel := self.channels.of(stream).get(verdict.profile)):
-            self._verdicts[stream, verdict.profile] = verdict
+    def take(self, stream: str, event: Verdict | Mute) -> None:
+        """Takes a decision of a profile's judge."""
+        if event.profile and (channel := self.channels.of(stream).get(event.profile)):
+            if isinstance(event, Verdict):
+                self._verdicts[stream, event.profile] = event
             if channel.is_watched:
-                self.profiles.publish(stream, verdict)
+                self.profiles.publish(stream, event)
 
     def slate_reason(self, stream: str, profile: str) -> str | None:
         """Returns why a profile sees a slate on a stream that it watches, or None if it sees the video."""

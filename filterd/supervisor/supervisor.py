@@ -10,7 +10,7 @@ from filterd.archive.recorder import ArchiveBatch
 from filterd.config import Config, StreamSettings
 from filterd.config.changes import same_but_for_policy
 from filterd.core.errors import SourceError
-from filterd.core.events import Status, Verdict
+from filterd.core.events import Mute, Status, Verdict, profile_of
 from filterd.inference.process.host import InferenceHost
 from filterd.inference.process.protocol import address_for
 from filterd.review.recorder import BlockedFootage
@@ -212,7 +212,9 @@ class Supervisor:
     def _host_inference(self, config: Config) -> None:
         # In a cluster it serves only the proxy and the search by words.
         asked_here = config.cluster is None or config.proxy is not None or config.models.scenes
-        self._inference.configure(asked_here and config.wants_siglip, config.models.dir)
+        wanted = config.wanted_models
+        whisper = wanted.whisper if config.cluster is None else None
+        self._inference.configure(wanted._replace(siglip=asked_here and wanted.siglip, whisper=whisper))
 
     def _policy_of(self, name: str, settings: StreamSettings) -> str:
         policies = self._config.policies
@@ -281,10 +283,10 @@ class Supervisor:
             self.gates.channels.withdraw(run.name)
         for profile in report.retracts_for:
             self.gates.channels.withdraw(run.name, profile)
-        own = [event for event in report.events if not (isinstance(event, Verdict) and event.profile)]
+        own = [event for event in report.events if not profile_of(event)]
         self._states.update(run.name, report.status, report.position_s, own)
         for event in report.events:
-            if isinstance(event, Verdict):
+            if isinstance(event, Verdict | Mute):
                 self.gates.viewings.take(run.name, event)
         if report.archive_batch:
             self.on_archive_batch(run.name, report.archive_batch)

@@ -114,7 +114,7 @@ class Worker:
                 tasks,
                 lambda problem: self._send(InferenceState(problem)),
             )
-            self._inference.configure(self._config.wants_siglip, self._config.models.dir)
+            self._inference.configure(self._config.wanted_models)
         if command.preload:
             tasks.create_task(asyncio.to_thread(self._models.preload, self._config))
 
@@ -145,6 +145,8 @@ class Worker:
     async def _run(self, start: StartStream) -> None:
         engine = await self._engine_for(start)
         analyzer = engine.analyzer(start.settings.policy, time.thread_time, pardons=self._pardons)
+        if analyzer.listener:
+            analyzer.listener.most_tracks = 1  # each would cost as much as the first
         archive = self._config.archive
         archive = archive.model_copy(update={"sketches": archive.sketches and start.outlined})
         recorder = ShotRecorder(analyzer, archive, start.settings.thumbnails)

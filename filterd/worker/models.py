@@ -43,8 +43,10 @@ class ModelCache:
 
 
 def _load(settings: Config) -> Models:
-    requests = BackgroundRequests(partial(InferenceClient, address_for(settings.state_dir)))
-    models = Models(settings.detector, settings.models, requests)
+    client = partial(InferenceClient, address_for(settings.state_dir))
+    models = Models(
+        settings.detector, settings.models, BackgroundRequests(client), BackgroundRequests(client)
+    )
     for warning in models.warnings:
         log.warning("%s", warning)
     return models

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import pairwise
-
-import av
+from typing import Literal
 
 from filterd.analysis.genres import PREFIX
+from filterd.analysis.speech import Hearing
 from filterd.delivery.channel import Viewing
 from filterd.engine.analyzer import Analyzer
 from filterd.gate.gate import ALLOW, Gate
@@ -16,6 +16,7 @@ from filterd.gate.items import GateItem, TrackLayout
 from filterd.gate.plan import live_output_format
 from filterd.ingest.source import Chunk, Source
 from filterd.policy.judge import Judge
+from filterd.policy.mutes import MuteRecord
 from filterd.worker.inbox import Arrival, Connection
 from filterd.worker.messages import GateControl, GateOutput, StartStream
 
@@ -23,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _BATCH_S = 0.15  # fewer and larger messages cost less, but WebRTC and conversations need each frame on time
 _RETRY_S = 5.0
-_MAX_SKEW_S = 0.2
 
 
 class StreamGate:
@@ -42,17 +42,25 @@ class StreamGate:
         profile_judge: Judge | None = None,
     ) -> None:
         self._gate_control, self._profile_judge = gate_control, profile_judge
-        self._mode = "hold" if profile_judge and start.settings.mode == "monitor" else start.settings.mode
         self._stream_lifted = False
         self._key, self._settings, self._analyzer, self._send = start.key, start.settings, analyzer, send
-        self._batch_s = _BATCH_S if self._mode == "hold" and not start.settings.publish else 0.0
         self._viewing: Viewing | None = None
         self._connection: Connection | None = None
         self._gates: list[
             tuple[Gate, list[GateItem]]
         ] = []  # each with what it has let out and we have not sent
         self._newest_s = self._sent_s = self._failed_s = -math.inf
-        self._arrived_s = self._sound_offset_s = -math.inf
+
+    @property
+    def _mode(self) -> Literal["hold", "react", "monitor"]:
+        """The stream's mode, or `hold` where a policy needs that. A word is known only once it is over."""
+        mode, judges = self._settings.mode, filter(None, (self._analyzer.judge, self._profile_judge))
+        holds = self._profile_judge if mode == "monitor" else any(judge.listens for judge in judges)
+        return "hold" if holds else mode
+
+    @property
+    def mute_records(self) -> list[MuteRecord]:
+        return [record for judge in self._judges() for record in judge.mute_records]
 
     @property
     def held_s(self) -> float:
@@ -92,23 +100,14 @@ class StreamGate:
         try:
             with self._analyzer.context.costs.of("gate"):
                 self._feed(arrival.connection, chunk)
-            self._arrived_s = arrival.due_s
         except Exception:  # the analysis goes on, and viewers get the slate
             log.exception("a stream's gate failed")
             self._gates, self._connection, self._failed_s = [], None, chunk.position_s
 
-    def feed_sound(self, arrival: Arrival) -> None:
-        """Passes WebRTC's sound to the gate.
-
-        aiortc does not relate its clock to the video's, so their arrivals are lined up.
-        """
-        if arrival.connection is self._connection and self._newest_s > -math.inf:
-            frame: av.AudioFrame = arrival.payload
-            time_s = frame.time or 0.0
-            offset_s = self._newest_s + arrival.due_s - self._arrived_s - time_s
-            if abs(offset_s - self._sound_offset_s) > _MAX_SKEW_S:
-                self._sound_offset_s = offset_s
-            self._gates[-1][0].feed_sound(frame, time_s + self._sound_offset_s)
+    def feed_sound(self, arrival: Arrival, position_s: float, hearing: Hearing | None) -> None:
+        """Passes WebRTC's sound to the gate."""
+        if arrival.connection is self._connection:
+            self._gates[-1][0].feed_sound(arrival.payload, position_s, hearing)
 
     def interrupt(self) -> None:
         """Finishes the open gates. Call it after the analyzer's `interrupt`, so that the judge has settled.
@@ -126,7 +125,7 @@ class StreamGate:
             self._viewing, self._gates, self._connection = gate_control.viewing, [], None
         self._stream_lifted = gate_control.override == ALLOW
         for gate, _ in self._gates:
-            gate.override, gate.delay_s = self._override, self.held_s
+            gate.override, gate.delay_s, gate.mode = self._override, self.held_s, self._mode
 
     def _feed(self, connection: Connection, chunk: Chunk) -> None:
         if connection is not self._connection:
@@ -137,7 +136,8 @@ class StreamGate:
         while len(self._gates) > 1 and not self._gates[0][0].holds_pictures:
             self._retire()
         items = self._gates[0][1]
-        if items and (isinstance(items[0], TrackLayout) or self._newest_s >= self._sent_s + self._batch_s):
+        batch_s = _BATCH_S if self._mode == "hold" and not self._settings.publish else 0.0
+        if items and (isinstance(items[0], TrackLayout) or self._newest_s >= self._sent_s + batch_s):
             self._flush(items)
 
     def _open(self, connection: Connection) -> None:

@@ -27,6 +27,7 @@ from filterd.worker.messages import (
     WorkerMessage,
 )
 from filterd.worker.profile_gates import ProfileGates
+from filterd.worker.sound_aligner import SoundAligner
 from filterd.worker.stream_gate import StreamGate
 
 STALL_S = 2.0
@@ -69,6 +70,7 @@ class StreamLoop:
         self._recorder, self._block_recorder = recorder, block_recorder
         self._gate = StreamGate(start, analyzer, send, gate_control)
         self._profiles = profile_policy and ProfileGates(start, analyzer, send, gate_control, profile_policy)
+        self._aligner = SoundAligner()
         self._events: list[Event] = []
         self._usage = StreamUsage()
         self._reported: Status | None = None
@@ -122,8 +124,10 @@ class StreamLoop:
             self._usage.dropped += arrival.is_video
             return
         if isinstance(arrival.payload, av.AudioFrame):
-            for gate in self._gates:
-                gate.feed_sound(arrival)
+            if (position_s := self._aligner.place(arrival)) is not None:
+                hearing = self._analyzer.feed_sound(arrival.payload, position_s)
+                for gate in self._gates:
+                    gate.feed_sound(arrival, position_s, hearing)
             return
         try:
             with self._analyzer.context.costs.of("decode"):
@@ -135,6 +139,8 @@ class StreamLoop:
             self._profiles.follow()
         for chunk in chunks:
             self._judge(chunk)
+            if chunk.pictures:
+                self._aligner.note_picture(arrival, chunk.pictures[-1].position_s)
             for gate in self._gates:
                 gate.feed(arrival, chunk)
         if arrival.is_video and self.status.status in ("connecting", "offline"):

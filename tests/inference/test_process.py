@@ -16,7 +16,7 @@ from filterd.core.errors import ModelError
 from filterd.core.picture import resize
 from filterd.inference import hub, siglip
 from filterd.inference.process import client, host
-from filterd.inference.process.protocol import address_for
+from filterd.inference.process.protocol import Wanted, address_for
 from filterd.inference.process.towers import MAX_WAITING, VisionTower
 from filterd.inference.requests import Priority
 from tests.support.servers import wait_for
@@ -52,7 +52,7 @@ async def hosts(folder, count=1, models_dir=None):
         started = [host.InferenceHost(address_for(folder), tasks) for _ in range(count)]
         try:
             for each in started:
-                each.configure(True, models_dir)
+                each.configure(Wanted(True, None, models_dir))
             yield started
         finally:
             for each in started:

@@ -6,10 +6,10 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from filterd.core.network import Backoff
-from filterd.inference.warnings import without_siglip
+from filterd.inference.process.protocol import Wanted
+from filterd.inference.warnings import without_siglip, without_whisper
 from filterd.processes.child import ChildProcess
 from filterd.processes.limits import Limits
 
@@ -33,13 +33,18 @@ class InferenceHost:
         self.problem = ""
         self._address, self._tasks, self._on_change = address, tasks, on_change
         self._hosting: asyncio.Task[None] | None = None
-        self._models_dir: Path | None = None
+        self._wanted = Wanted(False, None, None)
+        self._tell: Callable[[], None] = lambda: None
 
-    def configure(self, wanted: bool, models_dir: Path | None) -> None:
-        if not wanted or models_dir != self._models_dir:
+    def configure(self, wanted: Wanted) -> None:
+        """Starts or stops the process as need be. A change of Whisper alone does not interrupt SigLIP."""
+        old, self._wanted = self._wanted, wanted
+        if not (wanted.siglip or wanted.whisper) or wanted._replace(whisper=old.whisper) != old:
             self.stop()
-        if wanted and not self._hosting:
-            self._hosting, self._models_dir = self._tasks.create_task(self._host(models_dir)), models_dir
+        if self._hosting and wanted != old:
+            self._tell()
+        if (wanted.siglip or wanted.whisper) and not self._hosting:
+            self._hosting = self._tasks.create_task(self._host())
 
     def stop(self) -> None:
         if self._hosting:
@@ -47,7 +52,7 @@ class InferenceHost:
             self._hosting, self.problem = None, ""
             self._on_change("")
 
-    async def _host(self, models_dir: Path | None) -> None:
+    async def _host(self) -> None:
         with socket.socket(socket.AF_UNIX) as listener:
             while not _claim(listener, self._address):
                 await asyncio.sleep(_CLAIM_EVERY_S)
@@ -55,15 +60,17 @@ class InferenceHost:
             while True:
                 began_s = time.monotonic()
                 try:
-                    cause = await self._run(listener, models_dir)
+                    cause = await self._run(listener)
                 except OSError as error:
                     cause = str(error.strerror)
-                self._note(without_siglip(f"the inference process was lost ({cause})"))
+                without = without_siglip if self._wanted.siglip else without_whisper
+                self._note(without(f"the inference process was lost ({cause})"))
                 await asyncio.sleep(backoff.after(time.monotonic() - began_s))
 
-    async def _run(self, listener: socket.socket, models_dir: Path | None) -> str:
+    async def _run(self, listener: socket.socket) -> str:
         async with await ChildProcess.start(_SERVER, Limits(), [listener.fileno()]) as child:
-            child.send((listener.fileno(), models_dir))
+            self._tell = lambda: child.send((listener.fileno(), self._wanted))
+            self._tell()
             with suppress(TimeoutError):
                 while (problem := await asyncio.wait_for(child.receive(), _SILENT_S)) is not None:
                     self._note(problem)
@@ -72,7 +79,7 @@ class InferenceHost:
 
     def _note(self, problem: str) -> None:
         if problem != self.problem:
-            log.info("%s", problem or "SigLIP is ready")
+            log.info("%s", problem or ("SigLIP is ready" if self._wanted.siglip else "Whisper is ready"))
             self.problem = problem
             self._on_change(problem)
 

@@ -1,7 +1,8 @@
 """How the inference process is reached. A connection carries one request in and one answer out.
 
-A request is a `HEADER` and then a picture's RGB bytes, or a description in UTF-8. An answer is `VECTOR` and
-its floats, or the reason in words why there is none.
+A request is a `HEADER` and then a picture's RGB bytes, or a description in UTF-8. Or it is `SOUND`, a
+`SOUND_HEADER`, the language and hint, and the samples. An answer is `ANSWER` and then a vector's floats, or
+words as JSON; or else it is the reason why there is none.
 """
 
 import hashlib
@@ -9,11 +10,26 @@ import os
 import socket
 import struct
 from pathlib import Path
+from typing import NamedTuple
+
+from filterd.inference.whisper import Size
 
 HEADER = struct.Struct("!BHH")  # the priority, the height and the width; or for a text, 0 and its bytes
-VECTOR = b"\0"
+SOUND = b"S"  # which is no priority
+SOUND_HEADER = struct.Struct(
+    "!fHI"
+)  # the seconds that are left, and the bytes of the text and of the samples
+ANSWER = b"\0"
 MAX_SIDE_PX = 512
 _CREDENTIALS = struct.Struct("iII")
+
+
+class Wanted(NamedTuple):
+    """The models that an inference process is to hold, and the folder that stands in for the hub."""
+
+    siglip: bool
+    whisper: Size | None
+    models_dir: Path | None
 
 
 def address_for(state_dir: Path) -> str:

@@ -20,14 +20,14 @@ from filterd.inference.warnings import without_siglip, without_text
 
 MAX_WAITING = 8  # of each priority, and of texts
 REPORT_S = 1.0
-_STUCK_S = 30.0
+STUCK_S = 30.0
 _LONGEST_RETRY_S = 600.0
 _LOADED_WITHIN_S = 20.0
 _TEXT_KEPT_S = 600.0
-_BUSY = "the inference process is busy"
+BUSY = "the inference process is busy"
 
 
-class _Tower:
+class FetchedModel:
     """A model that has to be fetched and loaded. `problem` says what that costs users, and why."""
 
     def __init__(self, weights: Path, warning: Callable[[str], str]) -> None:
@@ -63,7 +63,7 @@ class _WaitingPicture:
     answer: asyncio.Future[siglip.Vector] = field(compare=False)
 
 
-class VisionTower(_Tower):
+class VisionTower(FetchedModel):
     """Encodes pictures, the most urgent first, on up to half of the cores."""
 
     def __init__(self, models_dir: Path | None) -> None:
@@ -77,7 +77,7 @@ class VisionTower(_Tower):
 
     @property
     def is_stuck(self) -> bool:
-        return any(time.monotonic() > began_s + _STUCK_S for began_s in self._began_s.values())
+        return any(time.monotonic() > began_s + STUCK_S for began_s in self._began_s.values())
 
     async def run(self) -> None:
         model = await self._load(lambda progress: siglip.SigLip(hub.siglip_graph(self._models_dir, progress)))
@@ -85,7 +85,7 @@ class VisionTower(_Tower):
 
     async def encode(self, picture: Image, priority: int, is_abandoned: Callable[[], bool]) -> siglip.Vector:
         if self.problem or self._waiting[priority] >= MAX_WAITING:
-            raise ModelError(self.problem or _BUSY)
+            raise ModelError(self.problem or BUSY)
         answer: asyncio.Future[siglip.Vector] = asyncio.get_running_loop().create_future()
         self._queue.put_nowait(_WaitingPicture(priority, next(self._numbers), picture, is_abandoned, answer))
         self._waiting[priority] += 1
@@ -97,14 +97,14 @@ class VisionTower(_Tower):
     async def _work(self, model: siglip.SigLip) -> None:
         while waiting := await self._queue.get():
             if waiting.is_abandoned():
-                waiting.answer.set_exception(ModelError(_BUSY))
+                waiting.answer.set_exception(ModelError(BUSY))
                 continue
             self._began_s[waiting.number] = time.monotonic()
             waiting.answer.set_result(await asyncio.to_thread(model.encode, waiting.picture))
             del self._began_s[waiting.number]
 
 
-class TextTower(_Tower):
+class TextTower(FetchedModel):
     """Encodes descriptions. It is fetched and loaded when one comes, and let go of when none has for long."""
 
     def __init__(self, models_dir: Path | None) -> None:
@@ -126,7 +126,7 @@ class TextTower(_Tower):
 
     async def encode(self, description: str) -> siglip.Vector:
         if self._turns.locked():
-            raise ModelError(_BUSY)
+            raise ModelError(BUSY)
         self._wanted.set()
         async with self._turns:
             with suppress(TimeoutError):
