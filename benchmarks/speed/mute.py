@@ -37,7 +37,7 @@ FILM_S, LOOPS = 40, 4
 
 
 def cost_ms(sound: Sound, listed: tuple[str, ...], folder: Path) -> float:
-    """Processor time for a second of sound, beyond that of the same film under a policy that does not mute."""
+    """Processor time for a second of sound, beyond that under a policy that does not mute."""
     settings = EngineSettings.model_validate({"policies": {"p": {"mute": listed}}})
     path, used_s = write_talk(folder / "cost.mkv", sound, options=["-ar", 48000, "-ac", 2], fps=1), {}
     for policy in ("p", "default", "p"):  # the first loads the model

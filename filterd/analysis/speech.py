@@ -25,7 +25,7 @@ from filterd.inference.whisper import RATE, Recogniser, Sound, SpokenWord
 SPEECH = "speech"
 DELAY_S = 7.0
 HINTED = 20
-_BEFORE_S, _LEAST_AFTER_S, _MOST_AFTER_S, _OF_THE_NEXT = 0.1, 0.22, 0.38, 0.85
+_BEFORE_S, _LEAST_AFTER_S, _MOST_AFTER_S, _OF_THE_NEXT = 0.15, 0.22, 0.38, 0.85
 _DECIDED_WITHIN_S = 6.6  # of the start of an utterance or a cue
 _LAST_ANSWER_S = 2.0
 _LEAST_DELAY_S = 1.0

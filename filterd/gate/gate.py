@@ -64,6 +64,7 @@ class Gate:
         self._side_hold = SideTrackHold(self._tracks, self._reason_at, self._muting)
         self._live, self._reached_s = output_format.live, 0.0
         self._layout: TrackLayout | None = None
+        self._keyed = False
         self._keyless = False  # video has come, but neither a key nor a picture
 
     @property
@@ -84,7 +85,8 @@ class Gate:
                 return []
             if packet.is_keyframe and self._keyless:  # the source starts its positions again here
                 self._side_hold = SideTrackHold(self._tracks, self._reason_at, self._muting)
-            self._keyless = not (packet.is_keyframe or self._layout)
+            self._keyed |= packet.is_keyframe
+            self._keyless = not (self._keyed or self._layout)
             hold.follow(chunk.tracks)
             hold.add_packet(packet, chunk.position_s, chunk.lost)
         self._reached_s = max(self._reached_s, chunk.position_s)

@@ -71,7 +71,7 @@ class Whisper:
         special, seconds = self._special, len(sound) / RATE
         start = [special[f"<|{name}|>"] for name in ("startoftranscript", language, "transcribe")]
         hinted = (
-            [n for n in self._tokenizer.encode(f" {hint}").ids if n < special["<|endoftext|>"]]
+            [n for n in self._tokenizer.encode(f" {hint}.").ids if n < special["<|endoftext|>"]]
             if hint
             else []
         )

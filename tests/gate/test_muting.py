@@ -64,6 +64,13 @@ def test_just_the_words_are_silent_and_the_picture_goes_on(tmp_path, codec, suff
     assert numbers(watch(out)) == list(range(50))
 
 
+def test_the_first_sound_stays_where_a_second_key_frame_comes_before_the_first_picture(tmp_path):
+    censored(
+        write_talk(tmp_path / "in.mkv", toned(text := "hello - hello hello"), fps=2), tmp_path / "out.mkv"
+    )
+    assert heard(tmp_path / "out.mkv", text) == text
+
+
 def test_live_a_track_that_is_not_listened_to_is_silent(talk):
     analyzer = engine_hearing(TonesAreWords(), p=MUTES).analyzer("p")
     analyzer.listener.most_tracks = 1
@@ -144,11 +151,11 @@ def test_after_a_change_of_policy_no_sound_passes_that_was_not_listened_to(talk)
 
 @pytest.mark.parametrize(("codec", "suffix"), [("srt", ".mkv"), ("ass", ".mkv"), ("srt", ".mp4")])
 def test_cues_are_masked_and_mute_what_was_missed(tmp_path, codec, suffix):
-    text = "hello - darn hello - - - hello - - - hello shut up hello"
+    text = "hello - darn hello - - - hello - - - hello shut up - hello"
     cues = [(0.9, 2, "<i>Da</i>rn, hello"), (3.5, 4, "<b>Hello</b> class"), (5.5, 7.4, "Hello, shut\nup!")]
     path = write_talk(tmp_path / "in.mkv", toned(text), cues=cues, options=["-c:s", codec, "-ar", 48000])
     censored(path, out := tmp_path / f"out{suffix}", TonesAreWords(deaf=["darn"]))
-    assert heard(out, text) == "hello - - - - - - hello - - - hello - - hello"
+    assert heard(out, text) == "hello - - - - - - hello - - - hello - - - hello"
     with av.open(out) as container:
         first, second, third = (bytes(each) for each in container.demux(subtitles=0) if each.size > 2)
     assert (b"****, hello" in first, b" class" in second, b"Hello, ****" in third, b"**!" in third) == (
