@@ -93,6 +93,7 @@ streams:
 # policies:
 #   children:
 #     block: [explicit, revealing, "genre:commercial", "topic:guns"]  # also labels, such as FACE_FEMALE
+#     mute: ["list:profanity", darn, shut up]  # words to silence; fetches 290 MB. See docs/reference/mute.md
 #     unjudged: block                  # or allow
 #     sensitivity: high                # by default, the one below
 #     allowance_min: 90                # a day, for each profile that has this policy; by default, no limit
@@ -130,6 +131,8 @@ streams:
 #   genre: my-genre-model              # folders made by `filterd train`; by default, the shipped ones
 #   episode: my-episode-model
 #   scenes: true                       # false: genre does without SigLIP, and new shots cannot be found by words
+#   speech: base                       # the size of Whisper: tiny, base or small
+#   speech_language: en
 
 mqtt:
   # url: mqtt://127.0.0.1:1883         # or mqtts://. Without it, filterd runs a broker of its own...

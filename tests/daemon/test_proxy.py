@@ -47,7 +47,7 @@ async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy_or_profi
 
     def config(*block, **more):
         proxy = {"listen": f"127.0.0.1:{port}", "token": TOKEN, **more}
-        policies = {"default": {"block": block}, "lax": {}}
+        policies = {"default": {"block": block}, "lax": {}, "mutes": {"mute": "darn"}}
         return Config(proxy=proxy, workers=1, policies=policies, profiles={"ana": {"policy": "lax"}})
 
     async def reason():
@@ -68,3 +68,5 @@ async def test_after_a_reload_the_same_file_is_judged_by_the_new_policy_or_profi
         assert await reason() == ("clean", "ana")
         refusals["ana"] = "paused"
         assert await reason() == ("paused", "ana")
+        reconfigure(config("explicit", policy="mutes"))
+        assert await reason() == ("unjudged", None)
