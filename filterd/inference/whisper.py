@@ -30,6 +30,7 @@ _STEP_S = 0.02  # of the encoder's output
 _PADDED_S = 10.0  # Whisper was trained on 30 s, which cost four times as much
 _TOKENS_PER_S = 8
 _MOST_TOKENS, _MOST_HINTED = 448, 100
+_MAY_BE_NO_SPEECH, _UNLIKELY = 0.3, 0.01
 _SPACE = "Ġ"  # as the vocabulary writes it
 
 
@@ -68,27 +69,35 @@ class Whisper:
         self._special = {token: n for n, token in enumerate(self._vocabulary) if token.startswith("<|")}
 
     def recognise(self, sound: Sound, language: str, hint: str) -> list[SpokenWord]:
-        special, seconds = self._special, len(sound) / RATE
-        start = [special[f"<|{name}|>"] for name in ("startoftranscript", language, "transcribe")]
-        hinted = (
-            [n for n in self._tokenizer.encode(f" {hint}.").ids if n < special["<|endoftext|>"]]
-            if hint
-            else []
-        )
-        prompt = [
-            *([special["<|startofprev|>"], *hinted[:_MOST_HINTED]] if hint else []),
-            *start,
-            special["<|notimestamps|>"],
-        ]
+        """Returns the words as heard with the hint, or without it where Whisper may have echoed that."""
         encoded = self._model.encode(self._as_input(log_mel(sound)[None]))
+        start = [self._special[f"<|{name}|>"] for name in ("startoftranscript", language, "transcribe")]
+        hinted = self._tokenizer.encode(f" {hint}.").ids if hint else []
+        hinted = [token for token in hinted if token < self._special["<|endoftext|>"]][:_MOST_HINTED]
+        words = self._decode(encoded, len(sound), start, hinted) if hinted else None
+        return (self._decode(encoded, len(sound), start, []) or []) if words is None else words
+
+    def _decode(
+        self, encoded: object, samples: int, start: list[int], hinted: list[int]
+    ) -> list[SpokenWord] | None:
+        """Returns None if the hint seems to have misled it."""
+        before = [self._special["<|startofprev|>"], *hinted] if hinted else []
+        prompt = [*before, *start, self._special["<|notimestamps|>"]]
         # It gives at most half of `max_length`. On damaged sound it can repeat itself up to that.
-        most = 8 + round(_TOKENS_PER_S * seconds)
+        most = 8 + round(_TOKENS_PER_S * samples / RATE)
+        length = min(max(2 * most, len(prompt) + most), _MOST_TOKENS)
         [result] = self._model.generate(
-            encoded, [prompt], beam_size=1, max_length=min(max(2 * most, len(prompt) + most), _MOST_TOKENS)
+            encoded, [prompt], beam_size=1, max_length=length, return_no_speech_prob=True
         )
         if not (tokens := result.sequences_ids[0]):
             return []
-        [aligned] = self._model.align(encoded, start, [tokens], max(len(sound) // _HOP, 2))
+        if hinted and (len(tokens) >= most - 1 or result.no_speech_prob > _MAY_BE_NO_SPEECH):
+            return None
+        [aligned] = self._model.align(encoded, start, [tokens], max(samples // _HOP, 2))
+        # The alignment knows nothing of the hint, so its probabilities are those of the sound alone.
+        for token, probability in zip(tokens, aligned.text_token_probs, strict=True):
+            if token in hinted and probability < _UNLIKELY and self._vocabulary[token] not in ",.":
+                return None
         numbers, steps = np.array(aligned.alignments).T
         starts_s = _STEP_S * steps[np.searchsorted(numbers, range(len(tokens) + 1)).clip(max=len(steps) - 1)]
         firsts = [n for n, token in enumerate(tokens) if not n or self._vocabulary[token].startswith(_SPACE)]
