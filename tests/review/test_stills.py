@@ -82,7 +82,7 @@ def test_a_picture_is_put_into_everyday_words_but_bare_skin_is_called_that():
 
 
 def test_a_block_is_described_once_siglip_answers():
-    analyzer, siglip, described = faces_engine().analyzer("faces", genres=False), WarmIsFire(), []
+    analyzer, siglip, described = faces_engine().analyzer("faces"), WarmIsFire(), []
     recorder = BlockRecorder(analyzer.context, Requests(lambda _: siglip))
     for picture in pictures(with_faces(12, [(0, 12)], fps=2), 2):
         siglip.works = picture.position_s > 2
