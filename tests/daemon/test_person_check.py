@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from filterd.inference import hub
@@ -15,6 +16,7 @@ from tests.support.pages import PHONE, browser_page, fits
 from tests.support.servers import wait_for
 
 
+@pytest.mark.slow
 def test_it_blocks_more_and_says_so_until_the_model_is_there(tmp_path):
     hub.siglip_graph(None)
     models = tmp_path / "models"

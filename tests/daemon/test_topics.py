@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import cv2
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from filterd.inference import hub
@@ -17,6 +18,7 @@ from tests.support.pages import PHONE, browser_page, fits
 from tests.support.servers import wait_for
 
 
+@pytest.mark.slow
 def test_shots_are_found_by_words_and_a_new_topic_blocks_without_a_restart(tmp_path):
     hub.siglip_graph(None), hub.siglip_text_files(None)
     video = write_video(tmp_path / "tv.mp4", [scenery(0)] * 30 + [cat()] * 15, fps=5)

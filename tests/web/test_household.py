@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.camera import Camera
@@ -88,6 +89,7 @@ def test_from_an_empty_dashboard_to_a_childs_playlist(tmp_path):
         assert daemon.config.read_bytes() == file
 
 
+@pytest.mark.slow
 def test_the_page_never_looks_live_when_it_is_not(tmp_path, subtests):
     (tmp_path / "state").mkdir()
     lost = {"format": 1, "streams": {"lost": {"url": "whip:", "policy": "renamed"}}}
