@@ -62,10 +62,8 @@ class SoundReader:
     ) -> tuple[list[av.AudioFrame], float]:
         """Returns a packet's sound and its position."""
         if (frames := decoded(self._decoder, packet, memo)) is None:
-            frames, self.failures = (
-                [],
-                self.failures + 1,
-            )  # a damaged packet costs only its own moment of sound
+            frames = []  # a damaged packet costs only its own moment of sound
+            self.failures += 1
         if frames:
             self._note(adts.plain_layout(bytes(packet), self._header) if self._codec == "aac" else "")
         return frames, self._clock.place(packet, position_s, frames)
