@@ -3,8 +3,8 @@
 python -m benchmarks.accuracy.mute CORPUS [CONDITION...]
 
 Each TIMIT speaker's sentences are joined into a film. In each round, its list is five of its words of four
-letters or more, and fifteen that it does not have. Every other speaker was used to set the cutting and the
-margins, and is left out.
+letters or more, and fifteen that it does not have. Every other speaker was used to set the cutting, the
+spotting and the margins, and is left out.
 """
 
 import csv
@@ -12,14 +12,16 @@ import random
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
-from filterd.analysis.speech import HINTED, listed_spans
+from benchmarks.voices import said_in_parts
+from filterd.analysis.speech import listed_spans
 from filterd.classify.word_lists import WordList, entries_of
 from filterd.engine import Engine, EngineSettings
 from filterd.engine.models import Models
@@ -30,13 +32,24 @@ from filterd.ingest.source import Source
 from filterd.offline.censor import censor
 from tests.support.speech import pause, read_sound, silent_share, spoken, write_talk
 
-ROUNDS, SAID = 4, 5
-CONDITIONS = ("clean", "music", "noise", "subtitles", "unhinted", "whole file", "profanity", "harmless")
+ROUNDS, SAID, LISTED, COMMONEST = 4, 5, 20, 20
+CONDITIONS = ("clean", "music", "noise", "subtitles", "whole file", "flite", "piper", "harmless")
+PROFANITY = ("list:profanity",)
 VOICES = ("slt", "rms", "awb", "kal16")
 SENTENCES = (
     ("I told him that", "was not what we came here for"),
     ("what did you say you", "get out of my house"),
 )
+PIPER_VOICE = "en_GB-cori-high"
+PIPER_SENTENCES = (
+    ("well", "that was the last bus."),
+    ("only a", "would say that to her."),
+    ("nobody here wants your", "so go home."),
+    ("I cannot believe that", "can you?"),
+)
+LOOK_ALIKES = """ship sheet duck luck fork beach pitch batch class pass grass hill shell hello crab crop peace
+kiss deck thick count clock cook pushy bigger hoard mustard tip spin bank brick slot flag cone shot buck witch
+Scunthorpe"""
 Span = tuple[str, float, float]
 
 
@@ -54,9 +67,14 @@ def rows_of(corpus: Path) -> list[dict[str, str]]:
     return list(csv.DictReader((corpus / "speech/manifest.csv").read_text().splitlines()))
 
 
+def held_out(rows: list[dict[str, str]]) -> list[dict[str, str]]:
+    speakers = sorted({row["source_group"] for row in rows})[1::2]
+    return [row for row in rows if row["source_group"] in speakers]
+
+
 def talks(corpus: Path) -> Iterator[Talk]:
     rows, rng, films = [row for row in rows_of(corpus) if row["words"]], random.Random(2), []
-    for speaker in sorted({row["source_group"] for row in rows})[1::2]:
+    for speaker in sorted({row["source_group"] for row in held_out(rows)}):
         sound, words, sentences = pause(0.5), [], []
         for row in (row for row in rows if row["source_group"] == speaker):
             at_s, timed = (
@@ -74,23 +92,32 @@ def talks(corpus: Path) -> Iterator[Talk]:
             sorted({w for each in some for w, _, _ in each.words if len(w) >= 4}) for some in ([film], films)
         )
         listed = rng.sample(own, SAID) + rng.sample(
-            [word for word in every if word not in own], HINTED - SAID
+            [word for word in every if word not in own], LISTED - SAID
         )
-        yield replace(film, listed=tuple(rng.sample(listed, HINTED)))
+        yield replace(film, listed=tuple(rng.sample(listed, LISTED)))
+
+
+def joined(sentences: Iterable[Iterable[tuple[str, Sound]]]) -> Talk:
+    """Joins sentences, to be muted by the shipped list. Each of their parts counts as one word."""
+    sound, words = pause(0.5), []
+    for sentence in sentences:
+        for text, part in sentence:
+            words.append((text, len(sound) / RATE, (len(sound) + len(part)) / RATE))
+            sound = np.append(sound, part)
+        sound = np.append(sound, pause(0.6))
+    return Talk(sound, words, [], PROFANITY)
+
+
+def within(sentences: Iterable[tuple[str, str]], words: Iterable[str]) -> list[tuple[str, str, str]]:
+    return [(before, word, after) for word, (before, after) in zip(words, cycle(sentences))]
 
 
 def swearing() -> Iterator[Talk]:
-    """Each entry of the shipped list within a sentence. A sentence's other parts count as one word each."""
-    entries = entries_of(["list:profanity"])
+    """Flite's voices, with entries of the shipped list spliced into sentences."""
+    entries = entries_of(PROFANITY)
     for number, voice in enumerate(VOICES):
-        sound, words = pause(0.5), []
-        for entry in entries[:HINTED] + entries[HINTED + number :: len(VOICES)]:
-            before, after = SENTENCES[len(words) % 2]
-            for text in (before, entry, after):
-                words.append((text, len(sound) / RATE, (len(sound) + len(spoken(text, voice))) / RATE))
-                sound = np.append(sound, spoken(text, voice))
-            sound = np.append(sound, pause(0.6))
-        yield Talk(sound, words, [], ("list:profanity",))
+        chosen = entries[:COMMONEST] + entries[COMMONEST + number :: len(VOICES)]
+        yield joined([(text, spoken(text, voice)) for text in each] for each in within(SENTENCES, chosen))
 
 
 def music(samples: int) -> Sound:
@@ -139,11 +166,13 @@ def censored(sound: Sound, listed: tuple[str, ...], cues: list[Span]) -> tuple[S
 
 
 def by_whole_file(talk: Talk, whisper: OwnWhisper) -> Sound:
-    """Whisper on 30 s at a time, as it was trained, with the same hint and margins."""
+    """Whisper on 30 s at a time, as it was trained, with the same spotting and margins."""
     sound, step = talk.sound.copy(), round(LONGEST_S * RATE)
     for first in range(0, len(sound), step):
-        words = whisper.recognise(talk.sound[first : first + step], "en", ", ".join(talk.listed), 0)
-        for _, start_s, end_s in listed_spans(talk.listed, words):
+        transcript = whisper.recognise(
+            talk.sound[first : first + step], "en", WordList(talk.listed).spellings, 0
+        )
+        for _, start_s, end_s in listed_spans(talk.listed, transcript):
             sound[max(first + round(start_s * RATE), 0) : first + round(end_s * RATE)] = 0
     return sound
 
@@ -154,7 +183,7 @@ def score(words: list[Span], listed: tuple[str, ...], sound: Sound) -> Counter[s
         share = silent_share(sound, start_s, end_s)
         if any(WordList(entries).find(text)):
             counts.update({"listed": 1, "silent": share == 1})
-            counts.update({"later": 1, "later, silent": share == 1} if text in entries[HINTED:] else {})
+            counts.update({"later": 1, "later, silent": share == 1} if text in entries[COMMONEST:] else {})
         else:
             counts.update({"others": 1, "heard": share < 0.5, "untouched": share == 0})
     return counts
@@ -166,33 +195,37 @@ def show(name: str, counts: Counter[str]) -> None:
     print(f"{name:12}", "; ".join(figures), flush=True)
 
 
+def whole_sentences() -> None:
+    """One of Piper's voices says each entry within a sentence, and then harmless words that are like them."""
+    for name, words in (("piper", entries_of(PROFANITY)), ("look-alikes", LOOK_ALIKES.split())):
+        sentences = within(PIPER_SENTENCES, words)
+        talk = joined(zip(each, said_in_parts(each, PIPER_VOICE), strict=True) for each in sentences)
+        show(name, score(talk.words[1::3], PROFANITY, censored(talk.sound, PROFANITY, [])[0]))
+
+
 def harmless(corpus: Path) -> None:
     """Read books and music hold no swearing, so each mute is false."""
-    read = np.concatenate(
-        [read_sound(corpus / "speech" / row["file"]) for row in rows_of(corpus) if not row["words"]]
-    )
+    rows = [row for row in rows_of(corpus) if not row["words"]]
+    read = np.concatenate([read_sound(corpus / "speech" / row["file"]) for row in held_out(rows)])
     for name, sound in (("read speech", read), ("music", 0.05 * music(120 * RATE))):
-        _, mutes = censored(sound, ("list:profanity",), [])
+        _, mutes = censored(sound, PROFANITY, [])
         print(f"{mutes} mute(s) in {len(sound) / RATE / 60:.0f} minutes of {name}")
 
 
 def main(corpus: Path, conditions: list[str]) -> None:
     whisper = OwnWhisper("base", None)
     for condition in conditions or CONDITIONS:
-        if condition == "harmless":
-            harmless(corpus)
+        if condition in ("harmless", "piper"):
+            harmless(corpus) if condition == "harmless" else whole_sentences()
             continue
         counts = Counter[str]()
-        for talk in swearing() if condition == "profanity" else talks(corpus):
+        for talk in swearing() if condition == "flite" else talks(corpus):
             other = {"music": music, "noise": pink_noise}.get(condition)
             sound = under(talk, other(len(talk.sound))) if other else talk.sound
-            fillers = entries_of(["list:profanity"])[:HINTED] if condition == "unhinted" else ()
             if condition == "whole file":
                 left = by_whole_file(talk, whisper)
             else:
-                left, _ = censored(
-                    sound, fillers + talk.listed, talk.sentences if condition == "subtitles" else []
-                )
+                left, _ = censored(sound, talk.listed, talk.sentences if condition == "subtitles" else [])
             counts += score(talk.words, talk.listed, left)
         show(condition, counts)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +18,13 @@ from filterd.analysis.evidence import Evidence, EvidenceKind, StreamContext
 from filterd.analysis.observations import Finding, Interest, Observation, Rank
 from filterd.analysis.sampler import Frame
 from filterd.analysis.utterances import Utterance, UtteranceCutter
-from filterd.classify.word_lists import word_list
+from filterd.classify.word_lists import WordList, word_list
 from filterd.inference.requests import Priority, Requests, result_of
-from filterd.inference.whisper import RATE, Recogniser, Sound, SpokenWord
+from filterd.inference.whisper import MOST_SPELLINGS, RATE, Recogniser, Sound, SpokenWord, Transcript
 
 SPEECH = "speech"
 DELAY_S = 7.0
-HINTED = 20
-_BEFORE_S, _LEAST_AFTER_S, _MOST_AFTER_S, _OF_THE_NEXT = 0.15, 0.22, 0.38, 0.85
+_BEFORE_S, _LEAST_AFTER_S, _MOST_AFTER_S, _OF_THE_NEXT = 0.08, 0.22, 0.5, 0.85
 _DECIDED_WITHIN_S = 6.6  # of the start of an utterance or a cue
 _LAST_ANSWER_S = 2.0
 _LEAST_DELAY_S = 1.0
@@ -50,7 +49,7 @@ class SoundRun:
     decided_s: float = -math.inf
     ended: bool = False
     is_fed: bool = True
-    asked: deque[tuple[Utterance, Future[list[SpokenWord]]]] = field(default_factory=deque)
+    asked: deque[tuple[Utterance, Future[Transcript]]] = field(default_factory=deque)
 
 
 class Hearing(NamedTuple):
@@ -145,12 +144,10 @@ class SpeechEvidence(Evidence):
 
     def _ask(self, run: SoundRun, utterances: Iterable[Utterance]) -> None:
         for utterance in utterances:
-            by_turns = chain.from_iterable(
-                zip_longest(*sorted(each.words[:HINTED] for each in self.interests))
-            )
-            hint = ", ".join(list(dict.fromkeys(filter(None, by_turns)))[:HINTED])
+            listed = chain.from_iterable(word_list(each.words).spellings for each in self.interests)
+            spellings = tuple(dict.fromkeys(listed))[:MOST_SPELLINGS]
             left_s = utterance.start_s + _DECIDED_WITHIN_S - max(utterance.end_s, self._position_s)
-            job = partial(_recognise, utterance.sound, self._language, hint, left_s)
+            job = partial(_recognise, utterance.sound, self._language, spellings, left_s)
             run.asked.append((utterance, self._requests.submit(job, Priority.RULE)))
 
     def _take_answers(self, run: SoundRun, position_s: float) -> None:
@@ -158,13 +155,13 @@ class SpeechEvidence(Evidence):
             run.asked[0][1].done() or position_s > run.asked[0][0].start_s + _DECIDED_WITHIN_S
         ):
             utterance, answer = run.asked.popleft()
-            if (words := result_of(answer)) is None:
+            if (transcript := result_of(answer)) is None:
                 self._found += (
                     Observation(each, _FAILED, utterance.start_s, utterance.end_s) for each in self.interests
                 )
             else:
                 for observation in (
-                    found for each in self.interests for found in _listed(each, utterance, words)
+                    found for each in self.interests for found in _listed(each, utterance, transcript)
                 ):
                     self._note(observation)
 
@@ -207,26 +204,45 @@ class SpeechEvidence(Evidence):
 
 
 def _recognise(
-    sound: Sound, language: str, hint: str, within_s: float, recogniser: Recogniser
-) -> list[SpokenWord]:
-    return recogniser.recognise(sound, language, hint, within_s)
+    sound: Sound, language: str, spellings: tuple[str, ...], within_s: float, recogniser: Recogniser
+) -> Transcript:
+    return recogniser.recognise(sound, language, spellings, within_s)
 
 
-def listed_spans(entries: tuple[str, ...], words: list[SpokenWord]) -> Iterator[tuple[str, float, float]]:
-    """Yields each entry that is among the words, with the span that is to be silent for it.
+def listed_spans(entries: tuple[str, ...], transcript: Transcript) -> Iterator[tuple[str, float, float]]:
+    """Yields each entry that was or may have been said, with the span that is to be silent for it.
 
     Whisper often gives a word's tail to the next one, so the span reaches well into that.
     """
-    numbers = [number for number, word in enumerate(words) for _ in f"{word.text} "]  # of each character
-    for entry, start, end in word_list(entries).find(" ".join(word.text for word in words)):
-        first, last = numbers[start], numbers[end - 1]
-        next_s = words[min(last + 1, len(words) - 1)].end_s - words[last].end_s
-        after_s = min(max(_OF_THE_NEXT * next_s, _LEAST_AFTER_S), _MOST_AFTER_S)
-        yield entry, words[first].start_s - _BEFORE_S, words[last].end_s + after_s
+    for entry, start_s, end_s in _said(word_list(entries), transcript):
+        next_s = next((word.end_s for word in transcript.words if word.end_s > end_s), end_s) - end_s
+        yield (
+            entry,
+            start_s - _BEFORE_S,
+            end_s + min(max(_OF_THE_NEXT * next_s, _LEAST_AFTER_S), _MOST_AFTER_S),
+        )
 
 
-def _listed(interest: Interest, utterance: Utterance, words: list[SpokenWord]) -> Iterator[Observation]:
-    for entry, start_s, end_s in listed_spans(interest.words, words):
+def _said(listed: WordList, transcript: Transcript) -> list[SpokenWord]:
+    """Returns the entries among the words, and those among the rivals that begin where no other does."""
+    words, rivals = transcript
+    of_character = [word for word in words for _ in f"{word.text} "]
+    said = [
+        SpokenWord(entry, of_character[start].start_s, of_character[end - 1].end_s)
+        for entry, start, end in listed.find(" ".join(word.text for word in words))
+    ]
+    for text, start_s, end_s in rivals:
+        if not any(each.start_s == start_s or each.start_s < start_s < each.end_s for each in said):
+            said += (
+                SpokenWord(entry, start_s, end_s)
+                for entry, *span in listed.find(text)
+                if span == [0, len(text)]
+            )
+    return sorted(said, key=lambda word: word.start_s)
+
+
+def _listed(interest: Interest, utterance: Utterance, transcript: Transcript) -> Iterator[Observation]:
+    for entry, start_s, end_s in listed_spans(interest.words, transcript):
         if utterance.start_s + start_s + _BEFORE_S < utterance.cut_s:
             finding = Finding(Rank.SPEECH, entry, model=SPEECH)
             yield Observation(interest, finding, utterance.start_s + start_s, utterance.start_s + end_s)

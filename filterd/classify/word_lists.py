@@ -39,15 +39,21 @@ def entries_of(given: Iterable[str]) -> tuple[str, ...]:
 
 
 class WordList:
-    """Entries, each a word or a phrase, made ready to be searched for."""
+    """Entries, each a word or a phrase, made ready to be searched for.
+
+    `spellings` has each as it is listed, and each single word in all its forms.
+    """
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._by_first: defaultdict[str, list[tuple[str, list[set[str]]]]] = defaultdict(list)
+        spellings = []
         # The longest entry that fits is the one reported.
         for entry in sorted(entries, key=len, reverse=True):
             first, *rest = (_inflections(word) for word in words_of(entry))
+            spellings += [entry] if rest else sorted(first)
             for form in first:
                 self._by_first[form].append((entry, rest))
+        self.spellings = tuple(spellings)
 
     def find(self, text: str) -> Iterator[Match]:
         found = list(_WORD.finditer(text))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Weights = Mapping[str, NDArray[Any]]
-Shape = Sequence[int | str]
-"""A tensor's sides. One that is given by a name may have any length."""
+Shape = Sequence[int | str] | None
+"""A tensor's sides, if they are known. One that is given by a name may have any length."""
 
 
 class GraphBuilder:

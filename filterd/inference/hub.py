@@ -98,7 +98,7 @@ def load_embedder(models_dir: Path | None) -> Embedder:
 
 def siglip_graph(models_dir: Path | None, progress: Progress = lambda *_: None) -> Path:
     """Returns the path of the graph of SigLIP's vision tower."""
-    return _large_graph(SIGLIP, siglip.GRAPH_NAME, siglip.build_graph, models_dir, progress)
+    return large_graph(SIGLIP, siglip.GRAPH_NAME, siglip.build_graph, models_dir, progress)
 
 
 def siglip_text_files(
@@ -106,11 +106,11 @@ def siglip_text_files(
 ) -> tuple[Path, Path, Path]:
     """Returns the paths of the text tower's graph, its weights and its tokenizer."""
     tokenizer = fetch(SIGLIP_TOKENIZER, models_dir)
-    graph = _large_graph(SIGLIP_TEXT, siglip_text.GRAPH_NAME, siglip_text.build_graph, models_dir, progress)
+    graph = large_graph(SIGLIP_TEXT, siglip_text.GRAPH_NAME, siglip_text.build_graph, models_dir, progress)
     return graph, SIGLIP_TEXT.path_in(models_dir), tokenizer
 
 
-def _large_graph(
+def large_graph(
     weights: HubFile, name: str, build: Callable[[Path], bytes], models_dir: Path | None, progress: Progress
 ) -> Path:
     """Returns the path of a graph whose weights take long to check, so that only a build does that."""

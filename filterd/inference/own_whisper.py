@@ -1,14 +1,15 @@
 """Whisper's files, and Whisper within the process that asks. The daemon has its inference process."""
 
-import shutil
-import tempfile
+import json
 from functools import cached_property
 from pathlib import Path
 
-from filterd.core.errors import ModelError
-from filterd.inference import hub, whisper_conversion
+from filterd.inference import hub
 from filterd.inference.download import Progress
-from filterd.inference.whisper import Size, Sound, SpokenWord, Whisper
+from filterd.inference.whisper import Size, Sound, Transcript, graphs
+from filterd.inference.whisper.network import Network, encode_padding
+from filterd.inference.whisper.transcriber import Transcriber
+from filterd.inference.whisper.vocabulary import Vocabulary
 
 _TOKENIZER_SHA256 = "27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566"
 _SHA256 = {  # of the weights, and of the settings for generation
@@ -39,24 +40,21 @@ def whisper_files(size: Size) -> tuple[hub.HubFile, hub.HubFile, hub.HubFile]:
 
 def prepare_whisper(
     size: Size, models_dir: Path | None, progress: Progress = lambda *_: None
-) -> tuple[Path, Path]:
-    """Fetches and converts the model, unless that is done. Returns its folder and its tokenizer."""
-    files, folder = whisper_files(size), hub.cache_dir() / f"whisper-{size}-int8-1"
-    if not folder.is_dir():
-        weights, tokenizer, settings = (hub.fetch(each, models_dir, progress) for each in files)
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            draft = Path(tempfile.mkdtemp(prefix=".filterd-", dir=folder.parent))
-            try:
-                whisper_conversion.convert(weights, tokenizer, settings, draft)
-                draft.chmod(0o755)
-                draft.rename(folder)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-        except OSError as error:
-            if not folder.is_dir():  # otherwise another process was quicker
-                raise ModelError(f"cannot write {folder}: {error.strerror}") from None
-    return folder, hub.fetch(files[1], models_dir)
+) -> tuple[Path, Path, Path]:
+    """Returns the encoder, the decoder and the padding, which are fetched and built if need be."""
+    (weights, *small_files), name = whisper_files(size), f"whisper-{size}-{graphs.VERSION}"
+    encoder = hub.large_graph(weights, f"{name}-encoder.onnx", graphs.build_encoder, models_dir, progress)
+    _, settings = (hub.fetch(each, models_dir) for each in small_files)
+    heads = json.loads(settings.read_bytes())["alignment_heads"]
+    decoder = hub.large_graph(
+        weights, f"{name}-decoder.onnx", lambda path: graphs.build_decoder(path, heads), models_dir, progress
+    )
+    return encoder, decoder, hub.derived(f"{name}-padding.npz", lambda: encode_padding(encoder))
+
+
+def load_whisper(size: Size, models_dir: Path | None, progress: Progress = lambda *_: None) -> Transcriber:
+    network = Network(*prepare_whisper(size, models_dir, progress))
+    return Transcriber(network, Vocabulary(*(each.path_in(models_dir) for each in whisper_files(size)[1:])))
 
 
 class OwnWhisper:
@@ -65,9 +63,11 @@ class OwnWhisper:
     def __init__(self, size: Size, models_dir: Path | None) -> None:
         self._size, self._models_dir = size, models_dir
 
-    def recognise(self, sound: Sound, language: str, hint: str, within_s: float) -> list[SpokenWord]:
-        return self._model.recognise(sound, language, hint)
+    def recognise(
+        self, sound: Sound, language: str, spellings: tuple[str, ...], within_s: float
+    ) -> Transcript:
+        return self._model.recognise(sound, language, spellings)
 
     @cached_property
-    def _model(self) -> Whisper:
-        return Whisper(*prepare_whisper(self._size, self._models_dir))
+    def _model(self) -> Transcriber:
+        return load_whisper(self._size, self._models_dir)

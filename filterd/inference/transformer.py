@@ -1,4 +1,4 @@
-"""The parts of a transformer encoder's graph, which SigLIP and ViT classifiers share."""
+"""The parts of a transformer's graph, which SigLIP, Whisper and ViT classifiers share."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -41,11 +41,41 @@ class Encoder:
     quantized: bool = False
 
 
-class TransformerBuilder(GraphBuilder):
-    """Adds a transformer's layers to a graph. Tokens have the shape (1, count, width)."""
+class LayerBuilder(GraphBuilder):
+    """Adds the plain layers of a transformer to a graph, by the names of their weights."""
+
+    def __init__(self, weights: Weights, epsilon: float, gelu: str) -> None:
+        super().__init__(weights)
+        self._epsilon, self._gelu = epsilon, gelu
+
+    def gelu(self, x: str) -> str:
+        return self.add("Gelu", x, approximate=self._gelu)
+
+    def norm(self, x: str, name: str) -> str:
+        gain, shift = map(self.constant, self._layer(name))
+        return self.add("LayerNormalization", x, gain, shift, epsilon=self._epsilon)
+
+    def linear(self, x: str, name: str, quantized: bool = False) -> str:
+        matrix, bias = self._layer(name)
+        if not quantized:
+            return self.affine(x, matrix, bias)
+        scales = np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT
+        levels = self.constant(np.round(matrix.T / scales), np.int8)
+        inputs = x, levels, self.constant(scales), "", self.constant(bias)
+        return self.add("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
+
+    def affine(self, x: str, matrix: NDArray[Any], bias: NDArray[Any]) -> str:
+        return self.add("Add", self.add("MatMul", x, self.constant(matrix.T)), self.constant(bias))
+
+    def _layer(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+
+class TransformerBuilder(LayerBuilder):
+    """Adds an encoder's blocks to a graph. Tokens have the shape (1, count, width)."""
 
     def __init__(self, weights: Weights, encoder: Encoder) -> None:
-        super().__init__(weights)
+        super().__init__(weights, encoder.epsilon, encoder.gelu)
         self._encoder = encoder
 
     def patches(self, pixels: str, name: str) -> str:
@@ -76,25 +106,3 @@ class TransformerBuilder(GraphBuilder):
     def attend(self, query: str, key: str, value: str) -> str:
         heads = self._encoder.heads
         return self.add("MultiHeadAttention", query, key, value, domain="com.microsoft", num_heads=heads)
-
-    def gelu(self, x: str) -> str:
-        return self.add("Gelu", x, approximate=self._encoder.gelu)
-
-    def norm(self, x: str, name: str) -> str:
-        gain, shift = map(self.constant, self._layer(name))
-        return self.add("LayerNormalization", x, gain, shift, epsilon=self._encoder.epsilon)
-
-    def linear(self, x: str, name: str, quantized: bool = False) -> str:
-        matrix, bias = self._layer(name)
-        if not quantized:
-            return self.affine(x, matrix, bias)
-        scales = np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT
-        levels = self.constant(np.round(matrix.T / scales), np.int8)
-        inputs = x, levels, self.constant(scales), "", self.constant(bias)
-        return self.add("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
-
-    def affine(self, x: str, matrix: NDArray[Any], bias: NDArray[Any]) -> str:
-        return self.add("Add", self.add("MatMul", x, self.constant(matrix.T)), self.constant(bias))
-
-    def _layer(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
-        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]

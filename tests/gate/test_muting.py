@@ -130,7 +130,11 @@ def test_each_judge_mutes_its_own_words_from_one_hearing(talk):
     analyzer.add_judge(engine.policy("q"), "ana")
     mutes = [(each.profile, each.word) for each in events_of(talk, analyzer) if isinstance(each, Mute)]
     assert sorted(mutes, key=str) == [("ana", "class"), *[(None, "darn")] * 3, (None, "shut up")]
-    assert (set(recogniser.asked), len(recogniser.asked) < 6) == ({"class, darn, shut up"}, True)
+    [spellings] = set(recogniser.asked)
+    assert ({"class", "classes", "darn", "shut up"} < set(spellings), len(recogniser.asked) < 6) == (
+        True,
+        True,
+    )
 
 
 def test_after_a_change_of_policy_no_sound_passes_that_was_not_listened_to(talk):

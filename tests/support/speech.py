@@ -11,7 +11,7 @@ from filterd.core.errors import ModelError
 from filterd.engine import Engine, EngineSettings
 from filterd.engine.models import Models
 from filterd.inference.requests import Requests
-from filterd.inference.whisper import RATE, SpokenWord
+from filterd.inference.whisper import RATE, SpokenWord, Transcript
 from tests.support.footage import scenery, write_video
 from tests.support.numbered import ffmpeg, stamped
 
@@ -48,10 +48,10 @@ class TonesAreWords:
     def __init__(self, deaf=()):
         self.deaf, self.works, self.asked = deaf, True, []
 
-    def recognise(self, sound, _language, hint, _within_s):
+    def recognise(self, sound, _language, spellings, _within_s):
         if not self.works:
             raise ModelError("it is down")
-        self.asked.append(hint)
+        self.asked.append(spellings)
         loud = np.abs(sound[: len(sound) // _STEP * _STEP]).reshape(-1, _STEP).max(axis=1) > 0.1
         words = []
         for first, end in np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2):
@@ -59,7 +59,7 @@ class TonesAreWords:
             words.append(
                 SpokenWord(min(TONES, key=lambda word: abs(TONES[word] - hertz)), first / 100, end / 100)
             )
-        return [word for word in words if word.text not in self.deaf]
+        return Transcript([word for word in words if word.text not in self.deaf], [])
 
 
 def engine_hearing(recogniser, **policies):

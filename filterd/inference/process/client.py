@@ -10,7 +10,7 @@ from filterd.core.picture import Image
 from filterd.inference import siglip
 from filterd.inference.process.protocol import ANSWER, HEADER, SOUND, SOUND_HEADER, is_own_user
 from filterd.inference.requests import Priority
-from filterd.inference.whisper import Sound, SpokenWord
+from filterd.inference.whisper import Sound, SpokenWord, Transcript
 
 _ANSWER_WITHIN_S = 2.0
 _TEXT_WITHIN_S = 30.0  # the text tower may have to be loaded first
@@ -33,10 +33,13 @@ class InferenceClient:
         text = description.encode()
         return self._vector(HEADER.pack(self._priority, 0, len(text)) + text, _TEXT_WITHIN_S)
 
-    def recognise(self, sound: Sound, language: str, hint: str, within_s: float) -> list[SpokenWord]:
-        text, samples = f"{language} {hint}".encode(), sound.tobytes()
+    def recognise(
+        self, sound: Sound, language: str, spellings: tuple[str, ...], within_s: float
+    ) -> Transcript:
+        text, samples = "\n".join([language, *spellings]).encode(), sound.tobytes()
         request = SOUND + SOUND_HEADER.pack(within_s, len(text), len(samples)) + text + samples
-        return [SpokenWord(*word) for word in json.loads(self._ask(request, max(within_s, _LEAST_WAIT_S)))]
+        answer = json.loads(self._ask(request, max(within_s, _LEAST_WAIT_S)))
+        return Transcript(*([SpokenWord(*word) for word in words] for words in answer))
 
     def _vector(self, request: bytes, within_s: float) -> siglip.Vector:
         return np.frombuffer(self._ask(request, within_s), np.float32)

@@ -1,8 +1,8 @@
 """How the inference process is reached. A connection carries one request in and one answer out.
 
 A request is a `HEADER` and then a picture's RGB bytes, or a description in UTF-8. Or it is `SOUND`, a
-`SOUND_HEADER`, the language and hint, and the samples. An answer is `ANSWER` and then a vector's floats, or
-words as JSON; or else it is the reason why there is none.
+`SOUND_HEADER`, the language and the spellings on lines of their own, and the samples. An answer is `ANSWER`
+and then a vector's floats, or a transcript as JSON; or else it is the reason why there is none.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from filterd.inference.whisper import Size
 HEADER = struct.Struct("!BHH")  # the priority, the height and the width; or for a text, 0 and its bytes
 SOUND = b"S"  # which is no priority
 SOUND_HEADER = struct.Struct(
-    "!fHI"
+    "!fII"
 )  # the seconds that are left, and the bytes of the text and of the samples
 ANSWER = b"\0"
 MAX_SIDE_PX = 512

@@ -25,6 +25,7 @@ from filterd.processes.pipes import Send
 
 _SENT_WITHIN_S = 2.0
 _MOST_SOUND_BYTES = 4 * whisper.RATE * whisper.LONGEST_S
+_MOST_LISTED_BYTES = 512 * whisper.MOST_SPELLINGS
 
 
 class InferenceServer:
@@ -73,13 +74,13 @@ class InferenceServer:
             within_s, text_bytes, sound_bytes = SOUND_HEADER.unpack(
                 await reader.readexactly(SOUND_HEADER.size)
             )
-            if sound_bytes > _MOST_SOUND_BYTES:
-                raise ModelError("the sound is too long")
-            language, _, hint = (await reader.readexactly(text_bytes)).decode().partition(" ")
+            if sound_bytes > _MOST_SOUND_BYTES or text_bytes > _MOST_LISTED_BYTES:
+                raise ModelError("the sound or the list of words is too long")
+            language, *spellings = (await reader.readexactly(text_bytes)).decode().split("\n")
             sound = np.frombuffer(await reader.readexactly(sound_bytes), np.float32)
         if not self.speech:
             raise ModelError("no policy mutes")
-        return json.dumps(await self.speech.recognise(sound, language, hint, within_s)).encode()
+        return json.dumps(await self.speech.recognise(sound, language, tuple(spellings), within_s)).encode()
 
 
 async def serve(messages: AsyncIterator[tuple[int, Wanted]], send: Send) -> None:

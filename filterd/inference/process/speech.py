@@ -6,13 +6,14 @@ import time
 from pathlib import Path
 
 from filterd.core.errors import ModelError
-from filterd.inference.own_whisper import prepare_whisper, whisper_files
+from filterd.inference.own_whisper import load_whisper, whisper_files
 from filterd.inference.process.towers import BUSY, STUCK_S, FetchedModel
 from filterd.inference.warnings import without_whisper
-from filterd.inference.whisper import Size, Sound, SpokenWord, Whisper
+from filterd.inference.whisper import Size, Sound, Transcript
+from filterd.inference.whisper.transcriber import Transcriber
 
 _MAX_WAITING = 8  # for each thread
-_LEAST_LEFT_S = 0.7
+_LEAST_LEFT_S = 0.3
 
 
 class SpeechModel(FetchedModel):
@@ -22,7 +23,7 @@ class SpeechModel(FetchedModel):
         super().__init__(whisper_files(size)[0].path_in(models_dir), without_whisper)
         self.size, self.problem = size, without_whisper("its model is loading")
         self._models_dir = models_dir
-        self._model: Whisper | None = None
+        self._model: Transcriber | None = None
         self._threads = os.process_cpu_count() or 1
         self._turns, self._open = asyncio.Semaphore(self._threads), 0
         self._began_s: list[float] = []
@@ -32,11 +33,11 @@ class SpeechModel(FetchedModel):
         return any(time.monotonic() > began_s + STUCK_S for began_s in self._began_s)
 
     async def load(self) -> None:
-        self._model = await self._load(
-            lambda progress: Whisper(*prepare_whisper(self.size, self._models_dir, progress), self._threads)
-        )
+        self._model = await self._load(lambda progress: load_whisper(self.size, self._models_dir, progress))
 
-    async def recognise(self, sound: Sound, language: str, hint: str, within_s: float) -> list[SpokenWord]:
+    async def recognise(
+        self, sound: Sound, language: str, spellings: tuple[str, ...], within_s: float
+    ) -> Transcript:
         if not self._model or self._open >= _MAX_WAITING * self._threads:
             raise ModelError(self.problem or BUSY)
         self._open, last_s = self._open + 1, time.monotonic() + within_s - _LEAST_LEFT_S
@@ -47,7 +48,7 @@ class SpeechModel(FetchedModel):
                     raise ModelError(BUSY)
                 self._began_s.append(began_s)
                 try:
-                    return await asyncio.to_thread(self._model.recognise, sound, language, hint)
+                    return await asyncio.to_thread(self._model.recognise, sound, language, spellings)
                 finally:
                     self._began_s.remove(began_s)
         finally:
