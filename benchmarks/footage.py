@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from filterd.core.picture import Image
+from filterd.core.picture import Image, Picture
 from filterd.inference.hub import cache_dir
 from filterd.ingest.source import read_pictures
 from filterd.training.dataset import read_dataset
@@ -25,7 +25,11 @@ _CLIP_S = 8
 
 @dataclass(frozen=True)
 class Footage:
-    """`mixed` is the three HD recordings among clips from the whole corpus. `still` is the HD debate."""
+    """`mixed` is the three HD recordings among clips from the whole corpus. `still` is the HD debate.
+
+    `broadcast` is as hard as television. Each minute has 24 s of the HD recordings, cut every 3 s, 21 s of
+    edited programmes, and 15 s of adverts.
+    """
 
     content: str
     height: int = 720
@@ -48,6 +52,9 @@ class Footage:
     def _frames(self, corpus: Path) -> Iterator[Image]:
         clips = read_dataset(corpus, "class")
         random.Random(1).shuffle(clips)
+        if self.content == "broadcast":
+            adverts = [clip.path for clip in clips if clip.labels[0] == "commercial"]
+            yield from (each.rgb(self.height * 16 // 9, self.height) for each in _broadcast(corpus, adverts))
         paths = [clip.path for clip in clips if clip.labels[0] in CLASSES.get(self.content, clip.labels)]
         if self.content == "mixed":
             for number, recording in enumerate(sorted((corpus / "hd").glob("*.mp4"))):
@@ -57,3 +64,21 @@ class Footage:
         for path in cycle(paths):
             for picture in islice(read_pictures(path), None if self.content == "still" else _CLIP_S * FPS):
                 yield picture.rgb(self.height * 16 // 9, self.height)
+
+
+def _broadcast(corpus: Path, adverts: list[Path]) -> Iterator[Picture]:
+    def endless(path: Path) -> Iterator[Picture]:
+        while True:
+            yield from read_pictures(path)
+
+    recordings, programmes = (
+        cycle(map(endless, sorted(corpus.glob(each)))) for each in ("hd/*.mp4", "cuts/course*.mp4")
+    )
+    next_advert = cycle(map(endless, adverts))
+    while True:
+        for _ in range(8):
+            yield from islice(next(recordings), 3 * FPS)
+        for _ in range(3):
+            yield from islice(next(programmes), 7 * FPS)
+        for _ in range(2):
+            yield from islice(next(next_advert), 15 * FPS // 2)

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.footage import Footage
 from filterd.core.picture import Image
 from filterd.inference.detector import EXPLICIT, NUDENET_LABELS, nudenet_path
-from filterd.inference.onnx_session import OnnxSession, open_session
+from filterd.inference.onnx_session import OnnxSession, Session
 from filterd.ingest.pictures import Scalers
 from filterd.ingest.source import read_pictures
 
@@ -39,7 +39,7 @@ def raw_scores(network: OnnxSession, view: Image) -> Image:
 
 
 def main(corpus: Path) -> None:
-    network, scalers = open_session(nudenet_path()), Scalers()
+    network, scalers = Session(nudenet_path()), Scalers()
     explicit = np.array([kind == EXPLICIT for kind in NUDENET_LABELS.values()])
     for footage in FOOTAGE:
         path, decibels, scores = footage.path(corpus), [], []

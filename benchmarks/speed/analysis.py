@@ -19,6 +19,7 @@ from filterd.ingest.address import Address
 from filterd.offline.scan import scan_media
 
 FOOTAGE = [
+    Footage("broadcast", seconds=60),
     Footage("mixed", seconds=90),
     Footage("mixed", 1080, seconds=90),
     Footage("mixed", 360, seconds=90),

@@ -6,14 +6,14 @@ from pathlib import Path
 import av
 
 from filterd.inference.detector import nudenet_path
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 
 
 def one_thread_nudenet():
     from nudenet import NudeDetector
 
     detector = NudeDetector()
-    detector.onnx_session = open_session(nudenet_path())
+    detector.onnx_session = Session(nudenet_path())
     return detector
 
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from filterd.engine.analyzer import Analyzer
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", "-c", help="The configuration file.")]
-JobsOption = Annotated[int | None, typer.Option(min=1, help="Inputs at once.", show_default="one a core")]
+JobsOption = Annotated[
+    int | None, typer.Option(min=1, help="Cores to use, and inputs at once.", show_default="all cores")
+]
 
 
 def load_policy(

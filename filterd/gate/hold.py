@@ -126,7 +126,7 @@ class Hold:
             packet.pictures += 1
             packet.doubted |= not copyable or not self._same_place(packet, picture)
             if self._video and packet.copyable:
-                packet.reorder = self._video.codec_context.reorder_depth
+                packet.reorder = picture.coding.reorder_depth
                 packet.position_s, packet.duration_s = picture.position_s, picture.duration_s
             else:
                 self._keys_s.append(-math.inf)

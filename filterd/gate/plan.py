@@ -9,12 +9,13 @@ import av
 from filterd.gate.items import VideoFormat
 from filterd.gate.nal import COPIED_CODECS
 from filterd.gate.settings import GateSettings
-from filterd.ingest.av_values import fraction_of
 from filterd.ingest.pictures import DecodedPicture
 
 LIVE_KEY_GAP_S = 5.1  # a viewer can join, and an HLS segment start, only at a key picture
 _SMALLEST_SIDE = 32
 _COPIED_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuv420p10le", "yuv422p10le")
+
+_INTERLEAVED = {"nv12": "yuv420p", "p010le": "yuv420p10le"}  # as hardware decoders give them
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +49,11 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, output
     """Returns why this picture's packet cannot be copied, or None. WebRTC sources have no `video` track."""
     if video is None:
         return "WebRTC gives no packets to copy"
-    decoder, frame = video.codec_context, picture.frame
-    codec = decoder.codec.canonical_name
+    frame, coding = picture.frame, picture.coding
+    codec = video.codec_context.codec.canonical_name
     if codec not in COPIED_CODECS or codec not in output.video:
         return f"its codec is {codec}"
-    if frame.format.name not in _COPIED_FORMATS:
+    if _coded_format(frame) not in _COPIED_FORMATS:
         return f"its pixel format is {frame.format.name}"
     if min(frame.width, frame.height) < _SMALLEST_SIDE or frame.width % 2 or frame.height % 2:
         return f"no slate can be made at its size of {frame.width}x{frame.height}"
@@ -60,11 +61,11 @@ def encoding_cause(video: av.VideoStream | None, picture: DecodedPicture, output
         return "it is interlaced"
     if picture.turns:
         return "it is rotated"
-    if not math.isclose(picture.aspect * frame.height / frame.width, _coded_aspect(video), rel_tol=0.01):
+    if not math.isclose(picture.aspect * frame.height / frame.width, coding.coded_aspect, rel_tol=0.01):
         return "only its container knows the shape of its pixels"
     if output.max_height and frame.height > output.max_height:
         return f"it is taller than max_height ({output.max_height})"
-    if decoder.reorder_depth and not output.b_frames:
+    if coding.reorder_depth and not output.b_frames:
         return "WebRTC cannot carry its B-frames"
     return None
 
@@ -73,7 +74,7 @@ def copied_format(video: av.VideoStream, picture: DecodedPicture) -> VideoFormat
     """Returns the format that this picture has if its packet is copied."""
     frame = picture.frame
     codec = video.codec_context.codec.canonical_name
-    return VideoFormat(codec, frame.width, frame.height, _coded_aspect(video), frame.format.name)
+    return VideoFormat(codec, frame.width, frame.height, picture.coding.coded_aspect, _coded_format(frame))
 
 
 def encoded_format(picture: DecodedPicture, codec: str, max_height: int | None) -> VideoFormat:
@@ -88,5 +89,5 @@ def encoded_format(picture: DecodedPicture, codec: str, max_height: int | None) 
     return VideoFormat(codec, width, height, Fraction(picture.aspect * height / width).limit_denominator(50))
 
 
-def _coded_aspect(video: av.VideoStream) -> Fraction:
-    return fraction_of(video.codec_context.sample_aspect_ratio)
+def _coded_format(frame: av.VideoFrame) -> str:
+    return _INTERLEAVED.get(frame.format.name, frame.format.name)

@@ -12,7 +12,7 @@ import numpy as np
 
 from filterd.core.errors import ModelError
 from filterd.core.picture import Box, Image, Memo, resize
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 from filterd.inference.two_stage_nudenet import TwoStageNudeNet
 
 EXPLICIT = "explicit"
@@ -111,8 +111,8 @@ class _OneStageNetwork:
     """A network run in one piece. `size` is its input's height and width, if they are fixed."""
 
     def __init__(self, path: Path) -> None:
-        self._session = open_session(path)
-        given, made = self._session.get_inputs()[0], self._session.get_outputs()[0]
+        self._session = Session(path)
+        given, made = self._session.inputs[0], self._session.outputs[0]
         if len(given.shape) != 4 or len(made.shape) != 3 or made.shape[1] != 4 + len(NUDENET_LABELS):
             raise ModelError(f"{path} does not have NudeNet's form: one picture in, boxes with 18 scores out")
         self._input = given.name

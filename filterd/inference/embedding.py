@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from onnxruntime import InferenceSession
 
 from filterd.core.picture import Image
+from filterd.inference.onnx_session import Session
 
 _SIDE = 224
 _STRIDE = 32
@@ -33,7 +33,7 @@ class Embedding:
 class Embedder:
     """Runs MobileNetV3 on pictures. It is safe to share between threads."""
 
-    def __init__(self, session: InferenceSession) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
 
     def embed(self, rgb: Image) -> Embedding:

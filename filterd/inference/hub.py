@@ -12,7 +12,7 @@ from filterd.core.files import replacing
 from filterd.inference import mobilenet, siglip, siglip_text
 from filterd.inference.download import Progress, download
 from filterd.inference.embedding import Embedder
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 
 
 class ChecksumError(ModelError):
@@ -93,7 +93,7 @@ def fetch(file: HubFile, models_dir: Path | None, progress: Progress = lambda *_
 
 def load_embedder(models_dir: Path | None) -> Embedder:
     weights = fetch(MOBILENET, models_dir)
-    return Embedder(open_session(derived(mobilenet.GRAPH_NAME, lambda: mobilenet.build_graph(weights))))
+    return Embedder(Session(derived(mobilenet.GRAPH_NAME, lambda: mobilenet.build_graph(weights))))
 
 
 def siglip_graph(models_dir: Path | None, progress: Progress = lambda *_: None) -> Path:

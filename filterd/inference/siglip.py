@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.core.picture import Image
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 from filterd.inference.transformer import BlockNames, Encoder, TransformerBuilder
 
 REPO = "google/siglip2-base-patch16-224"
 SHA256 = "2f6642a27a34c396ffe6b0ec695884aef21cbc1cb9d8bf21e20c4c87e79e9f2f"  # of the vision tower alone
 DOWNLOAD_MB = 372
-GRAPH_NAME = f"siglip-{SHA256[:12]}-1.onnx"
+GRAPH_NAME = f"siglip-{SHA256[:12]}-2.onnx"
 WIDTH = 768
 LOGIT_SCALE = 112.67  # what the model was trained to multiply a cosine by
 PATCH_PX = 16
@@ -51,7 +51,7 @@ class SigLip:
     """The vision tower, run in this process."""
 
     def __init__(self, graph: Path) -> None:
-        self._session = open_session(graph)
+        self._session = Session(graph)
 
     def encode(self, picture: Image) -> Vector:
         pixels = picture.transpose(2, 0, 1)[None].astype(np.float32, order="C") / 127.5 - 1

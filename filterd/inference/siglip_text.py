@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from filterd.inference import siglip
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 from filterd.inference.transformer import TransformerBuilder
 
 SHA256 = "8562f531a30d86b9dbae8c41aa56cafcf6ea160fc64f1fb4ba5ce256155d57f6"  # of the text tower alone
@@ -25,7 +25,7 @@ class SigLipText:
     def __init__(self, graph: Path, weights: Path, tokenizer: Path) -> None:
         from tokenizers import Tokenizer
 
-        self._session, self._weights = open_session(graph), weights
+        self._session, self._weights = Session(graph), weights
         self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
 
     def encode(self, description: str) -> siglip.Vector:

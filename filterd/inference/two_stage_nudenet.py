@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from filterd.core.picture import Image, Memo
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 
 GraphCache = Callable[[str, Callable[[], bytes]], Path]
 """A function that stores a graph that is built once, as `hub.derived` does."""
@@ -29,7 +29,7 @@ class TwoStageNudeNet:
     def __init__(self, network: Path, keep: GraphCache) -> None:
         scores = keep("nudenet-320n-scores-2.onnx", partial(_subgraph, network, ["images"], _BETWEEN))
         boxes = keep("nudenet-320n-boxes-1.onnx", partial(_subgraph, network, _BETWEEN, ["output0"]))
-        self._scores, self._boxes = open_session(scores), open_session(boxes)
+        self._scores, self._boxes = Session(scores), Session(boxes)
 
     def run(self, pixels: Image, rows: Sequence[int], least_score: float, memo: Memo) -> Image | None:
         """Returns the whole network's output, or None if no label in `rows` reaches `least_score`."""

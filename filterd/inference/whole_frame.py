@@ -12,7 +12,7 @@ from filterd.core.picture import Image, Memo, resize
 from filterd.core.settings import Section
 from filterd.inference import vit
 from filterd.inference.detector import EXPLICIT, REVEALING, Detection
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 
 
 class ClassifierSettings(Section):
@@ -77,8 +77,8 @@ class WholeFrameClassifier:
         self.labels = {label: categories.get(label) for label in settings.labels}
         self._name = settings.hub or (settings.path or path).stem
         self._settings = settings
-        self._session = open_session(path)
-        given = self._session.get_inputs()[0]
+        self._session = Session(path)
+        given = self._session.inputs[0]
         if len(given.shape) != 4 or given.type != "tensor(float)":
             raise ModelError(f"{path} is not an image classifier: it does not take one float picture")
         self._input = given.name

@@ -1,5 +1,6 @@
 """Reads one programme's packets out of any source, and follows it when its tracks change."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -58,7 +59,7 @@ class Demuxer:
 
     `rank` 0 is the video that a player would choose. `other_ranks` are the others that have been seen.
     `container_format` is FFmpeg's name for the container, or `hls`. A source is `finite` if it is known to
-    end.
+    end. `backlog_s` is how far from its end a live playlist was joined, and otherwise infinite.
     """
 
     def __init__(
@@ -87,6 +88,7 @@ class Demuxer:
         self.remote = not self.media or bool(self.media.downloader)
         sized = self.size and self.media and (self.size < _ENDLESS_BYTES or self.media.seekable())
         self.finite = bool(self.duration_s or sized) or not (self.remote or self._hls)
+        self.backlog_s = (self._hls and self._hls.video.behind_s) or math.inf
         self.may_jump = self.remote or bool(self._hls) or Flags.ts_discont in Flags(container.format.flags)
 
     @property

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -57,6 +58,20 @@ class Scalers:
         return tone_map(scaled, ColorTrc(frame.color_trc)) if hdr else scaled
 
 
+class Coding(NamedTuple):
+    """What was known of a frame's stream when it was decoded.
+
+    The shape of a pixel is `pixel_aspect` as it is shown, and `coded_aspect` by the video's own headers.
+    """
+
+    pixel_aspect: Fraction = Fraction(1)
+    coded_aspect: Fraction = Fraction(1)
+    reorder_depth: int = 0
+
+
+_PLAIN = Coding()
+
+
 class DecodedPicture:
     """A `Picture` backed by a decoder's frame."""
 
@@ -65,14 +80,16 @@ class DecodedPicture:
         frame: av.VideoFrame,
         position_s: float,
         duration_s: float,
-        pixel_aspect: Fraction,
+        coding: Coding,
         scalers: Scalers,
     ) -> None:
-        self.frame = frame
+        self.frame, self.coding = frame, coding
         self.position_s = position_s
         self.duration_s = duration_s
         self.turns = round(frame.rotation / 90) % 4
-        stored = frame.width * pixel_aspect.numerator / (frame.height * pixel_aspect.denominator)
+        stored = (
+            frame.width * coding.pixel_aspect.numerator / (frame.height * coding.pixel_aspect.denominator)
+        )
         self.aspect = 1 / stored if self.turns % 2 else stored
         self.height = frame.width if self.turns % 2 else frame.height
         self._scalers = scalers
@@ -122,9 +139,7 @@ class PictureMaker:
         self._last_s: float | None = None
         self._scalers = Scalers()
 
-    def make(
-        self, frame: av.VideoFrame, position_s: float, pixel_aspect: Fraction = Fraction(1)
-    ) -> DecodedPicture:
+    def make(self, frame: av.VideoFrame, position_s: float, coding: Coding = _PLAIN) -> DecodedPicture:
         if self._last_s is None:
             position_s = max(position_s, self.end_s)
         elif position_s <= self._last_s:
@@ -132,4 +147,4 @@ class PictureMaker:
         elif position_s - self._last_s < 1:
             self._frame_s += (position_s - self._last_s - self._frame_s) / 8
         self._last_s, self.end_s = position_s, position_s + self._frame_s
-        return DecodedPicture(frame, position_s, self._frame_s, pixel_aspect, self._scalers)
+        return DecodedPicture(frame, position_s, self._frame_s, coding, self._scalers)

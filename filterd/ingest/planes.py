@@ -5,17 +5,18 @@ from typing import NamedTuple, Self
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 
 from filterd.core.picture import Image
 
-_PLANAR_8_BIT = {"yuv420p", "yuv422p", "yuv444p"}
+_8_BIT = {"yuv420p", "yuv422p", "yuv444p", "nv12"}
 _FULL_RANGE = 2
 _BT709 = np.array([[1, 0, 1.5748], [1, -0.1873, -0.4681], [1, 1.8556, 0]]) * 255 / [219, 224, 224]
 _TO_RGB = np.column_stack([_BT709, -_BT709 @ [16, 128, 128]]).astype(np.float32)
 
 
 class YuvPlanes(NamedTuple):
-    """A frame's Y, Cb and Cr planes, as views of its memory."""
+    """A frame's Y, Cb and Cr planes, as views of its memory. NV12's colours are parted, and so copied."""
 
     luma: Image
     blue: Image
@@ -24,14 +25,12 @@ class YuvPlanes(NamedTuple):
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self | None:
         """Returns a frame's planes, or None unless it has three of 8 bits in video range."""
-        if frame.format.name not in _PLANAR_8_BIT or frame.color_range == _FULL_RANGE:
+        if frame.format.name not in _8_BIT or frame.color_range == _FULL_RANGE:
             return None
-        return cls(
-            *[
-                np.ndarray((p.height, p.width), np.uint8, memoryview(p), 0, (p.line_size, 1))
-                for p in frame.planes
-            ]
-        )
+        luma, *colours = frame.planes
+        if len(colours) == 2:
+            return cls(_view(luma), *map(_view, colours))
+        return cls(_view(luma), *cv2.split(_view(colours[0], 2)))
 
     def thumb(self, width: int, height: int) -> Image:
         """Returns the three planes at this size.
@@ -47,6 +46,11 @@ class YuvPlanes(NamedTuple):
 
     def bt709_rgb(self, width: int, height: int) -> Image:
         return cv2.transform(cv2.merge([_scaled(plane, width, height) for plane in self]), _TO_RGB)
+
+
+def _view(plane: VideoPlane, *channels: int) -> Image:
+    strides = plane.line_size, *channels, 1
+    return np.ndarray((plane.height, plane.width, *channels), np.uint8, memoryview(plane), 0, strides)
 
 
 def _scaled(plane: Image, width: int, height: int) -> Image:

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
@@ -22,14 +23,17 @@ from filterd.ingest.integrity.losses import LossCheck
 from filterd.ingest.integrity.truncation import TruncationCheck
 from filterd.ingest.media_input import MediaInput
 from filterd.ingest.opening import cause_of
-from filterd.ingest.pictures import DecodedPicture, PictureMaker
+from filterd.ingest.pictures import Coding, DecodedPicture, PictureMaker
+from filterd.ingest.read_ahead import read_ahead
 from filterd.ingest.scte35 import read_cues
 from filterd.ingest.side_clock import SideClock
 from filterd.ingest.timestamps import FILE_JUMP_S, LIVE_JUMP_S, TimestampMapper
+from filterd.processes.cores import own_cores
 
 _SKIP_DAMAGE_SILENTLY = ("matroska", "mpegts", "mpeg", "mpegvideo", "flv", "asf", "ogg")
 _REORDER_PACKETS = 64
 _MOST_SECTIONS = 16
+_READ_AHEAD_AFTER_S = 2.0  # by when all that its header says has been read
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,8 @@ class Source:
             address = MediaInput(address, timeout_s, stop)
         assert not isinstance(address, bytes)
         self.demuxer = demuxer = Demuxer(address, timeout_s, rank, max_height)
+        self._closing = ExitStack()
+        self._closing.callback(demuxer.close)
         self.tracks = self._demuxed_tracks = demuxer.tracks
         self._start_decoder()
         rate = self.video.guessed_rate or self.video.average_rate
@@ -98,7 +104,7 @@ class Source:
         self._start_s = start_s
         self._keyed = False
         self._sections: deque[bytes] = deque(maxlen=_MOST_SECTIONS)
-        self._pixel_aspect = Fraction(1)
+        self._pixel_aspect = self._coded_aspect = Fraction(1)
         # These stamp packets in decoding order, so a picture's place is that of the oldest packet waiting.
         in_turn = demuxer.container_format in ("avi", "h264", "hevc") and self.video.codec_context.name in (
             "h264",
@@ -113,7 +119,7 @@ class Source:
         self.close()
 
     def close(self) -> None:
-        self.demuxer.close()
+        self._closing.close()
 
     @property
     def video(self) -> av.VideoStream:
@@ -137,7 +143,18 @@ class Source:
         return None if share is None else min(1.0, share)
 
     def chunks(self) -> Iterator[Chunk]:
-        """Yields every packet of the programme, to the end. Raises `SourceError` if it breaks or freezes."""
+        """Yields every packet of the programme, to the end. Raises `SourceError` if it breaks or freezes.
+
+        With a core to spare, a file is decoded ahead after its first seconds, and so is `end_s`.
+        """
+        chunks = self._chunks()
+        may_read_ahead = own_cores() > 1 and self.demuxer.size and not self.demuxer.remote
+        for chunk in chunks:
+            yield chunk
+            if may_read_ahead and self.end_s > self._start_s + _READ_AHEAD_AFTER_S:
+                yield from self._closing.enter_context(closing(read_ahead(chunks, _pixels_of)))
+
+    def _chunks(self) -> Iterator[Chunk]:
         for demuxed in self.packets():
             yield from self.decode(demuxed)
         if not self._has_begun:
@@ -280,17 +297,23 @@ class Source:
             stated = (
                 None if self.tracks.parts[0].container_format == "mpegts" else self.video.sample_aspect_ratio
             )
-            self._pixel_aspect = fraction_of(stated or decoder.sample_aspect_ratio)
+            self._coded_aspect = fraction_of(decoder.sample_aspect_ratio)
+            self._pixel_aspect = fraction_of(stated) if stated else self._coded_aspect
         if frames and not self._has_begun:
             self._truncation.begin((frames[0].pts or 0) * self._tick_s + self.origin_s)
         if packet is not None and self._turns_s.maxlen:
             self._turns_s.append(position_s)
             while len(self._turns_s) > decoder.reorder_depth + max(1, len(frames)):
                 self._turns_s.popleft()  # that packet gave no picture
-        return [self._maker.make(frame, self._shown_at(frame), self._pixel_aspect) for frame in frames]
+        coding = Coding(self._pixel_aspect, self._coded_aspect, decoder.reorder_depth)
+        return [self._maker.make(frame, self._shown_at(frame), coding) for frame in frames]
 
     def _shown_at(self, frame: av.VideoFrame) -> float:
         return self._turns_s.popleft() if self._turns_s else (frame.pts or 0) * self._tick_s
+
+
+def _pixels_of(chunk: Chunk) -> int:
+    return sum(picture.frame.width * picture.frame.height for picture in chunk.pictures)
 
 
 def read_pictures(path: str | Path) -> Iterator[DecodedPicture]:

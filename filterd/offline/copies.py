@@ -12,6 +12,7 @@ from filterd.ingest.source import Source
 from filterd.offline.censor import CONTAINERS, CensorReport, censor, container_for
 from filterd.offline.inputs import expand
 from filterd.offline.scan import CRASHED
+from filterd.processes.cores import share_cores
 from filterd.processes.pool import in_parallel
 
 
@@ -70,6 +71,7 @@ def censor_all(
             yield f"{copy.path} cannot be written: {error.strerror}"
 
     if len(copies) == 1:
+        share_cores(jobs, 1)
         yield from ((copies[0], result) for result in work(copies[0]))
         return
     for number, result in in_parallel(work, copies, jobs, None):

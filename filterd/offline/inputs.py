@@ -21,7 +21,7 @@ def expand(inputs: Iterable[str]) -> Iterator[str]:
         paths = [path.filename if isinstance(path, OSError) else path for path in found]
         # Sound comes in the same containers as video, and only opening them tells which it is.
         doubtful = [path for path in paths if Path(path).suffix.lower() in SOUND_SUFFIXES]
-        answers = in_parallel(_is_sound, map(Address.of, doubtful), None, False)
+        answers = in_parallel(_is_sound, list(map(Address.of, doubtful)), None, False)
         sound = {doubtful[number] for number, is_sound in answers if is_sound}
         yield from [path for path in paths if path not in sound] or [given]
 

@@ -1,6 +1,6 @@
 """Judges recordings and files of pictures, from their first frame to their summary."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -40,7 +40,7 @@ _Reading = Callable[[Analyzer, ScanTally], Iterator[Event | Progress]]
 
 
 def scan_all(
-    addresses: Iterable[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
+    addresses: Collection[Address], new_analyzer: Callable[[], Analyzer], jobs: int | None
 ) -> Iterator[tuple[int, ScanItem]]:
     """Scans the inputs in parallel, and yields each item with its input's number. The last is a summary."""
     crashed = Summary(0.0, "block", (), None, (), CRASHED)

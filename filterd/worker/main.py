@@ -206,7 +206,7 @@ class Worker:
 
     async def _feed(self, stream: StreamLoop, settings: StreamSettings) -> None:
         if settings.scheme not in ("whip", "whep", "wheps"):
-            reader = SourceReader(settings, stream.inbox, stream.playhead)
+            reader = SourceReader(settings, stream.inbox, stream.playhead, lambda: stream.held_s)
             stream.source_hangs = lambda: reader.hangs
             self._pulling[stream.key] = settings
 

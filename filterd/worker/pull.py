@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 
 from filterd.config import StreamSettings
 from filterd.core.errors import SourceError
@@ -24,20 +25,18 @@ _HANG_S = 60.0
 class Pacer:
     """Spreads video that comes in bursts, as files and HLS do, over the time that it lasts.
 
-    What came in while the source was being opened is `behind_s` old, and is hurried until that is made up.
+    `played_s` is the length of the video so far.
     """
 
     # A little fast, so that a server whose clock runs ahead of ours builds up no delay.
     _SPEED = 1.001
-    _HURRIED_SHARE = 0.75
-    _MOST_BEHIND_S = 6.0
 
-    def __init__(self, behind_s: float = 0.0) -> None:
-        self._behind_s = min(behind_s, self._MOST_BEHIND_S)
+    def __init__(self) -> None:
+        self.played_s = 0.0
         self._due_s = -math.inf
         self._stamp_s = -math.inf
 
-    def due_s(self, stamp_s: float | None, now_s: float) -> float:
+    def due_s(self, stamp_s: float | None, now_s: float, at_once: bool = False) -> float:
         """Returns the monotonic time at which a packet with this timestamp is to be judged."""
         if stamp_s is not None:
             step_s = stamp_s - self._stamp_s
@@ -45,11 +44,32 @@ class Pacer:
                 self._stamp_s = stamp_s
             elif step_s > 0:
                 self._stamp_s = stamp_s
-                gained_s = min(self._behind_s, self._HURRIED_SHARE * step_s)
-                self._behind_s -= gained_s
-                self._due_s += (step_s - gained_s) / self._SPEED
+                self.played_s += step_s
+                self._due_s += 0 if at_once else step_s / self._SPEED
         self._due_s = max(self._due_s, now_s)
         return self._due_s
+
+
+class HeadStart:
+    """The start of a server's backlog, which is judged at full speed.
+
+    It makes up for the time that opening took, and from the first key frame on fills a viewer's gate.
+    Of a backlog whose length is known, half is kept against gaps between segments.
+    """
+
+    _MOST_S = 6.0  # for the opening, and again for the wait for a key frame
+    _SPARE_S = 0.3  # for reordered frames, and the gate's batches
+
+    def __init__(self, opening_s: float, backlog_s: float) -> None:
+        self._opening_s, self._most_held_s = min(opening_s, self._MOST_S), backlog_s / 2
+        self._key_s, self._lasts = self._MOST_S, True
+
+    def lasts(self, played_s: float, is_key: bool, held_s: float) -> bool:
+        """Returns whether a packet belongs to it. `held_s` is the gate's delay, if anybody watches."""
+        self._key_s = min(self._key_s, played_s) if is_key else self._key_s
+        filling_s = min(held_s + self._SPARE_S, self._most_held_s) if held_s else 0
+        self._lasts &= played_s <= self._opening_s + self._key_s + filling_s
+        return self._lasts
 
 
 class SourceReader:
@@ -58,10 +78,12 @@ class SourceReader:
     It runs on a thread of its own until the inbox closes or the video ends.
     """
 
-    def __init__(self, settings: StreamSettings, inbox: Inbox, playhead: Playhead) -> None:
+    def __init__(
+        self, settings: StreamSettings, inbox: Inbox, playhead: Playhead, held_s: Callable[[], float] = float
+    ) -> None:
         self._settings = settings
         self._inbox = inbox
-        self._playhead = playhead
+        self._playhead, self._held_s = playhead, held_s
         self._paced = settings.scheme in _PACED_SCHEMES
         self._timeout_s = max(settings.timeout_s, _SEGMENT_WAIT_S) if self._paced else settings.timeout_s
         self._active_s = time.monotonic()
@@ -116,7 +138,8 @@ class SourceReader:
 
     def _read(self, source: Source) -> None:
         inbox = self._inbox
-        pacer = Pacer(time.monotonic() - self._active_s if self._settings.scheme else 0.0)
+        pacer, head_start = Pacer(), HeadStart(time.monotonic() - self._active_s, source.demuxer.backlog_s)
+        is_served = self._paced and bool(self._settings.scheme)
         seen_video_s = time.monotonic()
         for demuxed in source.packets():
             now_s = due_s = self._active_s = time.monotonic()
@@ -125,18 +148,21 @@ class SourceReader:
                 seen_video_s = now_s
             elif now_s - seen_video_s > 2 * self._timeout_s:
                 raise SourceError("the source has stopped sending video")
+            size, is_key = (
+                (demuxed.packet.size, is_video and demuxed.packet.is_keyframe) if demuxed else (0, False)
+            )
+            at_once = is_served and head_start.lasts(pacer.played_s, is_key, self._held_s())
             if self._paced:
                 stamp_s = (
                     demuxed.seconds(demuxed.packet.dts or demuxed.packet.pts)
                     if demuxed and is_video
                     else None
                 )
-                due_s = pacer.due_s(stamp_s, now_s)
+                due_s = pacer.due_s(stamp_s, now_s, at_once)
                 while (inbox.full or due_s - time.monotonic() > _READ_AHEAD_S) and not inbox.closed.wait(0.5):
                     pass
             if inbox.closed.is_set():
                 return
-            size, is_key = (
-                (demuxed.packet.size, is_video and demuxed.packet.is_keyframe) if demuxed else (0, False)
-            )
             inbox.put(Arrival(source, demuxed, size, due_s, is_video, is_key))
+            if at_once and is_video:
+                inbox.settle(None)  # or the queue would be taken for overload

@@ -44,6 +44,7 @@ class StreamLoop:
 
     Other threads may fill `inbox` and `next_policy`, set `shed`, `stopping` and `source_hangs`, and call
     `take_lag_s` and `set_pardons`. `profile_policy` compiles the policy of a profile that watches.
+    `held_s` is the longest delay of a gate that somebody watches.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class StreamLoop:
         self.playhead = Playhead(start.start_s)
         self.status = Status("connecting")
         self.shed = 0
+        self.held_s = 0.0
         self.stopping = False
         self.next_policy: deque[Callable[[], Policy]] = deque(maxlen=1)
         self.source_hangs: Callable[[], bool] = bool
@@ -143,6 +145,7 @@ class StreamLoop:
                 self._aligner.note_picture(arrival, chunk.pictures[-1].position_s)
             for gate in self._gates:
                 gate.feed(arrival, chunk)
+        self.held_s = max(gate.held_s for gate in self._gates)
         if arrival.is_video and self.status.status in ("connecting", "offline"):
             self.status = Status("connecting", "waiting for a key frame")
 

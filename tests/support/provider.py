@@ -31,14 +31,18 @@ def xtream_playlist(server, channels):
 
 
 class IptvProvider(ThreadingHTTPServer):
-    """Channel n plays `videos[n]` in real time, from `joins_at_s`. Use it in a `with`."""
+    """Channel n plays `videos[n]` in real time, from `joins_at_s`, of which `backlog_s` come at once.
 
-    def __init__(self, videos=(), channels=4, joins_at_s=0.0):
+    Use it in a `with`.
+    """
+
+    def __init__(self, videos=(), channels=4, joins_at_s=0.0, backlog_s=0.0):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.playlist_url = f"{self.url}/get.php?{LOGIN}&type=m3u_plus"
         self.playlist = xtream_playlist(self.url, channels)
         self.videos, self.joins_at_s = [_timed_pieces(video) for video in videos], joins_at_s
+        self.backlog_s = backlog_s
         self.connections, self.most_at_once, self.agents = set(), 0, set()
 
     def __enter__(self):
@@ -90,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
         others = [other for other in provider.connections.copy() if not _closed(other, 0)]
         provider.most_at_once = max(provider.most_at_once, len(others) + 1)
         provider.connections.add(self.connection)
-        began_s = time.monotonic() - provider.joins_at_s
+        began_s = time.monotonic() - provider.joins_at_s - provider.backlog_s
         with suppress(OSError):
             self._answer("video/mp2t")
             for at_s, piece in pieces:

@@ -1,6 +1,8 @@
+import math
+
 import pytest
 
-from filterd.worker.pull import Pacer
+from filterd.worker.pull import HeadStart, Pacer
 
 
 def test_a_burst_is_spread_over_its_length_whatever_its_stamps_do():
@@ -16,6 +18,20 @@ def test_video_that_comes_late_is_not_hurried_afterwards():
     assert due == pytest.approx([0, 7, 8], abs=0.01)
 
 
-def test_the_time_that_opening_took_is_made_up():
-    pacer = Pacer(behind_s=1.5)
-    assert [pacer.due_s(stamp, 0) for stamp in range(4)] == pytest.approx([0, 0.25, 0.5, 1.5], abs=0.01)
+@pytest.mark.parametrize(
+    ("opening_s", "backlog_s", "key_s", "held_s", "gained_s"),
+    [
+        (1.5, math.inf, 0, 0, 1.5),
+        (0, math.inf, 0, 2.1, 2.4),
+        (0, math.inf, 1.5, 2.1, 3.9),
+        (0, 6, 0, 7, 3),
+        (60, math.inf, None, 0, 12),
+    ],
+)
+def test_a_head_start_makes_up_for_opening_and_fills_the_gate(opening_s, backlog_s, key_s, held_s, gained_s):
+    pacer, head_start = Pacer(), HeadStart(opening_s, backlog_s)
+    for number in range(2001):
+        # A viewer who comes later must not use up more of the backlog.
+        lasts = head_start.lasts(pacer.played_s, number / 100 == key_s, held_s if number < 1500 else 15)
+        due_s = pacer.due_s(number / 100, 0, lasts)
+    assert 20 - due_s == pytest.approx(gained_s, abs=0.05)

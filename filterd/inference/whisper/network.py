@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from onnxruntime import InferenceSession
 
-from filterd.inference.onnx_session import open_session
+from filterd.inference.onnx_session import Session
 from filterd.inference.whisper import LONGEST_S, RATE, Floats, Sound
 from filterd.inference.whisper.graphs import NEW
 from filterd.inference.whisper.spectrum import log_mel
@@ -46,7 +45,7 @@ class Branch(NamedTuple):
 class Decoder:
     """The decoder, for one utterance. Tokens get `slots` in the order in which they come, and form a tree."""
 
-    def __init__(self, session: InferenceSession, sound: Memory, steps: int) -> None:
+    def __init__(self, session: Session, sound: Memory, steps: int) -> None:
         self.slots = 0
         self._session, self._sound, self._steps = session, sound, steps
         self._own = _no_memory(session, "own")
@@ -69,7 +68,7 @@ class Network:
     """Whisper's two graphs and its encoded padding. Threads may share it."""
 
     def __init__(self, encoder: Path, decoder: Path, padding: Path) -> None:
-        self._encoder, self._decoder = open_session(encoder), open_session(decoder)
+        self._encoder, self._decoder = Session(encoder), Session(decoder)
         with np.load(padding) as arrays:
             self._padding: Memory = dict(arrays)
 
@@ -85,14 +84,14 @@ class Network:
 
 def encode_padding(encoder: Path) -> bytes:
     """Returns the sample of the padding as an `npz` file. Noise takes the place of the utterance."""
-    session, file = open_session(encoder), io.BytesIO()
+    session, file = Session(encoder), io.BytesIO()
     noise = np.random.default_rng(0).normal(size=4 * RATE).astype(np.float32)
     memory = _encode(session, noise, _STEPS, _no_memory(session, ""), np.zeros(_STEPS, np.float32))
     np.savez(file, allow_pickle=False, **_picked(memory, _PADDING))
     return file.getvalue()
 
 
-def _encode(encoder: InferenceSession, sound: Sound, steps: int, padding: Memory, bias: Floats) -> Memory:
+def _encode(encoder: Session, sound: Sound, steps: int, padding: Memory, bias: Floats) -> Memory:
     inputs = {"bands": log_mel(sound, 2 * steps)[None], "positions": np.arange(steps, dtype=np.float32)}
     outputs = encoder.run([NEW + name for name in padding], {**inputs, **padding, "own_bias": bias})
     return dict(zip(padding, outputs, strict=True))
@@ -104,9 +103,9 @@ def _picked(memory: Memory, steps: Sequence[int]) -> Memory:
     }
 
 
-def _no_memory(session: InferenceSession, kind: str) -> Memory:
+def _no_memory(session: Session, kind: str) -> Memory:
     return {
         each.name: np.zeros([side if isinstance(side, int) else 0 for side in each.shape], np.float32)
-        for each in session.get_inputs()
+        for each in session.inputs
         if each.name.startswith(kind) and each.shape
     }
