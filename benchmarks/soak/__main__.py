@@ -17,29 +17,45 @@ import urllib.request
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from tempfile import mkdtemp
 
-from benchmarks.soak.camera import FPS
+import numpy as np
+from scipy.signal import resample_poly
+
+from benchmarks.soak.camera import FPS, SOUND_RATE
 from benchmarks.soak.checks import report
 from benchmarks.soak.faults import Chaos
 from benchmarks.soak.log import note, read_log
 from benchmarks.speed.latency import NEWS_S, PAIR_S, PAIRS, cpu_s, write_footage
 from filterd.config import MqttSettings
 from filterd.inference.hub import cache_dir
-from tests.support.daemon import Filterd, Subscriber
+from filterd.inference.whisper import RATE
+from tests.support.daemon import FACES, Filterd, Subscriber
 from tests.support.servers import MediaMtx, Mosquitto, Process, free_port, wait_for
+from tests.support.speech import spoken
 
 _LOGGED = re.compile(r"\b(s\d+): ((?:allow|block) \(.*\) from .* s)$", re.MULTILINE)
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_FAMILY = {"block": [*FACES["faces"]["block"], "topic:guns"], "mute": ["list:profanity", "elephant"]}
+_OWN, _WATCHED = MUTED = ["s0", "s1"]  # by the stream's own policy, and by that of a profile
+
+
+def write_sentence(path: Path) -> None:
+    """One second into each pair of shots, a voice says a listed word."""
+    said = resample_poly(spoken("the class has found two elephants in the garden"), SOUND_RATE, RATE)
+    samples = np.pad(said, (SOUND_RATE, (PAIR_S - 1) * SOUND_RATE - len(said)))
+    path.write_bytes((32767 * samples.clip(-1, 1)).astype(">i2").tobytes())
 
 
 def camera(video: Path, server: MediaMtx, name: str, share: float, log: Path) -> Process:
     """It begins this `share` into the footage, so that the inserts do not come all at once."""
     first_frame = int(share * PAIRS * PAIR_S * FPS)
     module = ["env", "-C", Path(__file__).parents[2], sys.executable, "-m", "benchmarks.soak.camera"]
-    return Process([*module, video, server.url(name), first_frame, log], log.with_name(f"{name}.log"))
+    sound = [log.with_name("sentence")] if name in MUTED else []
+    return Process([*module, video, server.url(name), first_frame, log, *sound], log.with_name(f"{name}.log"))
 
 
 class Witness:
@@ -50,7 +66,13 @@ class Witness:
 
     def hear(self, topic: str, payload: bytes, retained: bool) -> None:
         if (kind := topic.rpartition("/")[2]) in ("events", "verdict") and payload and not retained:
-            note(self._log, kind, event=json.loads(payload))
+            event = json.loads(payload)
+            note(self._log, "profile" if event.get("profile") else kind, event=event)
+
+    def watch(self, stopped: threading.Event) -> None:
+        with _DIRECT.open(f"{self._daemon.url}/live/{_WATCHED}.ts?token=ana", timeout=15) as reply:
+            while reply.read1() and not stopped.is_set():
+                pass
 
     def ask_daemon(self) -> dict[str, str]:
         asked_s = time.time()
@@ -85,6 +107,7 @@ def every(period_s: float, look: Callable[[], object], stopped: threading.Event)
 
 def soak(video: Path, folder: Path, names: list[str], duration_s: float, seed: int) -> Path:
     log, api_port, stopped = folder / "soak.jsonl", free_port(), threading.Event()
+    write_sentence(folder / "sentence")
     with ExitStack() as stack:
         broker = stack.enter_context(Mosquitto(folder, persistent=True))
         api = {"api": True, "apiAddress": f"127.0.0.1:{api_port}"}
@@ -97,7 +120,14 @@ def soak(video: Path, folder: Path, names: list[str], duration_s: float, seed: i
             for number, name in enumerate(names)
         }
         streams = {name: {"url": server.url(name)} for name in names}
-        daemon = Filterd(folder, streams, mqtt={"url": broker.url}, workers=2)
+        streams[_OWN]["policy"] = "family"
+        family = {
+            "policies": FACES | {"family": _FAMILY},
+            "profiles": {"ana": {"policy": "family", "token": "ana"}},
+        }
+        daemon = Filterd(
+            folder, streams, mqtt={"url": broker.url}, workers=2, detector={}, models={}, **family
+        )
         witness = Witness(log, daemon, api_port, [broker, server, *cameras.values()])
         subscriber = Subscriber(broker.port, client_id="soak", clean_session=False)
         subscriber.client.on_message = lambda _, __, one: witness.hear(one.topic, one.payload, one.retain)
@@ -106,14 +136,15 @@ def soak(video: Path, folder: Path, names: list[str], duration_s: float, seed: i
         busy = f"The streams were never all judged at once. Is the machine busy? See {daemon.log}"
         wait_for(lambda: "block unjudged" not in witness.ask_daemon().values(), 120, lambda: busy)
         inserts = {"period": PAIR_S * FPS, "insert": NEWS_S * FPS}
-        note(log, "began", seed=seed, streams=names, valid_s=MqttSettings().valid_s, **inserts)
+        note(log, "began", seed=seed, streams=names, muted=MUTED, valid_s=MqttSettings().valid_s, **inserts)
         chaos, lanes = Chaos(log, seed, duration_s, stopped), (names[::2], names[1::2])
-        with ThreadPoolExecutor(6) as pool:
+        with ThreadPoolExecutor(7) as pool:
             jobs = [
                 pool.submit(every, 0.5, witness.ask_daemon, stopped),
                 pool.submit(every, 0.5, witness.ask_mediamtx, stopped),
+                pool.submit(every, 0.5, partial(witness.watch, stopped), stopped),
                 pool.submit(every, 5, witness.measure, stopped),
-                pool.submit(chaos.harm_servers, broker, server, daemon, names),
+                pool.submit(chaos.harm_servers, broker, server, daemon, names, MUTED),
                 *(pool.submit(chaos.harm_cameras, {name: cameras[name] for name in lane}) for lane in lanes),
             ]
             try:

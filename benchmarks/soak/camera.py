@@ -1,7 +1,7 @@
-"""A camera of the soak: python -m benchmarks.soak.camera VIDEO URL FIRST_FRAME LOG
+"""A camera of the soak: python -m benchmarks.soak.camera VIDEO URL FIRST_FRAME LOG [SOUND]
 
 It publishes the video's packets for ever, and notes what it has sent. It sends noise in place of each
-picture's data from a SIGUSR1 until a SIGUSR2.
+picture's data from a SIGUSR1 until a SIGUSR2. SOUND is a file of samples, which loops beside the video.
 """
 
 import itertools
@@ -19,7 +19,8 @@ import av
 
 from benchmarks.soak.log import note
 
-FPS = 30
+FPS, SOUND_RATE = 30, 12_000
+_SAMPLES = SOUND_RATE // FPS
 _NOTE_EVERY = 10
 _INTACT = 10  # a NAL unit's length and header, and the start of its slice header
 _NOISE = random.Random(0)
@@ -36,11 +37,12 @@ def spoiled(data: bytes) -> bytes:
 
 
 def publish(
-    url: str, template: av.VideoStream, packets: Iterator[tuple[int, bytes, bool]], log: Path
+    url: str, template: av.VideoStream, packets: Iterator[tuple[int, bytes, bool]], log: Path, sound: bytes
 ) -> None:
     """After a freeze the footage goes on where it was, and the timestamps follow the clock."""
     with av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as output:
         stream = output.add_stream_from_template(template)
+        voice = sound and output.add_stream("pcm_s16be", SOUND_RATE, layout="mono")
         began_s, tick = time.monotonic(), 0
         for frame, data, is_keyframe in packets:
             time.sleep(max(0, began_s + tick / FPS - time.monotonic()))
@@ -51,12 +53,17 @@ def publish(
             packet.stream, packet.is_keyframe = stream, is_keyframe
             packet.time_base, packet.pts, packet.dts = Fraction(1, FPS), tick, tick
             output.mux(packet)
+            if voice:
+                first = 2 * _SAMPLES * frame % len(sound)
+                said = av.Packet(sound[first : first + 2 * _SAMPLES])
+                said.stream, said.time_base, said.pts, said.dts = voice, Fraction(1, FPS), tick, tick
+                output.mux(said)
             tick += 1
             if frame % _NOTE_EVERY == 0 and not damaged:
                 note(log, "sent", stream=url.rpartition("/")[2], frame=frame)
 
 
-def main(video: str, url: str, first_frame: str, log: str) -> None:
+def main(video: str, url: str, first_frame: str, log: str, sound: str = "") -> None:
     signal.signal(signal.SIGUSR1, lambda *_: _DAMAGING.set())
     signal.signal(signal.SIGUSR2, lambda *_: _DAMAGING.clear())
     with av.open(video) as source:
@@ -65,7 +72,13 @@ def main(video: str, url: str, first_frame: str, log: str) -> None:
         packets = itertools.islice(itertools.cycle(reel), int(first_frame), None)
         while True:
             with suppress(av.FFmpegError):
-                publish(url, source.streams.video[0], packets, Path(log))
+                publish(
+                    url,
+                    source.streams.video[0],
+                    packets,
+                    Path(log),
+                    Path(sound).read_bytes() if sound else b"",
+                )
             time.sleep(0.25)
 
 

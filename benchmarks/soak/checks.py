@@ -18,6 +18,7 @@ from filterd.state.event_log import describe
 RECOVERY_S = 10.0
 NOTICE_S = 3.0  # a source is `stalled` after 2 s without a picture
 LATE_S = 2.0
+WORD_S = 5.0
 GROWTH = {"mb": (1.03, 0), "threads": (1, 2), "descriptors": (1, 2)}  # a factor, and a margin
 _SHOWN = 12
 
@@ -99,6 +100,27 @@ def no_block_lost(log: Log) -> Result:
         f"{len(log['logged']) - lost.total()} of {len(log['logged'])} logged verdicts heard; "
         f"{len(times)} events, and {len(log['events']) - len(times)} repeats",
     ]
+    return result
+
+
+def words_muted(log: Log) -> Result:
+    """A listed word is said a few seconds before each insert."""
+    result = Result()
+    for stream in log["began"][0]["muted"]:
+        events = (record["event"] for record in log["events"] + log["profile"])
+        times_s = [
+            _seconds(each["time"]) for each in events if (each["stream"], each["type"]) == (stream, "mute")
+        ]
+        starts_s = (
+            start_s for start_s, _ in _inserts(log, stream) if start_s > log["began"][0]["t"] + RECOVERY_S
+        )
+        due_s = [
+            at_s for at_s in starts_s if not _faults(log, stream, at_s - WORD_S - RECOVERY_S, at_s + WORD_S)
+        ]
+        missed_s = [at_s for at_s in due_s if not any(abs(time_s - at_s) < WORD_S for time_s in times_s)]
+        result.figures.append(f"{stream}: {len(due_s) - len(missed_s)} of {len(due_s)} words muted")
+        result.failures += [f"{stream}: no mute before the insert at {_at(log, at_s)}" for at_s in missed_s]
+        result.failures += [] if due_s else [f"{stream}: there was nothing to check"]
     return result
 
 
@@ -197,26 +219,36 @@ def _lives(log: Log) -> list[list[Record]]:
     return list(lives.values())
 
 
+def _early_and_late(values: list[float]) -> tuple[float, float]:
+    """The medians of the second quarter and of the last."""
+    quarter = len(values) // 4
+    return median(values[quarter : 2 * quarter] or values), median(values[-quarter:])
+
+
 def flat_memory(log: Log) -> Result:
-    """Of each process that lived for half the run: the second quarter of its life against the last."""
+    """Of each process that lived for half the run: early in its life against late. And of all together."""
     result, roles = Result(), set()
     for life in _lives(log):
         role, lived_s = life[0]["role"], life[-1]["t"] - life[0]["t"]
         if role == "other" or lived_s < (log["ended"][0]["t"] - log["began"][0]["t"]) / 2:
             continue
         roles.add(role)
-        quarter, changes = len(life) // 4, []
+        changes = []
         for size, (factor, margin) in GROWTH.items():
-            early, late = (
-                median(s[size] for s in part) for part in (life[quarter : 2 * quarter], life[-quarter:])
-            )
+            early, late = _early_and_late([sample[size] for sample in life])
             changes.append(f"{size.replace('mb', 'MB')} {early:.1f} to {late:.1f}")
             if late > factor * early + margin:
                 result.failures.append(f"the {role} grew: {changes[-1]}")
         result.figures.append(f"{role}, {lived_s / 60:.0f} min: {', '.join(changes)}")
-    workers = [sample for sample in log["process"] if sample["role"] == "worker"]
-    moments_s = [sample["t"] for sample in log["process"] if sample["role"] == "supervisor"]
-    counts = [sum(abs(worker["t"] - at_s) < 1 for worker in workers) for at_s in moments_s] or [0]
+    own = [sample for sample in log["process"] if sample["role"] != "other"]
+    moments_s = [sample["t"] for sample in own if sample["role"] == "supervisor"]
+    moments = [
+        list({each["pid"]: each for each in own if abs(each["t"] - at_s) < 1}.values()) for at_s in moments_s
+    ]
+    early, late = _early_and_late([sum(sample["mb"] for sample in moment) for moment in moments] or [0])
+    result.figures.append(total := f"MB {early:.0f} to {late:.0f} in all")
+    result.failures += [f"the daemon grew: {total}"] if late > GROWTH["mb"][0] * early else []
+    counts = [sum(sample["role"] == "worker" for sample in moment) for moment in moments] or [0]
     result.figures.append(f"at most {max(counts)} workers at once, and {counts[-1]} at the end")
     result.failures += [f"no {role} lived long enough" for role in {"supervisor", "worker"} - roles]
     return result
@@ -224,6 +256,7 @@ def flat_memory(log: Log) -> Result:
 
 CHECKS = {
     "No block event lost": no_block_lost,
+    "Words muted": words_muted,
     "Nothing unjudged reported as allowed": nothing_unjudged_allowed,
     f"Recovery within {RECOVERY_S:.0f} s": recovery,
     "Flat memory": flat_memory,

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -48,6 +48,18 @@ def worker_killed(daemon: Filterd) -> Iterator[None]:
     yield
 
 
+@contextmanager
+def inference_stopped(daemon: Filterd, how: signal.Signals) -> Iterator[None]:
+    """The daemon replaces a process that stays frozen, so that one may have gone when it is to be thawed."""
+    with ExitStack() as thawing:
+        for handle in map(os.pidfd_open, daemon.inference_processes):
+            thawing.callback(os.close, handle)
+            thawing.enter_context(suppress(ProcessLookupError))
+            thawing.callback(signal.pidfd_send_signal, handle, signal.SIGCONT)
+            signal.pidfd_send_signal(handle, how)
+        yield
+
+
 @dataclass(frozen=True)
 class Fault:
     """It lasts between the two `seconds`, and may keep its `streams` from being judged."""
@@ -80,7 +92,10 @@ class Chaos:
                     return
                 self._inflict(Fault(name, partial(harm, cameras[stream]), seconds, [stream]), rng)
 
-    def harm_servers(self, broker: Process, mediamtx: Process, daemon: Filterd, streams: list[str]) -> None:
+    def harm_servers(
+        self, broker: Process, mediamtx: Process, daemon: Filterd, streams: list[str], muted: list[str]
+    ) -> None:
+        """The `muted` streams need the inference process."""
         rng = random.Random(f"{self._seed} servers")
         restart = Fault("daemon killed", partial(killed, daemon), (1, 3), streams)
         faults = [
@@ -88,6 +103,8 @@ class Chaos:
             Fault("broker frozen", partial(frozen, broker), (3, 45), []),
             Fault("worker killed", partial(worker_killed, daemon), (0, 0), streams),
             Fault("mediamtx killed", partial(killed, mediamtx), (1, 10), streams),
+            Fault("inference killed", partial(inference_stopped, daemon, signal.SIGKILL), (0, 0), muted),
+            Fault("inference frozen", partial(inference_stopped, daemon, signal.SIGSTOP), (3, 30), muted),
         ]
         while self._rest(rng):
             if time.time() - self._began_s < max(_RESTARTS_WITHIN * self._duration_s, 2 * _CALM_S):

@@ -1,26 +1,30 @@
 """How long a large playlist takes to load, and a new viewer to see a picture.
 
-python -m benchmarks.speed.iptv
+python -m benchmarks.speed.iptv CORPUS
 """
 
 import os
+import re
 import resource
+import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import av
+import numpy as np
 
-from filterd.analysis.score_sum import REACH_S
+from benchmarks.footage import Footage
 from filterd.config import PlaylistSettings
 from filterd.iptv.lineup import Lineup
 from tests.support.examples import filterd_from
-from tests.support.numbered import SLATE, Clip, number_in
+from tests.support.numbered import ffmpeg
 from tests.support.provider import LOGIN, IptvProvider, xtream_playlist
-from tests.support.servers import wait_for
+from tests.support.servers import Process, free_port, wait_for
 
 SERVER = "http://provider.example:8080"
-GOP_S, VIEWERS = 2, 5
+GOP_S, BACKLOG_S, CHANNELS = 2, 6, 6
 
 
 def loading() -> None:
@@ -38,35 +42,56 @@ def loading() -> None:
         )
 
 
-def first_pictures(url: str) -> tuple[float, float]:
-    """The seconds until the slate is decoded, and until the programme is."""
-    began_s, slate_s = time.monotonic(), None
+def first_pictures(url: str) -> tuple[float, float, float]:
+    """The seconds until the slate is decoded, and until the programme is, and the length of that slate."""
+    began_s, slate, slate_s = time.monotonic(), None, 0.0
     with av.open(url, options={"probesize": "32", "analyzeduration": "1"}, timeout=30) as container:
         for frame in container.decode(video=0):
-            slate_s = slate_s or time.monotonic() - began_s
-            if number_in(frame.to_ndarray(format="gray")) is not SLATE:
-                return slate_s, time.monotonic() - began_s
+            if slate is None:
+                slate, slate_s = frame, time.monotonic() - began_s
+            if np.ptp(frame.to_ndarray(format="gray")[:32]) > 8:  # the top of a slate is plain
+                return slate_s, time.monotonic() - began_s, frame.time - slate.time
     raise RuntimeError("the programme never came")
 
 
-def tuning(folder: Path) -> None:
-    """The provider sends in real time and is joined just after a key frame, which is the worst case."""
-    video = Clip(300, gop=30 * GOP_S, size=(640, 360), audio=("aac",)).write(folder / "channel.ts")
-    with IptvProvider([video] * VIEWERS, channels=20_000, joins_at_s=0.05) as provider:
-        os.environ["IPTV_URL"] = provider.playlist_url
-        with filterd_from(folder, "iptv/filterd.yaml") as daemon:
-            wait_for(lambda: "20000 channel" in daemon.output)
-            time.sleep(10)  # the worker loads its models
-            print(f"delay {REACH_S} s + GOP {GOP_S} s + 1 s = {REACH_S + GOP_S + 1} s")
-            for channel in range(VIEWERS):
-                slate_s, programme_s = first_pictures(
-                    f"{daemon.url}/live/tv.uk-channel-{channel}.ts?token=view"
-                )
-                print(f"channel {channel}: slate after {slate_s:.2f} s, programme after {programme_s:.2f} s")
-            print(f"most connections at once: {provider.most_at_once}")
+def tuning(name: str, provider: IptvProvider, folder: Path) -> None:
+    os.environ["IPTV_URL"] = provider.playlist_url
+    folder.mkdir()
+    with provider, filterd_from(folder, "iptv/filterd.yaml") as daemon:
+        wait_for(lambda: "channel(s)" in daemon.output and "SigLIP is ready" in daemon.output)
+        time.sleep(3)  # the worker loads its models
+        times_s = [
+            first_pictures(f"{daemon.url}/live/tv.uk-channel-{n}.ts?token=view") for n in range(CHANNELS)
+        ]
+    figures = (
+        f"{statistics.median(each):.2f} s, at most {max(each):.2f} s" for each in zip(*times_s, strict=True)
+    )
+    print(name, "slate after {}; programme after {}; slate to play {}".format(*figures), flush=True)
+
+
+def main(corpus: Path, folder: Path) -> None:
+    """MPEG-TS is joined just after a key frame, which is the worst case."""
+    film = Footage("broadcast", seconds=60).path(corpus)
+    tone = ["-f", "lavfi", "-i", "sine=r=48000", "-shortest", "-c:v", "copy", "-c:a", "aac"]
+    ffmpeg("-i", film, *tone, video := folder / "channel.ts")
+    for name, backlog_s in (("MPEG-TS in real time:", 0), ("MPEG-TS with a backlog:", BACKLOG_S)):
+        provider = IptvProvider([video] * CHANNELS, CHANNELS, 0.05, backlog_s)
+        tuning(name, provider, folder / str(backlog_s))
+    port, provider = free_port(), IptvProvider(channels=CHANNELS)
+    provider.playlist = re.sub(
+        rb"http\S*/live/\S*/(\d+)\.ts", rb"http://127.0.0.1:%d/live.m3u8?\1" % port, provider.playlist
+    )
+    segmenter = ["ffmpeg", "-re", "-stream_loop", -1, "-i", video, "-c", "copy", "-hls_time", GOP_S]
+    server = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", folder, port]
+    with (
+        Process([*segmenter, folder / "live.m3u8"], folder / "ffmpeg.log"),
+        Process(server, folder / "http.log", port),
+    ):
+        wait_for((folder / "live3.ts").exists)
+        tuning("HLS:", provider, folder / "hls")
 
 
 if __name__ == "__main__":
-    loading()
     with tempfile.TemporaryDirectory() as scratch:
-        tuning(Path(scratch))
+        main(Path(sys.argv[1]), Path(scratch))
+    loading()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from benchmarks.soak import checks
-from filterd.core.events import StreamEvent, Verdict, format_time, read_event
+from filterd.core.events import Mute, StreamEvent, Verdict, format_time, read_event
 from filterd.state.event_log import describe
 
 
@@ -24,7 +24,9 @@ def word(reason):
 def log():
     """The camera is dead from 20 s to 30 s, and the broker from 60 s to 80 s."""
     log = defaultdict(list)
-    log["began"] = [{"t": 0, "seed": 1, "streams": ["s0"], "valid_s": 15, "period": 20, "insert": 6}]
+    log["began"] = [
+        {"t": 0, "seed": 1, "streams": ["s0"], "muted": ["s0"], "valid_s": 15, "period": 20, "insert": 6}
+    ]
     log["ended"] = [{"t": 100}]
     log["fault"] = [
         {"name": "source killed", "streams": ["s0"], "start": 20, "t": 30},
@@ -45,6 +47,9 @@ def log():
         if not 60 < t < 82:
             valid_until = format_time(datetime.fromtimestamp(t + 15, UTC))
             log["verdict"].append({"t": t, "event": event | {"valid_until": valid_until}})
+        if t % 10 == 5:
+            mute = StreamEvent("s0", Mute("darn", t, t, "p", "ana"), datetime.fromtimestamp(t, UTC))
+            log["profile"].append({"t": t, "event": mute.message})
         for pid, role in enumerate(("supervisor", "worker")):
             sizes = {"mb": 100, "threads": 9, "descriptors": 20, "cpu_s": t / 10}
             log["process"].append({"t": t, "pid": pid, "role": role, **sizes})
@@ -101,6 +106,16 @@ def test_a_leak(log, size):
     for record in log["process"][1::2]:
         record[size] += record["t"] / 10
     assert failures(log).startswith(f"the worker grew: {size.replace('mb', 'MB')}")
+
+
+def test_a_word_that_is_not_muted(log):
+    log["profile"].remove(*between(log["profile"], 55, 55))
+    assert failures(log) == "s0: no mute before the insert at 57.0 s"
+
+
+def test_processes_that_pile_up(log):
+    log["process"] += [record | {"pid": 9} for record in between(log["process"], 70, 100)[1::2]]
+    assert failures(log) == "the daemon grew: MB 200 to 300 in all"
 
 
 def test_workers_that_die_young_show_nothing(log):

@@ -35,3 +35,11 @@ def test_fine_stripes_become_grey():
     stripes[:, ::2] = 255
     picture = picture_of(cv2.merge([stripes] * 3), Colorspace.ITU709)
     assert np.abs(picture.rgb(160, 90).astype(int) - 128).max() <= 3
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (322, 182)])
+def test_nv12_gives_what_three_planes_give(size):
+    planar = picture_of(resize(face(), *size), Colorspace.ITU709)
+    interleaved = PictureMaker().make(planar.frame.reformat(format="nv12"), 0.0)
+    assert np.array_equal(interleaved.thumb(), planar.thumb())
+    assert np.array_equal(interleaved.rgb(160, 90), planar.rgb(160, 90))

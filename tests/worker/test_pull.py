@@ -1,8 +1,14 @@
 import math
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from filterd.worker.pull import HeadStart, Pacer
+from filterd.config import StreamSettings
+from filterd.worker.inbox import Arrival, Inbox, Playhead
+from filterd.worker.pull import HeadStart, Pacer, SourceReader
+from tests.support.numbered import Clip
+from tests.support.provider import PASSWORD, USER, IptvProvider
 
 
 def test_a_burst_is_spread_over_its_length_whatever_its_stamps_do():
@@ -35,3 +41,24 @@ def test_a_head_start_makes_up_for_opening_and_fills_the_gate(opening_s, backlog
         lasts = head_start.lasts(pacer.played_s, number / 100 == key_s, held_s if number < 1500 else 15)
         due_s = pacer.due_s(number / 100, 0, lasts)
     assert 20 - due_s == pytest.approx(gained_s, abs=0.05)
+
+
+def test_a_backlog_is_due_at_once_until_the_gate_is_full_and_then_in_its_own_time(tmp_path):
+    inbox, early_s, due_s = Inbox(), [], []
+    with (
+        IptvProvider([Clip(450).write(tmp_path / "tv.ts")], backlog_s=15) as provider,
+        ThreadPoolExecutor() as pool,
+    ):
+        settings = StreamSettings(url=f"{provider.url}/live/{USER}/{PASSWORD}/0.ts")
+        pool.submit(SourceReader(settings, inbox, Playhead(), lambda: 2.0).run)
+        try:
+            while len(due_s) < 330:
+                if isinstance(item := inbox.take(30), Arrival):
+                    early_s.append(item.due_s - time.monotonic())
+                    due_s.append(item.due_s)
+                else:
+                    item.taken.set()
+        finally:
+            inbox.closed.set()
+    assert max(early_s[:60]) <= 0
+    assert due_s[329] - due_s[299] > 0.99
