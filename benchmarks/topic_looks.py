@@ -50,7 +50,7 @@ def examined(folder: Path) -> list[Examined]:
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
     _networks()
     found = extract(
-        [Clip(folder / row["file"], (), row["source_group"], row) for row in rows], _measure, "topics 4"
+        [Clip(folder / row["file"], (), row["source_group"], row) for row in rows], _measure, "topics 3"
     )
     return [
         Examined(clip.path, dict(clip.columns), arrays["position_s"], arrays["vectors"])

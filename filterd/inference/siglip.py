@@ -15,7 +15,7 @@ from filterd.inference.transformer import BlockNames, Encoder, TransformerBuilde
 REPO = "google/siglip2-base-patch16-224"
 SHA256 = "2f6642a27a34c396ffe6b0ec695884aef21cbc1cb9d8bf21e20c4c87e79e9f2f"  # of the vision tower alone
 DOWNLOAD_MB = 372
-GRAPH_NAME = f"siglip-{SHA256[:12]}-2.onnx"
+GRAPH_NAME = f"siglip-{SHA256[:12]}-1.onnx"
 WIDTH = 768
 LOGIT_SCALE = 112.67  # what the model was trained to multiply a cosine by
 PATCH_PX = 16

@@ -10,7 +10,6 @@ from filterd.inference.graph_builder import GraphBuilder, Weights
 
 # Without VNNI a processor adds pairs of products in 16 bits, which weights of a full 8 bits would overflow.
 _LARGEST_WEIGHT = 63
-_LEAST_SCALE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +30,7 @@ class BlockNames:
 class Encoder:
     """The form of an encoder. `gelu` is `tanh` or `none`, as ONNX names its approximations.
 
-    A `quantized` one multiplies in 8 bits.
+    A `quantized` one multiplies in 8 bits, except at the end of each MLP, whose inputs have large outliers.
     """
 
     names: BlockNames
@@ -58,14 +57,12 @@ class LayerBuilder(GraphBuilder):
 
     def linear(self, x: str, name: str, quantized: bool = False) -> str:
         matrix, bias = self._layer(name)
-        return self.quantized_affine(x, matrix, bias) if quantized else self.affine(x, matrix, bias)
-
-    def quantized_affine(self, x: str, matrix: NDArray[Any], bias: NDArray[Any] | None = None) -> str:
-        """Multiplies in 8 bits, with one scale for all of `x`."""
+        if not quantized:
+            return self.affine(x, matrix, bias)
         scales = np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT
-        inputs = x, self.constant(np.round(matrix.T / scales), np.int8), self.constant(scales)
-        added = () if bias is None else ("", self.constant(bias))
-        return self.add("DynamicQuantizeMatMul", *inputs, *added, domain="com.microsoft")
+        levels = self.constant(np.round(matrix.T / scales), np.int8)
+        inputs = x, levels, self.constant(scales), "", self.constant(bias)
+        return self.add("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def affine(self, x: str, matrix: NDArray[Any], bias: NDArray[Any]) -> str:
         return self.add("Add", self.add("MatMul", x, self.constant(matrix.T)), self.constant(bias))
@@ -91,29 +88,20 @@ class TransformerBuilder(LayerBuilder):
 
     def encode(self, x: str, prefix: str) -> str:
         """Adds every block. Their weights are named by the prefix and their number."""
-        names = self._encoder.names
+        names, quantized = self._encoder.names, self._encoder.quantized
         for block in (f"{prefix}.{number}." for number in range(self._encoder.blocks)):
             y = self.norm(x, block + names.attention_norm)
-            attended = self.attend(*self._linears(y, block, names.query, names.key, names.value))
-            x = self.add("Add", x, *self._linears(attended, block, names.attention_output))
-            y = self.gelu(*self._linears(self.norm(x, block + names.mlp_norm), block, names.mlp_input))
-            x = self.add("Add", x, *self._linears(y, block, names.mlp_output))
+            parts = (
+                self.linear(y, block + each, quantized) for each in (names.query, names.key, names.value)
+            )
+            x = self.add(
+                "Add", x, self.linear(self.attend(*parts), block + names.attention_output, quantized)
+            )
+            y = self.gelu(
+                self.linear(self.norm(x, block + names.mlp_norm), block + names.mlp_input, quantized)
+            )
+            x = self.add("Add", x, self.linear(y, block + names.mlp_output))
         return x
-
-    def _linears(self, x: str, block: str, *names: str) -> list[str]:
-        """Adds layers of a block that have one input.
-
-        A few tokens are many times larger than the rest, so each is scaled by itself before it is quantized.
-        """
-        if not self._encoder.quantized:
-            return [self.linear(x, block + name) for name in names]
-        largest = self.add("ReduceMax", self.add("Abs", x), self.constant([-1], np.int64))
-        scales = self.add("Max", largest, self.constant(_LEAST_SCALE))
-        even = self.add("Div", x, scales)
-        return [
-            self.add("Add", self.add("Mul", self.quantized_affine(even, matrix), scales), self.constant(bias))
-            for matrix, bias in (self._layer(block + name) for name in names)
-        ]
 
     def attend(self, query: str, key: str, value: str) -> str:
         heads = self._encoder.heads
