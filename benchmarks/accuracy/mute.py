@@ -1,15 +1,15 @@
 """How many listed words `censor` silences, and how many others are still heard.
 
-python -m benchmarks.accuracy.mute CORPUS [CONDITION...]
+python -m benchmarks.accuracy.mute CORPUS [CONDITION...] [--size SIZE]
 
 Each TIMIT speaker's sentences are joined into a film. In each round, its list is five of its words of four
 letters or more, and fifteen that it does not have. Every other speaker was used to set the cutting, the
 spotting and the margins, and is left out.
 """
 
+import argparse
 import csv
 import random
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ from filterd.classify.word_lists import WordList, entries_of
 from filterd.engine import Engine, EngineSettings
 from filterd.engine.models import Models
 from filterd.inference.own_whisper import OwnWhisper
-from filterd.inference.whisper import LONGEST_S, RATE, Sound
+from filterd.inference.whisper import LONGEST_S, RATE, Size, Sound
 from filterd.ingest.address import Address
 from filterd.ingest.source import Source
 from filterd.offline.censor import censor
@@ -147,14 +147,14 @@ def under(talk: Talk, other: Sound) -> Sound:
 
 
 @cache
-def models() -> Models:
-    settings = EngineSettings.model_validate({"models": {"scenes": False}})
+def models(size: Size = "base") -> Models:
+    settings = EngineSettings.model_validate({"models": {"scenes": False, "speech": size}})
     return Models(settings.detector, settings.models)
 
 
-def censored(sound: Sound, listed: tuple[str, ...], cues: list[Span]) -> tuple[Sound, int]:
+def censored(sound: Sound, listed: tuple[str, ...], cues: list[Span], size: Size) -> tuple[Sound, int]:
     """Returns the sound that is left, and the number of mutes."""
-    engine = Engine(EngineSettings.model_validate({"policies": {"p": {"mute": listed}}}), models())
+    engine = Engine(EngineSettings.model_validate({"policies": {"p": {"mute": listed}}}), models(size))
     with tempfile.TemporaryDirectory() as folder:
         path, out = Path(folder, "in.mkv"), Path(folder, "out.mkv")
         write_talk(
@@ -195,28 +195,28 @@ def show(name: str, counts: Counter[str]) -> None:
     print(f"{name:12}", "; ".join(figures), flush=True)
 
 
-def whole_sentences() -> None:
+def whole_sentences(size: Size) -> None:
     """One of Piper's voices says each entry within a sentence, and then harmless words that are like them."""
     for name, words in (("piper", entries_of(PROFANITY)), ("look-alikes", LOOK_ALIKES.split())):
         sentences = within(PIPER_SENTENCES, words)
         talk = joined(zip(each, said_in_parts(each, PIPER_VOICE), strict=True) for each in sentences)
-        show(name, score(talk.words[1::3], PROFANITY, censored(talk.sound, PROFANITY, [])[0]))
+        show(name, score(talk.words[1::3], PROFANITY, censored(talk.sound, PROFANITY, [], size)[0]))
 
 
-def harmless(corpus: Path) -> None:
+def harmless(corpus: Path, size: Size) -> None:
     """Read books and music hold no swearing, so each mute is false."""
     rows = [row for row in rows_of(corpus) if not row["words"]]
     read = np.concatenate([read_sound(corpus / "speech" / row["file"]) for row in held_out(rows)])
     for name, sound in (("read speech", read), ("music", 0.05 * music(120 * RATE))):
-        _, mutes = censored(sound, PROFANITY, [])
+        _, mutes = censored(sound, PROFANITY, [], size)
         print(f"{mutes} mute(s) in {len(sound) / RATE / 60:.0f} minutes of {name}")
 
 
-def main(corpus: Path, conditions: list[str]) -> None:
-    whisper = OwnWhisper("base", None)
+def main(corpus: Path, conditions: list[str], size: Size) -> None:
+    whisper = OwnWhisper(size, None)
     for condition in conditions or CONDITIONS:
         if condition in ("harmless", "piper"):
-            harmless(corpus) if condition == "harmless" else whole_sentences()
+            harmless(corpus, size) if condition == "harmless" else whole_sentences(size)
             continue
         counts = Counter[str]()
         for talk in swearing() if condition == "flite" else talks(corpus):
@@ -225,10 +225,16 @@ def main(corpus: Path, conditions: list[str]) -> None:
             if condition == "whole file":
                 left = by_whole_file(talk, whisper)
             else:
-                left, _ = censored(sound, talk.listed, talk.sentences if condition == "subtitles" else [])
+                left, _ = censored(
+                    sound, talk.listed, talk.sentences if condition == "subtitles" else [], size
+                )
             counts += score(talk.words, talk.listed, left)
         show(condition, counts)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("conditions", nargs="*", choices=CONDITIONS)
+    parser.add_argument("--size", default="base")
+    main(**vars(parser.parse_args()))

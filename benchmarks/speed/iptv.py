@@ -3,7 +3,6 @@
 python -m benchmarks.speed.iptv CORPUS
 """
 
-import os
 import re
 import resource
 import statistics
@@ -18,7 +17,7 @@ import numpy as np
 from benchmarks.footage import Footage
 from filterd.config import PlaylistSettings
 from filterd.iptv.lineup import Lineup
-from tests.support.examples import filterd_from
+from tests.support.daemon import Filterd
 from tests.support.numbered import ffmpeg
 from tests.support.provider import LOGIN, IptvProvider, xtream_playlist
 from tests.support.servers import Process, free_port, wait_for
@@ -55,9 +54,9 @@ def first_pictures(url: str) -> tuple[float, float, float]:
 
 
 def tuning(name: str, provider: IptvProvider, folder: Path) -> None:
-    os.environ["IPTV_URL"] = provider.playlist_url
+    playlists = {"tv": {"url": provider.playlist_url, "max_active": 1}}
     folder.mkdir()
-    with provider, filterd_from(folder, "iptv/filterd.yaml") as daemon:
+    with provider, Filterd(folder, {}, playlists=playlists, detector={}, models={}) as daemon:
         wait_for(lambda: "channel(s)" in daemon.output and "SigLIP is ready" in daemon.output)
         time.sleep(3)  # the worker loads its models
         times_s = [

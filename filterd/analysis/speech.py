@@ -224,7 +224,7 @@ def listed_spans(entries: tuple[str, ...], transcript: Transcript) -> Iterator[t
 
 
 def _said(listed: WordList, transcript: Transcript) -> list[SpokenWord]:
-    """Returns the entries among the words, and those among the rivals that add anything."""
+    """Returns the entries among the words, and those among the rivals that begin where no other does."""
     words, rivals = transcript
     of_character = [word for word in words for _ in f"{word.text} "]
     said = [
@@ -232,12 +232,12 @@ def _said(listed: WordList, transcript: Transcript) -> list[SpokenWord]:
         for entry, start, end in listed.find(" ".join(word.text for word in words))
     ]
     for text, start_s, end_s in rivals:
-        for entry in (entry for entry, *span in listed.find(text) if span == [0, len(text)]):
-            there = (each for each in said if each.start_s <= start_s <= each.end_s)
-            if not any(
-                end_s <= each.end_s or (each.text == entry and start_s < each.end_s) for each in there
-            ):
-                said.append(SpokenWord(entry, start_s, end_s))
+        if not any(each.start_s == start_s or each.start_s < start_s < each.end_s for each in said):
+            said += (
+                SpokenWord(entry, start_s, end_s)
+                for entry, *span in listed.find(text)
+                if span == [0, len(text)]
+            )
     return sorted(said, key=lambda word: word.start_s)
 
 
