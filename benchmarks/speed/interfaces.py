@@ -197,9 +197,7 @@ def endpoints(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
     )
     film = {"film": {"url": str(write_video(folder / "faces.mp4", faces))}}
     settings = {
-        "profiles": {
-            f"p{number}": {"policy": "faces", "allowance_min": 60} for number in range(STREAMS * scale)
-        },
+        "profiles": {f"p{number}": {"policy": "faces"} for number in range(STREAMS * scale)},
         "proxy": {"listen": f"127.0.0.1:{free_port()}"},
         "review": {"minutes": 30},
         "models": {},
