@@ -1,4 +1,4 @@
-"""Piper's voices, which say a sentence and tell where its parts lie. They need `pip install piper-tts`."""
+"""Piper's voices, which say a sentence and tell where its parts lie."""
 
 from functools import cache
 from typing import Any

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -51,13 +51,11 @@ def worker_killed(daemon: Filterd) -> Iterator[None]:
 @contextmanager
 def inference_stopped(daemon: Filterd, how: signal.Signals) -> Iterator[None]:
     """The daemon replaces a process that stays frozen, so that one may have gone when it is to be thawed."""
-    with ExitStack() as thawing:
-        for handle in map(os.pidfd_open, daemon.inference_processes):
-            thawing.callback(os.close, handle)
-            thawing.enter_context(suppress(ProcessLookupError))
-            thawing.callback(signal.pidfd_send_signal, handle, signal.SIGCONT)
-            signal.pidfd_send_signal(handle, how)
-        yield
+    for pid in (stopped := set(daemon.inference_processes)):
+        os.kill(pid, how)
+    yield
+    for pid in stopped & set(daemon.inference_processes) if how == signal.SIGSTOP else ():
+        os.kill(pid, signal.SIGCONT)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ def load_peers() -> dict[str, tuple[Callable[[Path, float], None], float]]:
     return {
         "NudeNet, 1 look a second": (partial(peers.nudenet, nudenet, 1), PEERS_S),
         "NudeNet, 5 looks a second": (partial(peers.nudenet, nudenet, 5), PEERS_S),
+        "NudeNet, 5 at 640 pixels": (partial(peers.nudenet, peers.one_thread_nudenet(640), 5), 10),
         "NudeNet, every frame": (partial(peers.nudenet, nudenet, math.inf), EVERY_FRAME_S),
         "open_nsfw, every 8th frame": (partial(peers.open_nsfw, NSFWClassifier(intra_op_num_threads=1)), 10),
         "PySceneDetect": (peers.scene_detect, PEERS_S),

@@ -1,11 +1,13 @@
 """One long file on one core and on all: python -m benchmarks.speed.cores CORPUS
 
-Commands are timed whole, start-up included. The policy blocks faces, so that there are spans to compare.
+Commands are timed whole, start-up included, and the median of three turns counts. The policy
+blocks faces, so that there are spans to compare.
 """
 
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -35,10 +37,12 @@ def main(corpus: Path, folder: Path) -> None:
         json.dumps({"policies": {"default": FACES["faces"]}, "state_dir": "state"})
     )
     for command in (["scan", film, "--json"], ["censor", film, "out.mp4"], ["index", film]):
-        (one_s, one), (all_s, every) = (timed([*command, *jobs], folder) for jobs in (["--jobs", "1"], []))
+        turns = [[timed([*command, *jobs], folder) for jobs in (["--jobs", "1"], [])] for _ in range(3)]
+        one_s, all_s = (statistics.median(took_s for took_s, _ in runs) for runs in zip(*turns, strict=True))
+        is_same = len({result for turn in turns for _, result in turn}) == 1
         print(
             f"{command[0]}: {one_s:.1f} s on one core, {all_s:.1f} s on {os.process_cpu_count()}, "
-            f"{one_s / all_s:.2f} times as fast; {'the same' if one == every else 'ANOTHER'} result",
+            f"{one_s / all_s:.2f} times as fast; {'the same' if is_same else 'ANOTHER'} result",
             flush=True,
         )
 

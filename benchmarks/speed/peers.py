@@ -9,10 +9,11 @@ from filterd.inference.detector import nudenet_path
 from filterd.inference.onnx_session import Session
 
 
-def one_thread_nudenet():
+def one_thread_nudenet(side_px: int = 320):
     from nudenet import NudeDetector
 
     detector = NudeDetector()
+    detector.input_width = detector.input_height = side_px
     detector.onnx_session = Session(nudenet_path())
     return detector
 

@@ -1,7 +1,8 @@
 """Requests to SigLIP or Whisper, which are answered at once or while the video goes on."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from enum import IntEnum
 from threading import BoundedSemaphore
 
@@ -9,6 +10,10 @@ from filterd.core.errors import ModelError
 from filterd.inference.siglip import VectorSource
 
 _MOST_OPEN = 8  # of each priority
+_WAITED_S = 1.0
+
+IS_BACKLOG = ContextVar("is_backlog", default=False)
+"""Whether this thread's video is judged at full speed. Its deadlines would then pass before any answer."""
 
 
 class Priority(IntEnum):
@@ -35,7 +40,10 @@ class Requests[S = VectorSource]:
 
 
 class BackgroundRequests[S = VectorSource](Requests[S]):
-    """Does the jobs on other threads, so that live video goes on being decoded and looked at."""
+    """Does the jobs on other threads, so that live video goes on being decoded and looked at.
+
+    A backlog waits a while for those that a verdict depends on.
+    """
 
     def __init__(self, source_for: Callable[[Priority], S]) -> None:
         super().__init__(source_for)
@@ -46,6 +54,8 @@ class BackgroundRequests[S = VectorSource](Requests[S]):
         if self._room[priority].acquire(blocking=False):
             answer = self._threads.submit(job, self._source_for(priority))
             answer.add_done_callback(lambda _: self._room[priority].release())
+            if IS_BACKLOG.get() and priority is not Priority.REPORT:
+                wait([answer], _WAITED_S)
         else:
             (answer := Future()).set_exception(ModelError("too many requests are open"))
         return answer

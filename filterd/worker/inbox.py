@@ -27,7 +27,10 @@ class Connection(Protocol):
 
 @dataclass(slots=True)
 class Arrival:
-    """A packet or frame, to be judged at the monotonic time `due_s`. Decoding can begin where `is_key`."""
+    """A packet or frame, to be judged at the monotonic time `due_s`. Decoding can begin where `is_key`.
+
+    What `is_backlog` comes as fast as it is taken.
+    """
 
     connection: Connection
     payload: Any
@@ -35,6 +38,7 @@ class Arrival:
     due_s: float
     is_video: bool
     is_key: bool
+    is_backlog: bool = False
     after_overflow: bool = False
 
 

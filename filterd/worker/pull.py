@@ -163,6 +163,6 @@ class SourceReader:
                     pass
             if inbox.closed.is_set():
                 return
-            inbox.put(Arrival(source, demuxed, size, due_s, is_video, is_key))
+            inbox.put(Arrival(source, demuxed, size, due_s, is_video, is_key, at_once))
             if at_once and is_video:
                 inbox.settle(None)  # or the queue would be taken for overload

@@ -13,6 +13,7 @@ from filterd.archive.recorder import ShotRecorder
 from filterd.core.errors import FilterdError, SourceError
 from filterd.core.events import UNJUDGED, Event, Status, Verdict
 from filterd.engine.analyzer import Analyzer
+from filterd.inference.requests import IS_BACKLOG
 from filterd.ingest.source import Chunk, Source
 from filterd.policy.policy import Policy
 from filterd.review.recorder import BlockRecorder
@@ -122,6 +123,7 @@ class StreamLoop:
     def _on_arrival(self, arrival: Arrival) -> None:
         self._finite = isinstance(source := arrival.connection, Source) and source.demuxer.finite
         self._wait_for(arrival)
+        IS_BACKLOG.set(arrival.is_backlog)
         if not self._admits(arrival):
             self._usage.dropped += arrival.is_video
             return

@@ -44,7 +44,7 @@ def test_a_head_start_makes_up_for_opening_and_fills_the_gate(opening_s, backlog
 
 
 def test_a_backlog_is_due_at_once_until_the_gate_is_full_and_then_in_its_own_time(tmp_path):
-    inbox, early_s, due_s = Inbox(), [], []
+    inbox, early_s, due_s, is_backlog = Inbox(), [], [], []
     with (
         IptvProvider([Clip(450).write(tmp_path / "tv.ts")], backlog_s=15) as provider,
         ThreadPoolExecutor() as pool,
@@ -56,9 +56,10 @@ def test_a_backlog_is_due_at_once_until_the_gate_is_full_and_then_in_its_own_tim
                 if isinstance(item := inbox.take(30), Arrival):
                     early_s.append(item.due_s - time.monotonic())
                     due_s.append(item.due_s)
+                    is_backlog.append(item.is_backlog)
                 else:
                     item.taken.set()
         finally:
             inbox.closed.set()
-    assert max(early_s[:60]) <= 0
+    assert (max(early_s[:60]) <= 0, all(is_backlog[:60]), any(is_backlog[299:])) == (True, True, False)
     assert due_s[329] - due_s[299] > 0.99
