@@ -74,3 +74,9 @@ def clean(tmp_path_factory):
 def store(tmp_path):
     with closing(ArchiveStore(tmp_path)) as opened, opened.reading():
         yield opened
+
+
+@pytest.fixture(autouse=True)
+def _one_core(monkeypatch):
+    """A command that runs within a test's process must not leave its share of the cores to later tests."""
+    monkeypatch.setattr("filterd.processes.cores._own", 1)

@@ -40,10 +40,8 @@ class Session:
     def _open(self) -> None:
         options, self._cores = SessionOptions(), own_cores()
         options.intra_op_num_threads, options.inter_op_num_threads = min(self._cores, _MOST_THREADS), 1
-
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # the decoder needs that time
+        # A thread that spins between jobs would take its core from the decoder.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3
         try:
             self._session = InferenceSession(str(self._path), options, providers=["CPUExecutionProvider"])

@@ -87,9 +87,8 @@ class DecodedPicture:
         self.position_s = position_s
         self.duration_s = duration_s
         self.turns = round(frame.rotation / 90) % 4
-        stored = (
-            frame.width * coding.pixel_aspect.numerator / (frame.height * coding.pixel_aspect.denominator)
-        )
+        across, down = coding.pixel_aspect.as_integer_ratio()
+        stored = frame.width * across / (frame.height * down)
         self.aspect = 1 / stored if self.turns % 2 else stored
         self.height = frame.width if self.turns % 2 else frame.height
         self._scalers = scalers

@@ -79,7 +79,7 @@ class SourceReader:
     """
 
     def __init__(
-        self, settings: StreamSettings, inbox: Inbox, playhead: Playhead, held_s: Callable[[], float] = float
+        self, settings: StreamSettings, inbox: Inbox, playhead: Playhead, held_s: Callable[[], float]
     ) -> None:
         self._settings = settings
         self._inbox = inbox
@@ -98,14 +98,16 @@ class SourceReader:
         status: Status | None = Status("connecting")
         while not self._inbox.closed.is_set():
             began_s = self._active_s = time.monotonic()
-            status = self._connection(self._playhead.resume_s() if status else self._playhead.end_s)
+            status = self._connection(
+                self._playhead.resume_s() if status else self._playhead.end_s, not status
+            )
             if status and status.status == "ended":
                 self._active_s = math.inf
                 return
             if status:
                 self._inbox.closed.wait(backoff.after(time.monotonic() - began_s))
 
-    def _connection(self, start_s: float) -> Status | None:
+    def _connection(self, start_s: float, is_repeat: bool) -> Status | None:
         source = None
         try:
             source = Source(
@@ -115,7 +117,7 @@ class SourceReader:
                 max_height=self._settings.max_height,
                 stop=self._inbox.closed,
             )
-            self._read(source)
+            self._read(source, is_repeat)
             # The loop may still be decoding, and only then is it known whether there were pictures.
             self._inbox.settle(None)
             status = self._status_at_end(source, start_s)
@@ -136,7 +138,8 @@ class SourceReader:
             return Status("ended")
         return None if source.end_s > start_s else Status("offline", "it has no pictures")
 
-    def _read(self, source: Source) -> None:
+    def _read(self, source: Source, is_repeat: bool) -> None:
+        """Reads a connection to its end. Where a film is repeated, the gate is still full of its end."""
         inbox = self._inbox
         pacer, head_start = Pacer(), HeadStart(time.monotonic() - self._active_s, source.demuxer.backlog_s)
         is_served = self._paced and bool(self._settings.scheme)
@@ -151,7 +154,9 @@ class SourceReader:
             size, is_key = (
                 (demuxed.packet.size, is_video and demuxed.packet.is_keyframe) if demuxed else (0, False)
             )
-            at_once = is_served and head_start.lasts(pacer.played_s, is_key, self._held_s())
+            at_once = is_served and head_start.lasts(
+                pacer.played_s, is_key, 0 if is_repeat else self._held_s()
+            )
             if self._paced:
                 stamp_s = (
                     demuxed.seconds(demuxed.packet.dts or demuxed.packet.pts)
