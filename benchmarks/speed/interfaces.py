@@ -35,7 +35,7 @@ from tests.support.provider import IptvProvider
 from tests.support.servers import free_port, wait_for
 from tests.support.speech import write_talk
 
-SECONDS, CLIPS, STREAMS, CHANNELS, BLOCKS = 9, 14, 10, 2000, 1
+SECONDS, CLIPS, STREAMS, CHANNELS, PROFILES, BLOCKS = 9, 14, 10, 2000, 9, 1
 OPTIONS = ("--jobs", "--forget", "--like", "--sketch", "--text", "--edl")
 SKETCH = json.dumps(
     {"object": [[[0.1, 0.5], [0.3, 0.5], [0.2, 0.7]]], "movement": [[[0.2, 0.6], [0.9, 0.6]]]}
@@ -62,6 +62,9 @@ def commands(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
     (folder / "many.yaml").write_text(
         json.dumps({"streams": streams, "mqtt": {"listen": f"127.0.0.1:{free_port()}"}})
     )
+    (folder / "link.yaml").write_text(json.dumps({"streams": streams, "state_dir": "linked"}))
+    (folder / "linked/tokens").mkdir(parents=True)
+    (folder / "linked/tokens/admin").write_text("admin")
     speech = np.concatenate([talk.sound for talk in islice(talks(corpus), 4)])
     talk = write_talk(folder / "talk.mkv", speech[: SECONDS * scale * RATE])
     (folder / "mute.yaml").write_text(json.dumps({"policies": {"default": {"mute": ["list:profanity"]}}}))
@@ -77,7 +80,7 @@ def commands(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
         ("censor", spoken, [talk, "out.mkv", *mutes]),
         ("scan", spoken, [talk, "--edl", *mutes]),
         ("scan", "the same, when it is done", [talk, "--edl", *mutes]),
-        ("link", f"{STREAMS} streams", ["-c", "many.yaml"]),
+        ("link", f"{STREAMS} streams", ["-c", "link.yaml"]),
         ("check", f"{STREAMS} streams", ["-c", "many.yaml"]),
         ("demo", f"{length}, in real time", [video]),
         ("models fetch", "", []),
@@ -125,7 +128,7 @@ def requests(video: bytes) -> list[tuple[str, str, bytes | None]]:
         "live/<stream>/<segment>.ts",
     ]
     plain += ["v1/session", "v1/publishers/offline", "v1/proxy/hosts", "v1/pardons"]
-    profiles, blocks, minute = f"{STREAMS} profiles", f"{BLOCKS} block", b'{"duration_s": 60}'
+    profiles, blocks, minute = f"{PROFILES} profiles", f"{BLOCKS} block", b'{"duration_s": 60}'
     archive = ["archive", "shots", "shots/<shot>/picture", "shots/<shot>/similar"]
     return [
         *((f"GET /{path}", streams, None) for path in plain),
@@ -197,7 +200,7 @@ def endpoints(corpus: Path, folder: Path, scale: int) -> Iterator[Row]:
     )
     film = {"film": {"url": str(write_video(folder / "faces.mp4", faces))}}
     settings = {
-        "profiles": {f"p{number}": {"policy": "faces"} for number in range(STREAMS * scale)},
+        "profiles": {f"p{number}": {"policy": "faces"} for number in range(PROFILES * scale)},
         "proxy": {"listen": f"127.0.0.1:{free_port()}"},
         "review": {"minutes": 30},
         "models": {},
